@@ -4,8 +4,8 @@ Axis letters, here and throughout: B games in a batch, A actions, P planes, N tr
 """
 
 import re
-from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +25,14 @@ MAX_SIDE = 19
 MAX_HISTORY = 16
 
 
+class Feature(NamedTuple):
+    """Planes that a network asks for by name, since they cost too much to be in `observe`."""
+
+    planes: Callable[["Game", State], Array]  # [rows, columns, P]
+    history: int = 0  # the earlier boards that it reads
+    is_index: bool = False  # its numbers name entries of a table, and measure nothing
+
+
 class Game(Frozen):
     """Two players place stones on a grid. Every method is pure, and takes one position."""
 
@@ -36,6 +44,7 @@ class Game(Frozen):
     symmetries: ClassVar[Sequence[Symmetry]] = ()
     has_margin: ClassVar[bool] = False  # whether `score` says more than who won
     minor_settings: ClassVar[Sequence[str]] = ()  # a model still plays when these differ
+    features: ClassVar[Mapping[str, Feature]] = {}
 
     # The rules. A game writes `score`, and those others whose defaults do not suit it.
 

@@ -95,7 +95,7 @@ def require_format(header: Any, path: Path, name: str, version: int) -> None:
     """Refuses a file's header unless it is of the named format, in a version that can be read."""
     if not isinstance(header, dict) or header.get("format") != name:
         raise UsageError(f"{path} is not a {name} file")
-    if header.get("version") != version:
+    if header.get("version") not in range(1, version + 1):
         raise UsageError(
             f"{path} has format version {header.get('version')!r}, and this jaxgames reads "
             f"up to {version}; upgrade jaxgames"

@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 import tomli_w
 
-from jaxgames import Evaluator, agent
+from jaxgames import Evaluator, agent, load
 from jaxgames.agents.base import MASKED, choose
 from jaxgames.bitboard import fingerprint, random_bits
-from jaxgames.formats.checking import even_lines
+from jaxgames.formats.checking import even_games, even_lines
 from jaxgames.frozen import repeat, stack, take
 from jaxgames.learners.base import Loader
 
 ROOT = Path(__file__).parents[1]
 KEY = jax.random.key(0)
-LOADER = Loader(agent, even_lines)
+LOADER = Loader(agent, even_lines, even_games, load, print)
 COMMAND = [sys.executable, "-m", "jaxgames"]
 GNUGO, GRHINO = "/usr/games/gnugo", "/usr/games/gtp-rhino"
 

@@ -16,12 +16,14 @@ class Policy(Agent):
     """Plays the evaluator's best legal move, or samples one if given a temperature."""
 
     temperature: NonNegative = 0.0
+    sensible: bool = False  # play only `game.candidates`: no filling of eyes, no early pass
 
     @jax.jit
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys, legal = lane_keys(key, states), jax.vmap(game.legal)(states)
+        keys = lane_keys(key, states)
+        legal = jax.vmap(game.candidates if self.sensible else game.legal)(states)
         logits, values = evaluate(self.evaluator, game, fold(keys, 0), states)
         logits = mask_logits(logits, legal)
         actions = jax.vmap(choose, (0, 0, None))(fold(keys, 1), logits, self.temperature)

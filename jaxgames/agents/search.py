@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxgames.agents import tree as trees
 from jaxgames.agents.base import MASKED, Agent, Decision, fold, lane_keys, mask_logits
 from jaxgames.core import Game
-from jaxgames.evaluators import evaluate
+from jaxgames.evaluators import Evaluator, evaluate
 from jaxgames.frozen import Count, repeat, take
 from jaxgames.memory import bytes_of, require_room
 from jaxgames.state import State
@@ -123,6 +123,11 @@ class TreeSearch(Agent):
         raise NotImplementedError
 
     @property
+    def _judge(self) -> Evaluator:
+        """What is asked about each new node."""
+        return self.evaluator
+
+    @property
     def _kept(self) -> int:
         """The nodes that a search may inherit. The root always has a place."""
         return 1
@@ -132,7 +137,7 @@ class TreeSearch(Agent):
         return self._kept + self.simulations
 
     def _evaluate(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
-        logits, values = evaluate(self.evaluator, game, keys, states)
+        logits, values = evaluate(self._judge, game, keys, states)
         allowed = jax.vmap(game.candidates if self.sensible else game.legal)(states)
         return mask_logits(logits, allowed), values
 

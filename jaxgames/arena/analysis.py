@@ -6,8 +6,10 @@ import jax
 import numpy as np
 from mctx import Tree
 
+from jaxgames.agents.alphago import AlphaGo
 from jaxgames.agents.base import Agent
 from jaxgames.agents.search import TreeSearch
+from jaxgames.agents.successors import move_values
 from jaxgames.core import Game
 from jaxgames.evaluators import for_mover
 from jaxgames.formats.line import Line
@@ -28,6 +30,10 @@ class PositionView:
     visits: np.ndarray | None  # None for an agent that grows no tree
     variation: list[int]
     value: float
+    # Only for `alphago`, and only with the part that each needs:
+    successor_values: np.ndarray | None = None  # by the value network, with no search
+    network_values: np.ndarray | None = None  # by a search with the value network alone
+    rollout_values: np.ndarray | None = None  # by a search with rollouts alone
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,15 +61,15 @@ def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> Pos
     """From the agent's tree. An agent without one is asked about each successor instead."""
     decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
     if isinstance(agent, TreeSearch):
-        tree = take(jax.device_get(agent.search(game, key, repeat(state, 1))), 0)
-        visits = tree.children_visits[0]
-        return PositionView(
+        tree = _search(game, agent, key, state)
+        view = PositionView(
             policy=np.asarray(jax.nn.softmax(tree.children_prior_logits[0])),
-            values=np.where(visits > 0, tree.qvalues(0), np.nan),
-            visits=visits,
+            values=_root_values(tree),
+            visits=tree.children_visits[0],
             variation=_most_visited_line(tree, int(decision.action)),
             value=float(decision.value),
         )
+        return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
     legal = np.flatnonzero(game.legal(state))
     values = np.full(game.num_actions, np.nan)
     values[legal] = -np.asarray(
@@ -95,6 +101,32 @@ def view_game(line: Line, agent: Agent, key: jax.Array, worst: int, report: Repo
         if losses[n] > 0 and action != actions[n]
     ]
     return GameView(values, sorted(mistakes, key=lambda mistake: -mistake.loss)[:worst])
+
+
+def _search(game: Game, agent: TreeSearch, key: jax.Array, state: State) -> Tree:
+    return take(jax.device_get(agent.search(game, key, repeat(state, 1))), 0)
+
+
+def _root_values(tree: Tree) -> np.ndarray:
+    return np.where(tree.children_visits[0] > 0, tree.qvalues(0), np.nan)
+
+
+def _with_parts(
+    game: Game, agent: AlphaGo, key: jax.Array, state: State, view: PositionView
+) -> PositionView:
+    """Adds what the value network and the rollouts each say alone."""
+    untempered = view.policy**agent.prior_temperature
+    parts = {"policy": untempered / untempered.sum()}
+    if agent.value:
+        legal = game.legal(state)[None].astype(np.int32)
+        values = jax.jit(move_values, static_argnames="most")(
+            agent.value_network, game, key[None], repeat(state, 1), legal, most=game.num_actions
+        )
+        parts["successor_values"] = np.where(legal[0], values[0], np.nan)
+        parts["network_values"] = _root_values(_search(game, agent.replace(mix=0.0), key, state))
+    if agent.rollouts:
+        parts["rollout_values"] = _root_values(_search(game, agent.replace(mix=1.0), key, state))
+    return dataclasses.replace(view, **parts)  # type: ignore[arg-type]
 
 
 def _most_visited_line(tree: Tree, first: int) -> list[int]:

@@ -21,7 +21,7 @@ from jaxgames.errors import UsageError, unknown
 from jaxgames.files import own_folder, write_atomically
 from jaxgames.games import spec_of
 from jaxgames.progress import progress_bar
-from jaxgames.settings import values_of
+from jaxgames.settings import defaults_of, values_of
 
 FORMAT, VERSION = "jaxgames-tournament", 1
 _MARKER = "tournament.json"
@@ -161,7 +161,7 @@ def _claim(
         finished = (path.parent.name for path in Path(out).glob(f"matches/*-*/{MATCH}"))
         veterans = max((int(name.partition("-")[2]) for name in finished), default=0)
         for before, now in itertools.zip_longest(saved.get("players", [])[:veterans], entries):
-            if before and _identity(before) != _identity(now):
+            if before and not (now and _is_same(before, now, type(players[now["name"]]))):
                 changes.append(f"the player {before['name']!r} changed, moved or left out")
         if changes:
             raise UsageError(f"cannot resume {out} with {changes[0]}; give a new --out")
@@ -171,9 +171,12 @@ def _claim(
         yield
 
 
-def _identity(entry: dict[str, Any] | None) -> Any:
-    """A player, apart from how long an engine is waited for and how many run at once."""
-    return entry and entry | {"settings": entry["settings"] | {"timeout": None, "processes": None}}
+def _is_same(before: dict[str, Any], now: dict[str, Any], kind: type[Player]) -> bool:
+    """Compares players, apart from how long an engine is waited for and how many run at once."""
+    # A setting that the saved player lacks is newer than the tournament, which had its default.
+    defaults, ignored = defaults_of(kind), {"timeout": None, "processes": None}
+    first, second = (e | {"settings": defaults | e["settings"] | ignored} for e in (before, now))
+    return first == second
 
 
 def _tabulate(

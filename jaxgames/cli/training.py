@@ -16,10 +16,14 @@ def train(config: str, /, *overrides: str, out: Path | None = None) -> None:
     """
     run = jaxgames.train(config, parse_pairs(overrides), out=out)
     last = run.metrics[-1]
+    work = f"{last['games']:,} games" if last["games"] else f"{last['positions']:,} positions"
     print(
         f"Trained {run.folder} for {last['iteration']} iterations: "
-        f"{last['games']:,} games in {last['seconds']:,.0f} seconds."
+        f"{work} in {last['seconds']:,.0f} seconds."
     )
+    for stage, row in {row.get("stage", "network"): row for row in run.metrics}.items():
+        if row.get("held_out_accuracy") is not None:
+            print(f"Held-out moves predicted ({stage}): {row['held_out_accuracy']:.1%}")
     if run.result:
         print(f"{run.config['evaluation.agent']} against {run.config['evaluation.opponent']}")
         print(run.result)

@@ -33,16 +33,21 @@ def records(*paths: str | os.PathLike[str], game: Game | None = None) -> Iterato
     return _check_all(itertools.chain.from_iterable(read_path(Path(path), game) for path in paths))
 
 
-def even_lines(path: str, game: Game) -> Iterator[list[int]]:
-    """The actions of each record, for as long as the colours alternate from `game`'s start.
+def even_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
+    """Each record's actions, for as long as the colours alternate from the start, and its outcome.
 
-    A record that is bad, has a handicap, or is of another game or size has none.
+    A record that is bad, has a handicap, or is of another game or size has no actions.
     """
-    for record in records(Path(path).expanduser()):
+    for record in records(Path(path).expanduser(), game=game.replace(history=0)):
         is_same = record.game and (record.game.name, record.game.size) == (game.name, game.size)
         is_even = is_same and not (record.error or record.black_stones or record.white_stones)
         in_turn = itertools.takewhile(lambda at: at[1].colour == at[0] % 2, enumerate(record.moves))
-        yield [move.action for _, move in in_turn] if is_even else []
+        yield [move.action for _, move in in_turn] if is_even else [], record.outcome()
+
+
+def even_lines(path: str, game: Game) -> Iterator[list[int]]:
+    """`even_games` without the outcomes."""
+    return (actions for actions, _ in even_games(path, game))
 
 
 def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """A game record, whatever file it came from."""
 
 import dataclasses
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,13 @@ class Record:
         ):
             own.flat[list(points)], other.flat[list(points)] = True, False
         return black, white
+
+    def outcome(self) -> int | None:
+        """The recorded result for Black. A win on time or by forfeit says nothing of the board."""
+        result = (self.result or "").strip().upper()
+        if won := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9].*)?", result):
+            return 1 if won[1] == "B" else -1
+        return 0 if result in ("0", "DRAW", "JIGO") else None
 
     def summary(self) -> dict[str, Any]:
         """What `jaxgames records --json` prints."""

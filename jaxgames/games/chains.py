@@ -5,12 +5,15 @@ stone carries its chain's label instead, one bitboard for each bit of it, and a 
 that agree with a point in all of those. Legality needs only one more set: the stones in atari.
 """
 
+from collections.abc import Callable
+
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+from jax import Array, lax
 
 from jaxgames.bitboard import ORTHOGONAL, Bitboard, Shape, Words, concatenate, split, union
-from jaxgames.frozen import Frozen
+from jaxgames.frozen import Frozen, Tree
 from jaxgames.fusion import once
 from jaxgames.state import State
 
@@ -40,9 +43,38 @@ def find_chains(state: State) -> Chains:
     return lax.while_loop(lambda carry: carry[0].any(), label_next, start)[1]
 
 
+def chain_at(state: State, chains: Chains, point: Bitboard) -> Bitboard:
+    """The chain, of either colour or none, on a point."""
+    chain = _same_colour(state, point)
+    for plane in _label_planes(chains):
+        all_if_set = jnp.where((plane & point).any(), ~np.uint64(0), np.uint64(0))
+        chain -= plane ^ Bitboard((all_if_set,) * len(plane.words), plane.shape)
+    return chain
+
+
+def rescues(state: State, chains: Chains, threatened: Bitboard) -> Bitboard:
+    """The mover's answers for chains in atari: on their liberty, or by taking a neighbour."""
+    captives = (threatened.neighbours() & chains.atari).flood(state.opponent)
+    return (threatened | captives).neighbours() & state.empty
+
+
+def liberties(state: State, chains: Chains) -> Array:
+    """int32[rows, columns]: those of each stone's chain, and 0 on empty points."""
+    return at_each_point(
+        state.mover.shape,
+        lambda point: (once(chain_at(state, chains, point)).neighbours() & state.empty).count(),
+    )
+
+
+def at_each_point(shape: Shape, measure: Callable[[Bitboard], Tree]) -> Tree:
+    """What `measure` says of each single point, as grids."""
+    points = Bitboard.point(shape, np.arange(shape[0] * shape[1]))
+    return jax.tree.map(lambda row: once(row).reshape(shape), jax.vmap(measure)(points))
+
+
 def touched(state: State, chains: Chains, stone: Bitboard) -> list[Bitboard]:
     """The chain, of either colour or none, on each of the four sides of a point."""
-    return once([_chain_at(state, chains, stone.shift(*step)) for step in ORTHOGONAL])
+    return once([chain_at(state, chains, stone.shift(*step)) for step in ORTHOGONAL])
 
 
 def captured_by(state: State, chains: Chains, stone: Bitboard) -> Bitboard:
@@ -75,17 +107,9 @@ def _relieve(state: State, chains: Chains, atari: Bitboard, beside_capture: Bitb
     """Takes the chains that a capture gave a second liberty out of `atari`, one by one."""
 
     def relieve_next(atari: Bitboard) -> Bitboard:
-        return atari - _chain_at(state, chains, (atari & beside_capture).first())
+        return atari - chain_at(state, chains, (atari & beside_capture).first())
 
     return lax.while_loop(lambda atari: (atari & beside_capture).any(), relieve_next, atari)
-
-
-def _chain_at(state: State, chains: Chains, point: Bitboard) -> Bitboard:
-    chain = _same_colour(state, point)
-    for plane in _label_planes(chains):
-        all_if_set = jnp.where((plane & point).any(), ~np.uint64(0), np.uint64(0))
-        chain -= plane ^ Bitboard((all_if_set,) * len(plane.words), plane.shape)
-    return chain
 
 
 def _same_colour(state: State, point: Bitboard) -> Bitboard:

@@ -11,7 +11,7 @@ from jaxgames import symmetry
 from jaxgames.bitboard import DIAGONAL, Bitboard
 from jaxgames.core import Game
 from jaxgames.frozen import Frozen, Real
-from jaxgames.games import superko
+from jaxgames.games import go_patterns, go_planes, superko
 from jaxgames.games.chains import Chains, breathless, captured_by, find_chains, place
 from jaxgames.state import NO_MOVE, State
 
@@ -36,6 +36,7 @@ class Go(Game):
     passing = "free"
     symmetries = symmetry.ALL
     minor_settings = ("komi", "ko", "max_moves")
+    features = go_planes.FEATURES | go_patterns.FEATURES
 
     @property
     def max_plies(self) -> int:

@@ -1,6 +1,6 @@
 """AlphaZero (Silver et al., Science 362, 2018): a network learns from its own searches' games."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -8,12 +8,13 @@ from jax import Array
 
 from jaxgames.core import Game
 from jaxgames.evaluators import Uniform
-from jaxgames.learners.base import Learner, Metrics
+from jaxgames.learners.base import Learner, Loader, Metrics
+from jaxgames.learners.initial import initial_weights
 from jaxgames.learners.replay import Replay
 from jaxgames.learners.search import Search
 from jaxgames.learners.selfplay import Lanes, SelfPlay
-from jaxgames.learners.update import Fit, Optimizer
-from jaxgames.networks.architecture import Architecture
+from jaxgames.learners.update import Fit, Optimizer, mean_losses
+from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
 
 
@@ -27,10 +28,16 @@ class Training(NamedTuple):
 class AlphaZero(Learner):
     """An iteration is some moves in every lane, and then some updates."""
 
+    initial_model: str = ""  # whose weights training starts from
     network: Architecture = Architecture()
     search: Search = Search()
     selfplay: SelfPlay = SelfPlay()
     optimizer: Optimizer = Optimizer()
+    first_weights: Weights = None  # once prepared
+
+    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        weights = initial_weights(game, self.network, self.initial_model, loader)
+        return self.replace(first_weights=weights)
 
     def adapt(self, game: Game) -> Game:
         game = self.network.adapt(game)
@@ -43,7 +50,8 @@ class AlphaZero(Learner):
         return game
 
     def init(self, game: Game, key: Array) -> Training:
-        return Training(self.optimizer.init(self.network.init(game, key)), self.selfplay.init(game))
+        weights = self.first_weights or self.network.init(game, key)
+        return Training(self.optimizer.init(weights), self.selfplay.init(game))
 
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
         play_key, update_key = jax.random.split(key)
@@ -55,14 +63,8 @@ class AlphaZero(Learner):
             fit, losses = self.update(game, update_key, np.uint32(number), fit, lanes.replay)
             history.append(losses)
 
-        history = jax.device_get(history)
         positions = self.selfplay.games * self.selfplay.moves
-        metrics: Metrics = {
-            name: float(np.mean([row[name] for row in history])) for name in history[0]
-        }
-        if not metrics.pop("labelled"):
-            metrics["value_loss"] = None  # no game has ended yet
-        return Training(fit, lanes), metrics | tally.metrics() | {
+        return Training(fit, lanes), mean_losses(history) | tally.metrics() | {
             "positions": positions,
             "evaluations": positions * (self.search.simulations + 1),
         }

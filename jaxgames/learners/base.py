@@ -1,6 +1,6 @@
 """The Learner: what the training loop needs from a method."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from jax import Array
@@ -10,7 +10,10 @@ from jaxgames.core import Game
 from jaxgames.frozen import Frozen
 from jaxgames.trained import Trained
 
-Metrics = dict[str, float | None]
+Metrics = dict[str, Any]  # numbers or None, and a name under "stage"
+
+
+Recorded = tuple[Sequence[int], int | None]  # a game's actions, and Black's outcome if it is known
 
 
 class Loader(NamedTuple):
@@ -18,6 +21,9 @@ class Loader(NamedTuple):
 
     agent: Callable[[str], Agent]
     lines: Callable[[str, Game], Iterator[list[int]]]  # the actions of each record under a path
+    games: Callable[[str, Game], Iterator[Recorded]]  # the same, with the results
+    model: Callable[[str], Trained]
+    note: Callable[[str], None]  # tells the user, unless progress is switched off
 
 
 class Learner(Frozen):
@@ -27,6 +33,11 @@ class Learner(Frozen):
     def default_agent(self) -> str:
         """The agent that plays with the model, unless `evaluation.agent` names another."""
         return "gumbel:simulations=32"
+
+    @property
+    def length(self) -> int | None:
+        """The iterations after which it has nothing left to do, if there is such an end."""
+        return None
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
         """The learner with what its settings name, such as opponents, loaded at every start."""

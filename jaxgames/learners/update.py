@@ -1,9 +1,10 @@
 """The one gradient step: cross-entropy on the policy plus squared error on the value."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
@@ -11,6 +12,7 @@ from jaxgames import symmetry
 from jaxgames.agents.base import MASKED
 from jaxgames.core import Game
 from jaxgames.frozen import Count, Fraction, Frozen, NonNegative, Positive
+from jaxgames.learners.base import Metrics
 from jaxgames.learners.replay import Examples
 from jaxgames.memory import bytes_of, require_room
 from jaxgames.networks.architecture import Architecture, Weights
@@ -34,8 +36,9 @@ class Batch(NamedTuple):
 
 
 class Optimizer(Frozen):
-    """The `[optimizer]` section: AdamW, warmed up over one iteration and then on a cosine."""
+    """The `[optimizer]` section. The rate warms up over one iteration, and then is a cosine."""
 
+    kind: Literal["adamw", "muon"] = "adamw"  # Muon for the convolutions, and AdamW for the rest
     batch_size: Count = 256
     updates: Count = 32  # in each iteration
     learning_rate: Positive = 0.003
@@ -67,10 +70,15 @@ class Optimizer(Frozen):
     @jax.jit
     def init(self, weights: Weights) -> Fit:
         """The optimiser's state before any update."""
-        return Fit(weights, self._adamw().init(weights))
+        return Fit(weights, self._rule().init(weights))
 
     def unpack(
-        self, game: Game, architecture: Architecture, key: Array, examples: Examples
+        self,
+        game: Game,
+        architecture: Architecture,
+        key: Array,
+        examples: Examples,
+        sensible: bool = False,
     ) -> Batch:
         """Planes and targets, each example under a random symmetry of the game."""
         symmetries = game.symmetries if self.symmetries else ()
@@ -79,7 +87,7 @@ class Optimizer(Frozen):
 
         def one(example: Examples, order: Array) -> Batch:
             planes = symmetry.permute_planes(architecture.planes(game, example.states), order)
-            legal = game.legal(example.states)[order]
+            legal = (game.candidates if sensible else game.legal)(example.states)[order]
             return Batch(planes, legal, example.policy[order], example.value, example.has_value)
 
         return jax.vmap(one)(examples, orders)
@@ -95,7 +103,7 @@ class Optimizer(Frozen):
             return losses["loss"], losses
 
         gradients, losses = jax.grad(loss, has_aux=True)(fit.weights)
-        changes, moments = self._adamw().update(gradients, fit.moments, fit.weights)
+        changes, moments = self._rule().update(gradients, fit.moments, fit.weights)
         return Fit(optax.apply_updates(fit.weights, changes), moments), losses
 
     def _losses(self, batch: Batch, logits: Array, value: Array) -> dict[str, Array]:
@@ -111,14 +119,32 @@ class Optimizer(Frozen):
             "entropy": -(jnp.exp(log_policy) * log_policy).sum(axis=1).mean(),
         }
 
-    def _adamw(self) -> optax.GradientTransformation:
+    def _rule(self) -> optax.GradientTransformation:
         def is_kernel(weights: Weights) -> Weights:
             return jax.tree.map(lambda leaf: leaf.ndim > 1, weights)
 
-        return optax.chain(
-            optax.clip_by_global_norm(self.max_gradient_norm),
-            optax.adamw(self.rate, b2=0.99, weight_decay=self.weight_decay, mask=is_kernel),
-        )
+        def labels(weights: Weights) -> Weights:
+            return jax.tree.map(lambda leaf: "muon" if leaf.ndim == 4 else "adamw", weights)
+
+        rule = optax.adamw(self.rate, b2=0.99, weight_decay=self.weight_decay, mask=is_kernel)
+        if self.kind == "muon":
+            muon = optax.contrib.muon(
+                self.rate,
+                weight_decay=self.weight_decay,
+                muon_weight_dimension_numbers=optax.contrib.MuonDimensionNumbers((0, 1, 2), 3),
+                consistent_rms=0.2,  # steps as long as AdamW's, so that one rate serves both
+            )
+            rule = optax.partition({"muon": muon, "adamw": rule}, labels)
+        return optax.chain(optax.clip_by_global_norm(self.max_gradient_norm), rule)
+
+
+def mean_losses(history: list[dict[str, Array]]) -> Metrics:
+    """The metrics of an iteration, from the losses of its updates."""
+    history = jax.device_get(history)
+    metrics: Metrics = {name: float(np.mean([row[name] for row in history])) for name in history[0]}
+    if not metrics.pop("labelled"):
+        metrics["value_loss"] = None  # no example had an outcome
+    return metrics
 
 
 def _parts(planes: Array) -> list[Array]:

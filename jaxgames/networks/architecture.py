@@ -1,5 +1,6 @@
 """A network as a config describes it: the module, and the planes that it is shown."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import jax
@@ -8,10 +9,10 @@ import pydantic
 from jax import Array
 
 from jaxgames.bitboard import Bitboard
-from jaxgames.core import MAX_HISTORY, Game, stack_planes
-from jaxgames.errors import UsageError
+from jaxgames.core import MAX_HISTORY, Feature, Game, stack_planes
+from jaxgames.errors import UsageError, unknown
 from jaxgames.frozen import Count, Frozen, Natural, select
-from jaxgames.networks.modules import Dense, Network, Paper, Perceptron, Residual
+from jaxgames.networks.modules import AlphaGo, Dense, Lookup, Network, Paper, Perceptron, Residual
 from jaxgames.settings import find_class
 from jaxgames.state import State
 
@@ -20,6 +21,8 @@ NETWORKS: dict[str, type[Network]] = {
     "paper": Paper,
     "dense": Dense,
     "perceptron": Perceptron,
+    "alphago": AlphaGo,
+    "lookup": Lookup,
 }
 
 Weights = Any
@@ -31,20 +34,24 @@ class Architecture(Frozen):
     kind: str = "residual"  # a key of NETWORKS, or the import path of a subclass of Network
     channels: Count = 32
     blocks: Natural = 2
+    features: str = ""  # names from `game.features`, joined by +, in place of the usual planes
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"
 
     def adapt(self, game: Game) -> Game:
         """The game, keeping as many earlier boards as the network is shown."""
-        return game if game.history >= self.history else game.replace(history=self.history)
+        history = self._history(game)
+        return game if game.history >= history else game.replace(history=history)
 
     def planes(self, game: Game, state: State) -> Array:
         """float32[rows, columns, P]."""
-        if len(state.earlier) < self.history:
+        if len(state.earlier) < (history := self._history(game)):
             raise UsageError(
-                f"this network looks at earlier boards; make the game with history={self.history}"
+                f"this network looks at earlier boards; make the game with history={history}"
             )
-        if self.kind == "paper":
+        if features := self._features(game):
+            planes = jnp.concatenate([feature.planes(game, state) for feature in features], axis=-1)
+        elif self.kind == "paper":
             last = Bitboard.point(game.shape, state.last)
             planes = stack_planes(game.shape, [state.mover, state.opponent, last, state.turn == 0])
         elif self.kind == "perceptron":
@@ -65,6 +72,22 @@ class Architecture(Frozen):
         """Logits and value in float32, for planes with any leading axes."""
         logits, value = self._module(game).apply({"params": weights}, planes)
         return jnp.asarray(logits, jnp.float32), jnp.asarray(value, jnp.float32)
+
+    def _features(self, game: Game) -> list[Feature]:
+        names = re.findall(r"[^\s,+]+", self.features)
+        for name in names:
+            if name not in game.features:
+                raise unknown(f"{game.name} feature", name, game.features)
+            if game.features[name].is_index and self.kind != "lookup":
+                raise UsageError(f"only a network of kind lookup reads the feature {name}")
+        features = [game.features[name] for name in names]
+        is_indexed = features and all(feature.is_index for feature in features)
+        if self.kind == "lookup" and (self.history or not is_indexed):
+            raise UsageError("a network of kind lookup needs features=patterns, and no history")
+        return features
+
+    def _history(self, game: Game) -> int:
+        return max([self.history, *(feature.history for feature in self._features(game))])
 
     def _module(self, game: Game) -> Network:
         cls = find_class("network", self.kind, NETWORKS, Network)

@@ -1,6 +1,9 @@
 """Flax modules: planes [..., rows, columns, P] to move logits [..., A] and a value [...]."""
 
+import functools
 import math
+import operator
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -74,6 +77,44 @@ class Residual(Network):
         if self.num_actions > logits.shape[-1]:
             logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
         return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
+
+
+class AlphaGo(Network):
+    """AlphaGo's policy and value networks (Silver et al., 2016), as two heads on their one trunk.
+
+    A 5x5 convolution, `blocks` of 3x3, and a 1x1. The paper's policy has no pass; this one takes
+    it from the value head's hidden layer.
+    """
+
+    @nn.compact
+    def __call__(self, planes: Array) -> tuple[Array, Array]:
+        features = nn.relu(self.conv(self.channels, 5)(planes))
+        for _ in range(self.blocks):
+            features = nn.relu(self.conv(self.channels, 3)(features))
+        maps = Heads(2)(features)
+        logits = _flatten(maps[..., :1])
+        logits += self.param("point_bias", nn.initializers.zeros, logits.shape[-1], jnp.float32)
+        summary = nn.relu(self.dense(256)(_flatten(maps[..., 1:])))
+        if self.num_actions > logits.shape[-1]:
+            logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
+        return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
+
+
+class Lookup(Network):
+    """A linear policy and no value. A point's planes name entries of a table, which are summed."""
+
+    ENTRIES: ClassVar[int] = 90_000
+
+    @nn.compact
+    def __call__(self, planes: Array) -> tuple[Array, Array]:
+        table = self.param("table", nn.initializers.zeros, self.ENTRIES, jnp.float32)
+        entries = (jnp.asarray(table)[planes[..., plane]] for plane in range(planes.shape[-1]))
+        logits = _flatten(functools.reduce(operator.add, entries)[..., None])
+        if self.num_actions > logits.shape[-1]:
+            passing = self.param("pass", nn.initializers.zeros, 1, jnp.float32)
+            passing = jnp.broadcast_to(passing, (*logits.shape[:-1], 1))
+            logits = jnp.concatenate([logits, passing], axis=-1)
+        return logits, jnp.zeros(logits.shape[:-1], jnp.float32)
 
 
 class Perceptron(Network):

@@ -10,15 +10,13 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxgames.agents.base import Agent
 from jaxgames.arena.analysis import GameView, PositionView, view_game, view_position
-from jaxgames.core import Game
 from jaxgames.errors import UsageError
 from jaxgames.formats.line import Line
 from jaxgames.formats.record import Record
 from jaxgames.games import Go
 from jaxgames.progress import progress_bar
-from jaxgames.reports.board import draw_board, draw_numbers, draw_variation
 from jaxgames.reports.pictures import entitle, require_picture, save_picture
-from jaxgames.state import State
+from jaxgames.reports.position import draw_position
 
 _WORST_MISTAKES = 5
 
@@ -55,7 +53,7 @@ def analyze(
         if state.over:
             raise UsageError(f"the game is over after move {move}, so there is no move to analyse")
         view = view_position(line.game, agent, key, state)
-        figure = _draw_position(line.game, state, view)
+        figure = draw_position(line.game, state, view)
         caption = (
             f"After move {move}: {('Black', 'White')[state.turn]} to move, value {view.value:+.2f}"
         )
@@ -77,53 +75,6 @@ def _replay(record: Record, agent: Agent, move: int | None) -> Line:
     else:
         game = agent.adapt(game)
     return Line.from_record(game, record, move)
-
-
-def _draw_position(game: Game, state: State, view: PositionView) -> Figure:
-    side = 3.2 + 0.19 * max(game.shape)
-    figure = Figure(
-        figsize=(2 * side, 2 * side * max(0.5, game.shape[0] / max(game.shape)) + 0.8),
-        layout="constrained",
-    )
-    policy, values, visits, variation = figure.subplots(2, 2).flat
-    draw_board(policy, game, state, "Policy, in percent")
-    likely = np.where(view.policy >= min(0.005, view.policy.max()), view.policy, np.nan)
-    draw_numbers(
-        policy,
-        game,
-        likely,
-        0.1 + 0.8 * view.policy / view.policy.max(),
-        "Blues",
-        lambda p: f"{100 * p:.0f}",
-    )
-    draw_board(values, game, state, "Value of each move for the mover, from -100 to 100")
-    draw_numbers(
-        values,
-        game,
-        view.values,
-        0.5 + 0.4 * view.values,
-        "RdBu",
-        lambda value: str(round(100 * value)),
-    )
-    draw_board(
-        visits,
-        game,
-        state,
-        "No visits: this agent grows no tree" if view.visits is None else "Visits",
-    )
-    if view.visits is not None:
-        visited = np.where(view.visits > 0, view.visits, np.nan)
-        draw_numbers(
-            visits,
-            game,
-            visited,
-            0.1 + 0.8 * view.visits / view.visits.max(),
-            "Purples",
-            lambda n: f"{n:.0f}",
-        )
-    draw_board(variation, game, state, "Principal variation")
-    draw_variation(variation, game, state, view.variation)
-    return figure
 
 
 def _draw_game(view: GameView) -> Figure:

@@ -1,5 +1,6 @@
 """A run's learning curve: its score against the fixed opponent, and its losses."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +11,59 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from jaxgames.arena.result import MatchResult
 from jaxgames.reports.pictures import save_picture
 
+_Curves = tuple[str, list[dict[str, Any]], list[str]]  # a panel's title, rows and metrics
+
 
 def plot_learning_curve(
     path: Path, rows: list[dict[str, Any]], pairing: str, final: MatchResult | None
 ) -> None:
     """Writes a PNG. `pairing` says who played whom."""
-    losses = [name for name in rows[-1] if name.endswith("_loss")] or ["loss"]
-    figure = Figure(figsize=(5 + 3.2 * len(losses), 3.6), layout="constrained")
-    panels = figure.subplots(
-        1, 1 + len(losses), width_ratios=[1.6] + [1] * len(losses), sharex=True
+    curves = _by_stage(rows) if "stage" in rows[-1] else _by_metric(rows)
+    figure = Figure(figsize=(5 + 3.2 * len(curves), 3.6), layout="constrained")
+    (panels,) = figure.subplots(
+        1, 1 + len(curves), width_ratios=[1.6] + [1] * len(curves), squeeze=False
     )
     _plot_score(panels[0], rows, pairing, final)
-    for panel, name in zip(panels[1:], losses, strict=True):
-        _plot(panel, rows, name, marker="." if len(rows) < 20 else "")
-        panel.set_title(name.replace("_", " "), fontsize=10)
+    panels[0].set_xlim(0, 1.04 * len(rows))
+    for panel, (title, part, names) in zip(panels[1:], curves, strict=True):
+        for name in names:
+            _plot(panel, part, name, marker="." if len(part) < 20 else "", label=_words(name))
+        if len(names) > 1:
+            panel.legend(frameon=False, fontsize=8)
+        panel.set_title(title, fontsize=10)
+        panel.set_xlim(part[0]["iteration"] - 1, part[-1]["iteration"] + 0.04 * len(part))
     for panel in panels:
         panel.set_xlabel("iteration")
-        panel.set_xlim(0, 1.04 * len(rows))
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
     save_picture(figure, path)
+
+
+def _by_metric(rows: list[dict[str, Any]]) -> list[_Curves]:
+    last = rows[-1]
+    losses = [name for name in last if name.endswith("_loss") and not name.startswith("held_out")]
+    return [
+        (_words(name), rows, [each for each in (name, f"held_out_{name}") if each in last])
+        for name in [*(losses or ["loss"]), "held_out_accuracy"]
+        if name in last
+    ]
+
+
+def _by_stage(rows: list[dict[str, Any]]) -> list[_Curves]:
+    """For each stage that learns, the first kind of figure that it logs."""
+    curves = []
+    for stage, group in itertools.groupby(rows, lambda row: row["stage"]):
+        part = list(group)
+        for kind in "held_out_accuracy", "pool_score", "policy_loss", "value_loss":
+            if names := [name for name in part[-1] if name.endswith(kind)]:
+                curves.append((f"{stage}: {_words(kind)}", part, names))
+                break
+    return curves
+
+
+def _words(name: str) -> str:
+    return name.replace("held_out", "held-out").replace("_", " ")
 
 
 def _plot_score(

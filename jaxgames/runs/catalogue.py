@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from jaxgames.agents.alphabeta import AlphaBeta, Minimax
+from jaxgames.agents.alphago import AlphaGo
 from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
 from jaxgames.agents.gumbel import Gumbel
@@ -36,8 +37,9 @@ _AGENTS: dict[str, type[Agent]] = {
     "shortlist": Shortlist,
     "puct": Puct,
     "gumbel": Gumbel,
+    "alphago": AlphaGo,
 }
-_NEED_A_MODEL = (Policy, Shortlist, Puct, Gumbel)
+_NEED_A_MODEL = (Policy, Shortlist, Puct, Gumbel, AlphaGo)
 
 
 def agent(spec: str, **settings: Any) -> Any:

@@ -18,9 +18,11 @@ from jaxgames.core import Game
 from jaxgames.errors import UsageError, unknown
 from jaxgames.frozen import Count, Frozen, Natural, NonNegative
 from jaxgames.games import make, spec_of
+from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
 from jaxgames.learners.playouts import PlayoutLearner
+from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
 from jaxgames.runs.catalogue import spec_of_agent
@@ -34,6 +36,8 @@ _LEARNERS: dict[str, type[Learner]] = {
     "td-table": TableTD,
     "td-network": NetworkTD,
     "shortlist": PlayoutLearner,
+    "supervised": Supervised,
+    "alphago": Pipeline,
 }
 _MAY_CHANGE = re.compile(
     r"iterations|max_seconds|max_evaluations|logging\..*|evaluation\.(every|(final_)?games)"

@@ -5,7 +5,7 @@ import dataclasses
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,12 @@ from jaxgames.arena.match import adapt, match
 from jaxgames.arena.openings import draw_openings
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.seats import Player
+from jaxgames.core import Game
 from jaxgames.errors import UsageError
 from jaxgames.evaluators import Evaluator, Uniform
-from jaxgames.formats.checking import even_lines
+from jaxgames.formats.checking import even_games, even_lines
 from jaxgames.frozen import repeat
-from jaxgames.learners.base import Loader
+from jaxgames.learners.base import Loader, Recorded
 from jaxgames.progress import note, progress_bar
 from jaxgames.reports.curve import plot_learning_curve
 from jaxgames.runs.cache import use_compilation_cache
@@ -32,7 +33,7 @@ from jaxgames.runs.config import Config, Source, default_folder, read_config
 from jaxgames.runs.folder import claim
 from jaxgames.runs.interrupts import deferred_interrupts
 from jaxgames.runs.metrics import METRICS, MetricsLog, Row
-from jaxgames.runs.snapshots import save_snapshot, snapshots_of
+from jaxgames.runs.snapshots import load, save_snapshot, snapshots_of
 from jaxgames.trained import Trained, describe
 
 _TOTALS = ("games", "positions", "evaluations", "seconds")
@@ -88,9 +89,10 @@ class _Trainer:
         self._key = jax.random.key(self._plan.seed)
         self._start_key = jax.random.fold_in(self._key, 0)
         self._opponent = self._find_player(self._plan.evaluation.opponent)
-        loader = Loader(self._find_agent, even_lines)
+        loader = Loader(self._find_agent, even_lines, self._read_games, self._load, self._note)
         self._learner = self._learner.prepare(self._game, self._start_key, loader)
         self._game = self._learner.adapt(self._game)
+        self._iterations = min(self._plan.iterations, self._learner.length or self._plan.iterations)
         self._resumed_at = 0
         self._check_evaluation()
 
@@ -99,7 +101,7 @@ class _Trainer:
         with deferred_interrupts() as is_interrupted:
             state, rows = self._start()
             log = MetricsLog(self._folder, rows, self._plan.logging.tensorboard)
-            bar = progress_bar("train", self._plan.iterations, self._progress)
+            bar = progress_bar("train", self._iterations, self._progress)
             with contextlib.closing(log), bar as report:
                 is_last = self._is_finished(rows) or is_interrupted()
                 while not is_last:
@@ -107,7 +109,7 @@ class _Trainer:
                     log.append(row)
                     is_last = self._is_finished(rows) or is_interrupted()
                     self._save(state, rows, is_last)
-                    report(len(rows), _status(rows, self._plan.iterations))
+                    report(len(rows), _status(rows, self._iterations))
                     is_last = is_last or (is_interrupted() and self._is_saved(rows))
             if is_interrupted():
                 note(
@@ -144,6 +146,21 @@ class _Trainer:
             )
         return player
 
+    def _read_games(self, path: str, game: Game) -> Iterator[Recorded]:
+        with progress_bar("records", None, self._progress) as report:
+            for number, recorded in enumerate(even_games(path, game), 1):
+                report(number, f"{number:,} games read")
+                yield recorded
+
+    def _load(self, source: str) -> Trained:
+        # The config names the run's own network, so the user has vouched for that import.
+        network = getattr(self._learner, "network", None)
+        return load(source, network=getattr(network, "kind", None))
+
+    def _note(self, message: str) -> None:
+        if self._progress:
+            note(message)
+
     def _check_evaluation(self) -> None:
         """Finds now what would otherwise fail only after some training."""
         evaluation = self._plan.evaluation
@@ -166,8 +183,7 @@ class _Trainer:
             return state, []
         state, rows = self._checkpoints.restore(jax.eval_shape(self._learner.init, self._game, key))
         self._resumed_at = len(rows)
-        if self._progress:
-            note(f"Resuming {self._folder} after iteration {len(rows)}.")
+        self._note(f"Resuming {self._folder} after iteration {len(rows)}.")
         for iteration, path in snapshots_of(self._folder).items():
             if iteration > len(rows):
                 path.unlink()
@@ -182,7 +198,8 @@ class _Trainer:
         metrics = {name: np.asarray(value).item() for name, value in metrics.items()}
         model = self._learner.model(state)
         are_finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(model))
-        if not (are_finite and all(math.isfinite(value or 0) for value in metrics.values())):
+        reals = (value for value in metrics.values() if isinstance(value, float))
+        if not (are_finite and all(map(math.isfinite, reals))):
             raise UsageError(
                 f"the loss or the weights turned NaN or infinite in iteration {iteration}, which "
                 "was not saved; start a new run with a lower optimizer.learning_rate"
@@ -220,7 +237,7 @@ class _Trainer:
     def _is_finished(self, rows: list[Row]) -> bool:
         plan = self._plan
         limits = {
-            "iteration": plan.iterations,
+            "iteration": self._iterations,
             "seconds": plan.max_seconds,
             "evaluations": plan.max_evaluations,
         }
@@ -228,6 +245,14 @@ class _Trainer:
 
 
 def _status(rows: list[Row], iterations: int) -> str:
-    status = f"{len(rows)}/{iterations}, {rows[-1]['games']:,} games, loss {rows[-1]['loss']:.3f}"
-    scores = [row["score"] for row in rows if "score" in row]
-    return f"{status}, score {scores[-1]:.0%}" if scores else status
+    last, scores = rows[-1], [row["score"] for row in rows if "score" in row]
+    accuracy = last.get("held_out_accuracy")
+    parts = [
+        f"{len(rows)}/{iterations}",
+        last.get("stage"),
+        last["games"] and f"{last['games']:,} games",
+        last["loss"] is not None and f"loss {last['loss']:.3f}",
+        accuracy is not None and f"{accuracy:.1%} of held-out moves",
+        scores and f"score {scores[-1]:.0%}",
+    ]
+    return ", ".join(part for part in parts if part)

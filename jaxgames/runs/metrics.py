@@ -53,7 +53,7 @@ class MetricsLog:
         if self._events:
             for row in rows:
                 for name, value in row.items():
-                    if name != "iteration" and value is not None:
+                    if name != "iteration" and isinstance(value, int | float):
                         self._events.write_event(
                             Event(step=row["iteration"], summary=scalar(name, value))
                         )

@@ -1,4 +1,4 @@
-"""Snapshots: a network or a table, with its description, in one .npz file that runs nothing."""
+"""Snapshots: a model and its description, in one .npz file that runs nothing."""
 
 import io
 import json
@@ -6,6 +6,7 @@ import os
 import warnings
 import zipfile
 from pathlib import Path
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -18,9 +19,10 @@ from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.networks.model import Model
 from jaxgames.settings import build, values_of
 from jaxgames.tables.table import Storage, Table
+from jaxgames.team import Team
 from jaxgames.trained import Trained, describe
 
-FORMAT, VERSION = "jaxgames-model", 1
+FORMAT, VERSION = "jaxgames-model", 2  # 2 added teams, and the network's `features`
 
 _HEADER = "header.json"
 
@@ -41,13 +43,18 @@ def save_snapshot(run: Path, iteration: int, game: Game, model: Trained) -> None
 
 
 def save_model(path: Path, game: Game, model: Trained) -> None:
-    """Writes a network or a table as a file that `load` reads."""
+    """Writes a model as a file that `load` reads."""
     header = {"format": FORMAT, "version": VERSION, "game": json.loads(describe(game))}
     file = io.BytesIO()
     if isinstance(model, Table):
         header["table"] = values_of(model.storage)
         columns = {name: getattr(model, name) for name in _table_columns(model.storage)}
         np.savez_compressed(file, allow_pickle=False, **columns)
+    elif isinstance(model, Team):
+        members = cast(dict[str, Model], model.members)
+        header["team"] = {role: values_of(members[role].architecture) for role in members}
+        weights = traverse_util.flatten_dict({r: members[r].weights for r in members}, sep="/")
+        np.savez_compressed(file, allow_pickle=False, **weights)
     else:
         assert isinstance(model, Model)
         header["network"] = values_of(model.architecture)
@@ -60,9 +67,16 @@ def save_model(path: Path, game: Game, model: Trained) -> None:
 def load(source: str | os.PathLike[str], *, network: str | None = None) -> Trained:
     """The model in a run folder, in `FOLDER@ITERATION`, or in a snapshot file.
 
+    `#PART` at the end picks one network of an AlphaGo run, such as `#reinforce`.
     Nothing that the files name is imported: a network of your own needs its import path again.
     """
     path = Path(source).expanduser()
+    whole, _, part = str(path).rpartition("#")
+    if whole and part.isalpha() and not path.exists():
+        team = load(whole, network=network)
+        if not isinstance(team, Team):
+            raise UsageError(f"{whole} is a single model, so it has no part {part!r}")
+        return team.member(part)
     if path.is_file():
         return _read(path, network)
     folder, _, iteration = str(path).rpartition("@")
@@ -97,20 +111,33 @@ def _read(path: Path, network: str | None) -> Trained:
             storage = build(Storage, header["table"])
             columns = {name: arrays[name] for name in _table_columns(storage)}
             return Table(storage=storage, trained_on=json.dumps(game), **columns)
-        architecture = build(Architecture, header["network"])
+        weights = traverse_util.unflatten_dict(arrays, sep="/")
+        if "team" in header:
+            members: dict[str, Trained] = {
+                role: Model(
+                    architecture=_architecture(path, values, network), weights=weights[role]
+                )
+                for role, values in header["team"].items()
+            }
+            return Team(members=members, trained_on=json.dumps(game))
+        architecture = _architecture(path, header["network"], network)
+        return Model(architecture=architecture, weights=weights, trained_on=json.dumps(game))
     except UsageError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen kinds between them
         raise DamagedError(f"{path} is damaged, or is not a jaxgames model") from error
-    if architecture.kind not in NETWORKS:
-        if network is None:
-            raise UsageError(
-                f"{path} was trained with the network {architecture.kind!r}; "
-                "if you trust that code, give its import path as network="
-            )
-        architecture = architecture.replace(kind=network)
-    weights = traverse_util.unflatten_dict(arrays, sep="/")
-    return Model(architecture=architecture, weights=weights, trained_on=json.dumps(game))
+
+
+def _architecture(path: Path, values: dict[str, Any], network: str | None) -> Architecture:
+    architecture = build(Architecture, values)
+    if architecture.kind in NETWORKS:
+        return architecture
+    if network is None:
+        raise UsageError(
+            f"{path} was trained with the network {architecture.kind!r}; "
+            "if you trust that code, give its import path as network="
+        )
+    return architecture.replace(kind=network)
 
 
 def _table_columns(storage: Storage) -> list[str]:

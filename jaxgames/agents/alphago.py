@@ -1,0 +1,94 @@
+"""AlphaGo's search (Silver et al., Nature 529, 2016): PUCT over a policy, a value and rollouts."""
+
+import warnings
+
+from jax import Array
+
+from jaxgames.agents.puct import Puct
+from jaxgames.agents.rollouts import GuidedRollout
+from jaxgames.core import Game
+from jaxgames.evaluators import Evaluator, Rollout, Uniform
+from jaxgames.frozen import Fraction, NonNegative, Positive, SettingError
+from jaxgames.state import State
+from jaxgames.team import Team
+
+
+class Mix(Evaluator):
+    """Logits from one evaluator, and a value that is a weighted mean of two others'."""
+
+    priors: Evaluator
+    temperature: float
+    value: Evaluator
+    rollout: Evaluator
+    rollout_share: float
+
+    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+        logits, _ = self.priors.batch(game, keys, states)
+        _, value = self.value.batch(game, keys, states)
+        _, result = self.rollout.batch(game, keys, states)
+        return logits / self.temperature, value + self.rollout_share * (result - value)
+
+
+class AlphaGo(Puct):
+    """A model that is a single network gives both priors and value, and its rollouts are random."""
+
+    c_puct: NonNegative = 5.0
+    sensible: bool = True
+    mix: Fraction = 0.5  # lambda: the rollout's share of a leaf's worth, if both are in use
+    prior_temperature: Positive = 0.67
+    policy: bool = True  # without the policy network, priors come from the rollout policy
+    value: bool = True
+    rollouts: bool = True
+    linear: bool = False  # the linear value in place of the deep one
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.value or self.rollouts):
+            raise SettingError(
+                "value and rollouts cannot both be false, as a search needs one to judge by; "
+                "the policy network alone is the agent policy"
+            )
+
+    def adapt(self, game: Game) -> Game:
+        if isinstance(self.evaluator, Team):
+            needs = {
+                "supervised": self.policy,
+                "rollout": self.rollouts or not self.policy,
+                self._value_role: self.value,
+            }
+            for role in needs:
+                if needs[role] and role not in self.evaluator.members:
+                    stand_in = "random play" if role == "rollout" else "its first network"
+                    warnings.warn(
+                        f"the model has no {role} part, so {stand_in} stands in", stacklevel=2
+                    )
+        return super().adapt(game)
+
+    @property
+    def value_network(self) -> Evaluator:
+        """What `value` switches on."""
+        return self._members.get(self._value_role, self._leader)
+
+    @property
+    def _judge(self) -> Evaluator:
+        fast = self._members.get("rollout")
+        rollout = GuidedRollout(policy=fast) if fast else Rollout()
+        return Mix(
+            priors=self._leader if self.policy else fast or Uniform(),
+            temperature=self.prior_temperature,
+            value=self.value_network if self.value else Uniform(),
+            rollout=rollout if self.rollouts else Uniform(),
+            rollout_share=self.mix if self.value and self.rollouts else float(self.rollouts),
+        )
+
+    @property
+    def _members(self) -> dict[str, Evaluator]:
+        return dict(self.evaluator.members) if isinstance(self.evaluator, Team) else {}
+
+    @property
+    def _leader(self) -> Evaluator:
+        return self.evaluator.leader if isinstance(self.evaluator, Team) else self.evaluator
+
+    @property
+    def _value_role(self) -> str:
+        return "linear" if self.linear else "value"

@@ -1,0 +1,268 @@
+"""The stages in their order, as one learner. An iteration's number says which stage it is of."""
+
+import re
+import warnings
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxgames.core import Game
+from jaxgames.errors import UsageError, unknown
+from jaxgames.frozen import Count, Frozen
+from jaxgames.learners.alphago.reinforce import Reinforce, Rivalry, sampling
+from jaxgames.learners.alphago.uct_games import UctGames
+from jaxgames.learners.alphago.value import Valuation, Value
+from jaxgames.learners.base import Learner, Loader, Metrics
+from jaxgames.learners.corpus import Split
+from jaxgames.learners.episodes import Episodes
+from jaxgames.learners.initial import weights_for
+from jaxgames.learners.supervised import WHERE_TO_FIND_RECORDS, HeldOut, imitate, read_games
+from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.networks.model import Model
+from jaxgames.team import Team
+
+# Each stage, with those whose networks it starts from.
+_STAGES = {
+    "rollout": (),
+    "supervised": (),
+    "reinforce": ("supervised",),
+    "value": ("supervised", "reinforce"),
+}
+
+
+class Imitation(Frozen):
+    """The `[rollout]` and `[supervised]` sections: a policy that learns from the records."""
+
+    iterations: Count = 100
+    network: Architecture = Architecture(kind="alphago", features="alphago", blocks=6)
+    optimizer: Optimizer = Optimizer()
+
+
+class Progress(NamedTuple):
+    """Every stage's state, whether it is done, running or still to come."""
+
+    key: Array  # as data
+    iteration: Array
+    uct: Episodes | None
+    rollout: Fit
+    supervised: Fit
+    reinforce: Rivalry
+    value: Valuation
+
+
+class _Phase(NamedTuple):
+    name: str
+    iterations: int
+    step: Callable[[Game, Array, Progress, int], tuple[Progress, Metrics]]
+
+
+class Pipeline(Learner):
+    """A stage has its own random keys, so it learns the same alone as among the others."""
+
+    records: str = ""  # a file, folder or archive; without one, `uct` plays the games
+    held_out: HeldOut = 0.05  # the share of the games that is kept for measuring
+    stages: str = "rollout+supervised+reinforce+value"
+    initial_model: str = ""  # a run of this learner, which supplies the stages that are left out
+    uct: UctGames = UctGames()
+    rollout: Imitation = Imitation(network=Architecture(kind="lookup", features="patterns"))
+    supervised: Imitation = Imitation()
+    reinforce: Reinforce = Reinforce()
+    value: Value = Value()
+    games: Any = None  # a Split, once prepared
+    given: Any = None  # the initial model's weights by role, once prepared
+
+    @property
+    def default_agent(self) -> str:
+        return "alphago:simulations=100" if "value" in self._stages else "policy"
+
+    @property
+    def length(self) -> int:
+        return sum(phase.iterations for phase in self._phases())
+
+    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        given = self._load_initial(game, loader) if self.initial_model else {}
+        for stage in self._stages:
+            for need in _STAGES[stage]:
+                if need not in {*self._stages, *given}:
+                    raise UsageError(
+                        f"the stage {stage} needs the {need} policy; add it to stages, "
+                        "or name a run that has it as initial_model"
+                    )
+        if self._plays_own_games:
+            warnings.warn(
+                f"no records were given, so this run makes its own from {self.uct.total:,} games "
+                f"of uct, which teach far less. Give records=PATH; {WHERE_TO_FIND_RECORDS}",
+                stacklevel=2,
+            )
+        elif self._imitates:
+            games = read_games(game, self.records, self.held_out, loader)
+            return self.replace(given=given, games=games)
+        return self.replace(given=given)
+
+    def adapt(self, game: Game) -> Game:
+        if not self._stages:
+            raise UsageError(f"stages should name one or more of {', '.join(_STAGES)}")
+        for network in self._networks().values():
+            game = network.adapt(game)
+        self.rollout.optimizer.require_room(game, self.rollout.network)
+        for stage in self.supervised, self.reinforce, self.value:
+            stage.optimizer.require_room(game, self.supervised.network)
+        return game
+
+    def init(self, game: Game, key: Array) -> Progress:
+        given, key = self.given or {}, jax.random.fold_in(key, 0)
+        rollout = given.get("rollout") or self.rollout.network.init(game, key)
+        policy = given.get("supervised") or self.supervised.network.init(game, key)
+        value = self.value.init(game, key, self.supervised.network, policy)
+        for role, name in ("value", "deep"), ("linear", "linear"):
+            if role in given:
+                value = value._replace(**{name: getattr(value, name)._replace(weights=given[role])})
+        return Progress(
+            key=jax.random.key_data(key),
+            iteration=jnp.int64(0),
+            uct=self.uct.blank(game) if self._plays_own_games else None,
+            rollout=self.rollout.optimizer.init(rollout),
+            supervised=self.supervised.optimizer.init(policy),
+            reinforce=self.reinforce.init(given.get("reinforce") or policy),
+            value=value,
+        )
+
+    def step(self, game: Game, key: Array, state: Progress) -> tuple[Progress, Metrics]:
+        number = int(state.iteration)
+        for phase in self._phases():
+            if number < phase.iterations:
+                break
+            number -= phase.iterations
+        key = jax.random.fold_in(
+            jax.random.wrap_key_data(state.key), zlib.crc32(phase.name.encode())
+        )
+        state, metrics = phase.step(game, jax.random.fold_in(key, number), state, number)
+        return state._replace(iteration=state.iteration + 1), {"stage": phase.name, **metrics}
+
+    def model(self, state: Progress) -> Team:
+        weights = {
+            "supervised": state.supervised.weights,
+            "reinforce": state.reinforce.fit.weights,
+            "rollout": state.rollout.weights,
+            "value": state.value.deep.weights,
+            "linear": state.value.linear.weights,
+        }
+        roles = {*self._stages, *(self.given or ())}
+        return Team(
+            members={
+                role: Model(architecture=network, weights=weights[role])
+                for role, network in self._networks().items()
+                if role.replace("linear", "value") in roles
+            }
+        )
+
+    def _phases(self) -> list[_Phase]:
+        own_games = [_Phase("uct games", self.uct.iterations, self._play_uct)]
+        phases = {
+            "rollout": [_Phase("rollout", self.rollout.iterations, self._fit_rollout)],
+            "supervised": [_Phase("supervised", self.supervised.iterations, self._fit_policy)],
+            "reinforce": [_Phase("reinforce", self.reinforce.iterations, self._reinforce)],
+            "value": [
+                _Phase("value games", self.value.game_iterations, self._play_for_value),
+                _Phase("value", self.value.iterations, self._fit_value),
+            ],
+        }
+        return sum((phases[stage] for stage in self._stages), own_games * self._plays_own_games)
+
+    def _play_uct(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        assert state.uct is not None
+        games, metrics = self.uct.play(game, key, state.uct, n)
+        return state._replace(uct=games), metrics
+
+    def _fit_rollout(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        stage, games = self.rollout, self._games(game, state)
+        fit, metrics = imitate(game, stage.network, stage.optimizer, key, state.rollout, games, n)
+        return state._replace(rollout=fit), {
+            name: metrics[name] for name in metrics if "value" not in name
+        }
+
+    def _fit_policy(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        stage, games = self.supervised, self._games(game, state)
+        fit, metrics = imitate(
+            game, stage.network, stage.optimizer, key, state.supervised, games, n
+        )
+        return state._replace(supervised=fit), metrics
+
+    def _reinforce(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        rivalry = state.reinforce if n else self.reinforce.init(state.supervised.weights)
+        rivalry, metrics = self.reinforce.step(game, self.supervised.network, key, rivalry, n)
+        return state._replace(reinforce=rivalry), metrics
+
+    def _play_for_value(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        network, weights = self.supervised.network, state.supervised.weights
+        value = state.value if n else self.value.init(game, key, network, weights)
+        policies = [sampling(network, weights), sampling(network, state.reinforce.fit.weights)]
+        value, metrics = self.value.play(game, key, policies, value, n)
+        return state._replace(value=value), metrics
+
+    def _fit_value(
+        self, game: Game, key: Array, state: Progress, n: int
+    ) -> tuple[Progress, Metrics]:
+        network = self.supervised.network
+        value, metrics = self.value.fit(game, key, network, self.held_out, state.value, n)
+        return state._replace(value=value), metrics
+
+    def _games(self, game: Game, state: Progress) -> Split:
+        return self.games if state.uct is None else self.uct.split(game, state.uct, self.held_out)
+
+    def _networks(self) -> dict[str, Architecture]:
+        policy = self.supervised.network
+        deep, linear = self.value.networks(policy)
+        return {
+            "supervised": policy,
+            "reinforce": policy,
+            "rollout": self.rollout.network,
+            "value": deep,
+            "linear": linear,
+        }
+
+    def _load_initial(self, game: Game, loader: Loader) -> dict[str, Weights]:
+        """The networks of the stages that this run leaves out."""
+        model = loader.model(self.initial_model)
+        model.adapt(game)
+        members = model.members if isinstance(model, Team) else {"supervised": model}
+        return {
+            role: weights_for(
+                network,
+                members[role],
+                f"{'rollout' if role == 'rollout' else 'supervised'}.network",
+            )
+            for role, network in self._networks().items()
+            if role in members and role.replace("linear", "value") not in self._stages
+        }
+
+    @property
+    def _stages(self) -> list[str]:
+        names = re.findall(r"[^\s,+]+", self.stages)
+        for name in names:
+            if name not in _STAGES:
+                raise unknown("stage", name, _STAGES)
+        return [stage for stage in _STAGES if stage in names]
+
+    @property
+    def _imitates(self) -> bool:
+        return bool({"rollout", "supervised"} & set(self._stages))
+
+    @property
+    def _plays_own_games(self) -> bool:
+        return self._imitates and not self.records

@@ -1,0 +1,90 @@
+"""REINFORCE (Williams, 1992) on the final result, against a pool of the policy's earlier selves."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxgames.agents.policy import Policy
+from jaxgames.core import Game
+from jaxgames.frozen import Count, Frozen, repeat, take
+from jaxgames.learners.base import Metrics
+from jaxgames.learners.corpus import Corpus
+from jaxgames.learners.episodes import Episodes, play_episodes
+from jaxgames.learners.fitting import fit_examples
+from jaxgames.learners.replay import Examples
+from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.networks.model import Model
+
+
+class Rivalry(NamedTuple):
+    """The policy in training, and its earlier selves along a leading axis."""
+
+    fit: Fit
+    pool: Weights
+
+
+class Reinforce(Frozen):
+    """The `[reinforce]` section. An iteration is some games against one self, and then updates."""
+
+    iterations: Count = 40
+    games: Count = 256  # in each iteration, with each colour in turn
+    pool_every: Count = 5  # iterations after which the policy joins the pool
+    optimizer: Optimizer = Optimizer(learning_rate=0.0003, horizon=40, weight_decay=0.0)
+
+    def init(self, weights: Weights) -> Rivalry:
+        """The policy as it is given, with only itself to play against."""
+        selves = (self.iterations - 1) // self.pool_every + 1
+        return Rivalry(self.optimizer.init(weights), repeat(weights, selves))
+
+    def step(
+        self, game: Game, network: Architecture, key: Array, state: Rivalry, iteration: int
+    ) -> tuple[Rivalry, Metrics]:
+        """One iteration, counted from 0."""
+        rival_key, play_key, sample_key, update_key = jax.random.split(key, 4)
+        fit, pool = state
+        newest, since = divmod(iteration, self.pool_every)
+        if not since:
+            pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, fit.weights)
+        rival = take(pool, int(jax.random.randint(rival_key, (), 0, newest + 1)))
+
+        colours = np.arange(self.games) % 2
+        is_rivals = np.arange(game.max_plies) % 2 != colours[:, None]
+        players = [sampling(network, weights) for weights in (fit.weights, rival)]
+        played = play_episodes(game, play_key, players, is_rivals.astype(int))
+        rewards = played.outcomes * (1 - 2 * colours)
+        examples = self._examples(game, sample_key, played, colours, rewards)
+        fit, losses = fit_examples(
+            game, network, self.optimizer, update_key, fit, examples, sensible=True
+        )
+        return Rivalry(fit, pool), {
+            "loss": losses["loss"],
+            "entropy": losses["entropy"],
+            "pool_score": float(rewards.mean() + 1) / 2,
+            **played.metrics(),
+            "evaluations": int(played.lengths.sum()),
+        }
+
+    def _examples(
+        self, game: Game, key: Array, played: Episodes, colours: np.ndarray, rewards: np.ndarray
+    ) -> Examples:
+        """The learner's own moves, each weighted by how much better than usual its game went."""
+        corpus = Corpus.from_rows(*played)
+        games, plies = corpus.locate(np.arange(len(corpus.actions)))
+        own = np.flatnonzero(plies % 2 == colours[games])
+        shuffled = np.random.default_rng(np.asarray(jax.random.key_data(key))).permutation(own)
+        positions = np.resize(shuffled, self.optimizer.updates * self.optimizer.batch_size)
+        baselines = np.bincount(colours, rewards) / np.bincount(colours)
+        advantages = (rewards - baselines[colours])[games[positions]].astype(np.float32)
+        examples = corpus.examples(game, positions)
+        return examples.replace(
+            policy=examples.policy * advantages[:, None], has_value=np.zeros(len(positions), bool)
+        )
+
+
+def sampling(network: Architecture, weights: Weights) -> Policy:
+    """A policy as it plays in training: by its probabilities, and on until the board is settled."""
+    model = Model(architecture=network, weights=weights)
+    return Policy(evaluator=model, temperature=1.0, sensible=True)

@@ -1,0 +1,47 @@
+"""Stands in for game records where a user has none."""
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxgames.agents.puct import Uct
+from jaxgames.core import Game
+from jaxgames.errors import UsageError
+from jaxgames.frozen import Count, Frozen
+from jaxgames.learners.base import Metrics
+from jaxgames.learners.corpus import Split, split_games
+from jaxgames.learners.episodes import Episodes, play_episodes
+
+
+class UctGames(Frozen):
+    """The `[uct]` section: games of the agent `uct` against itself."""
+
+    iterations: Count = 16
+    games: Count = 128  # in each iteration
+    simulations: Count = 400
+
+    @property
+    def total(self) -> int:
+        """The games of all iterations."""
+        return self.iterations * self.games
+
+    def blank(self, game: Game) -> Episodes:
+        """Room for them all."""
+        return Episodes.blank(self.total, game.max_plies)
+
+    def play(
+        self, game: Game, key: Array, games: Episodes, iteration: int
+    ) -> tuple[Episodes, Metrics]:
+        """Adds the games of one iteration, counted from 0."""
+        schedule = np.zeros((self.games, game.max_plies), int)
+        agent = Uct(simulations=self.simulations)
+        played = play_episodes(game.replace(history=0), key, [agent], schedule)
+        return games.with_batch(iteration, played), {"loss": None, **played.metrics()}
+
+    def split(self, game: Game, games: Episodes, held_out: float) -> Split:
+        """The games, parted as records would be."""
+        rows = zip(*jax.device_get(games), strict=True)
+        split = split_games(game, ((line[:length], end) for line, length, end in rows), held_out)
+        if not len(split.training.lengths):
+            raise UsageError("all the games of uct are held out; raise uct.games or lower held_out")
+        return split

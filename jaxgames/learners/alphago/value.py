@@ -1,0 +1,132 @@
+"""The value network and its linear twin, which learn from one position of each game.
+
+The positions of a game share its result, so a network that saw them all would learn it by heart.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxgames.agents.policy import Policy
+from jaxgames.core import Game
+from jaxgames.errors import UsageError
+from jaxgames.frozen import Count, Frozen, Positive
+from jaxgames.learners.base import Metrics
+from jaxgames.learners.corpus import Corpus, scattered
+from jaxgames.learners.episodes import Episodes, play_episodes
+from jaxgames.learners.fitting import fit_examples, held_out_metrics
+from jaxgames.learners.replay import Examples
+from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.networks.model import Model
+
+_RANDOM = 1  # its place among the agents, between the supervised and the reinforced policy
+_MOST_HELD_OUT = 2048
+
+
+class Valuation(NamedTuple):
+    """Both networks, and their games, each cut off after the position that it gives."""
+
+    deep: Fit
+    linear: Fit
+    games: Episodes
+
+
+class Value(Frozen):
+    """The `[value]` section. First all the games are played, and then the networks are fitted."""
+
+    game_iterations: Count = 64
+    games: Count = 512  # in each of those
+    last_ply: Count = 70  # the latest at which a position is taken
+    iterations: Count = 16  # of fitting
+    from_supervised: bool = True  # start the deep network from the supervised policy's weights
+    optimizer: Optimizer = Optimizer(learning_rate=0.001, horizon=16)
+    linear_learning_rate: Positive = 0.001
+
+    def networks(self, policy: Architecture) -> tuple[Architecture, Architecture]:
+        """The deep network and the linear one. Both see the policy's planes, and the colour."""
+        deep = policy.replace(features=policy.features and f"{policy.features}+colour")
+        return deep, deep.replace(kind="dense", blocks=0)
+
+    def init(self, game: Game, key: Array, policy: Architecture, weights: Weights) -> Valuation:
+        """Networks that have yet to see a game. `weights` are the supervised policy's."""
+        deep, linear = (network.init(game, key) for network in self.networks(policy))
+        if self.from_supervised:
+            deep = jax.tree.map(_padded_like, weights, deep)
+        games = Episodes.blank(self.game_iterations * self.games, self._last_ply(game) + 1)
+        return Valuation(self.optimizer.init(deep), self._linear_optimizer.init(linear), games)
+
+    def play(
+        self, game: Game, key: Array, policies: list[Policy], state: Valuation, iteration: int
+    ) -> tuple[Valuation, Metrics]:
+        """Games of U - 1 supervised moves, a random one, and the reinforced policy to the end."""
+        cut_key, play_key = jax.random.split(key)
+        cuts = np.asarray(jax.random.randint(cut_key, (self.games,), 1, self._last_ply(game) + 1))
+        schedule = _RANDOM + np.sign(np.arange(game.max_plies) - (cuts[:, None] - 1))
+        supervised, reinforced = policies
+        agents = [supervised, Policy(sensible=True), reinforced]
+        played = play_episodes(game, play_key, agents, schedule)
+        kept = played._replace(
+            actions=played.actions[:, : self._last_ply(game) + 1],
+            lengths=np.where(played.lengths > cuts, cuts + 1, 0),
+        )
+        metrics = {"loss": None, **played.metrics(), "evaluations": int(played.lengths.sum())}
+        return state._replace(games=state.games.with_batch(iteration, kept)), metrics
+
+    def fit(
+        self,
+        game: Game,
+        key: Array,
+        policy: Architecture,
+        held_out: float,
+        state: Valuation,
+        iteration: int,
+    ) -> tuple[Valuation, Metrics]:
+        """One iteration of updates, on the same positions for both networks."""
+        corpus = Corpus.from_rows(*jax.device_get(state.games))
+        lasts = np.cumsum(corpus.lengths)[corpus.lengths > 0] - 1
+        if not len(lasts):
+            raise UsageError("every game ended before its position; lower value.last_ply")
+        aside, kept = np.split(lasts, [int(held_out * len(lasts))])
+        count = self.optimizer.updates * self.optimizer.batch_size
+        examples = _results(game, corpus, kept[scattered(len(kept), iteration * count, count)])
+        unseen = _results(game, corpus, aside[:_MOST_HELD_OUT]) if len(aside) else None
+
+        fits, metrics = [], {}
+        for prefix, network, optimizer, fit in zip(
+            ("", "linear_"),
+            self.networks(policy),
+            (self.optimizer, self._linear_optimizer),
+            (state.deep, state.linear),
+            strict=True,
+        ):
+            fit, losses = fit_examples(game, network, optimizer, key, fit, examples)
+            fits.append(fit)
+            metrics[f"{prefix}value_loss"] = losses["value_loss"]
+            if unseen:
+                model = Model(architecture=network, weights=fit.weights)
+                measured = held_out_metrics(game, model, unseen)
+                metrics[f"held_out_{prefix}value_loss"] = measured["held_out_value_loss"]
+        return Valuation(fits[0], fits[1], state.games), {"loss": metrics["value_loss"], **metrics}
+
+    @property
+    def _linear_optimizer(self) -> Optimizer:
+        return self.optimizer.replace(kind="adamw", learning_rate=self.linear_learning_rate)
+
+    def _last_ply(self, game: Game) -> int:
+        return min(self.last_ply, game.max_plies - 1)
+
+
+def _results(game: Game, corpus: Corpus, positions: np.ndarray) -> Examples:
+    examples = corpus.examples(game, positions)
+    return examples.replace(policy=0 * examples.policy)
+
+
+def _padded_like(weights: Array, wider: Array) -> Array:
+    """With zeros for the plane that the policy does not see."""
+    return jnp.pad(
+        weights, [(0, new - old) for old, new in zip(weights.shape, wider.shape, strict=True)]
+    )

@@ -1,0 +1,31 @@
+"""Starts training from the weights of an earlier model."""
+
+from jaxgames.core import Game
+from jaxgames.errors import UsageError
+from jaxgames.learners.base import Loader
+from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.networks.model import Model
+from jaxgames.settings import values_of
+from jaxgames.team import Team
+from jaxgames.trained import Trained
+
+
+def initial_weights(game: Game, network: Architecture, source: str, loader: Loader) -> Weights:
+    """Those of the model that `initial_model` names, or None if it names none."""
+    if not source:
+        return None
+    model = loader.model(source)
+    model.adapt(game)
+    return weights_for(network, model.leader if isinstance(model, Team) else model, "network")
+
+
+def weights_for(network: Architecture, model: Trained, section: str) -> Weights:
+    """The model's weights, unless its network is not the one in that section of the config."""
+    if not isinstance(model, Model):
+        raise UsageError("initial_model should be a network, and is a table")
+    wanted, found = (
+        values_of(each.replace(dtype="float32")) for each in (network, model.architecture)
+    )
+    if changes := [f"{section}.{key}={found[key]}" for key in wanted if wanted[key] != found[key]]:
+        raise UsageError(f"initial_model has another network; to use it, set {' '.join(changes)}")
+    return model.weights

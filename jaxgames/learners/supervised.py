@@ -1,0 +1,115 @@
+"""Supervised learning: a network predicts the moves and the results of recorded games."""
+
+from typing import Annotated, Any, NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+import pydantic
+from jax import Array
+
+from jaxgames.core import Game
+from jaxgames.errors import UsageError
+from jaxgames.learners.base import Learner, Loader, Metrics
+from jaxgames.learners.corpus import UNKNOWN, Split, scattered, split_games
+from jaxgames.learners.fitting import fit_examples, held_out_metrics
+from jaxgames.learners.initial import initial_weights
+from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.networks.model import Model
+
+HeldOut = Annotated[float, pydantic.Field(ge=0, lt=1)]
+
+WHERE_TO_FIND_RECORDS = (
+    "real games are at github.com/larsmiloni/SigmaGo (9x9 Go), github.com/yenw/computer-go-dataset "
+    "(19x19) and ffothello.org (WTHOR)"
+)
+_MOST_HELD_OUT = 1024  # positions that are measured in each iteration
+
+
+class Study(NamedTuple):
+    """All that supervised learning carries from one iteration to the next."""
+
+    fit: Fit
+    iteration: Array
+
+
+class Supervised(Learner):
+    """An iteration is some updates, on positions that come up once in each pass over the games."""
+
+    records: str = ""  # a file, folder or archive
+    held_out: HeldOut = 0.05  # the share of the games that is kept for measuring
+    initial_model: str = ""
+    network: Architecture = Architecture()
+    optimizer: Optimizer = Optimizer()
+    games: Any = None  # a Split, once prepared
+    first_weights: Weights = None
+
+    @property
+    def default_agent(self) -> str:
+        return "policy"
+
+    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        if not self.records:
+            raise UsageError(
+                f"give the games to learn from as records=PATH; {WHERE_TO_FIND_RECORDS}"
+            )
+        return self.replace(
+            first_weights=initial_weights(game, self.network, self.initial_model, loader),
+            games=read_games(game, self.records, self.held_out, loader),
+        )
+
+    def adapt(self, game: Game) -> Game:
+        game = self.network.adapt(game)
+        self.optimizer.require_room(game, self.network)
+        return game
+
+    def init(self, game: Game, key: Array) -> Study:
+        weights = self.first_weights or self.network.init(game, key)
+        return Study(self.optimizer.init(weights), jnp.int64(0))
+
+    def step(self, game: Game, key: Array, state: Study) -> tuple[Study, Metrics]:
+        fit, metrics = imitate(
+            game, self.network, self.optimizer, key, state.fit, self.games, int(state.iteration)
+        )
+        return Study(fit, state.iteration + 1), metrics
+
+    def model(self, state: Study) -> Model:
+        return Model(architecture=self.network, weights=state.fit.weights)
+
+
+def read_games(game: Game, records: str, held_out: float, loader: Loader) -> Split:
+    """The records, packed and parted. Says what became of them."""
+    games = split_games(game, loader.games(records, game), held_out)
+    kept, aside = games.training, games.held_out
+    if not len(kept.lengths):
+        raise UsageError(
+            f"records: no game in {records} is left to learn from; {len(aside.lengths):,} are held "
+            f"out, and {games.unusable:,} are no sound, even game of {game.name}:size={game.size}"
+        )
+    loader.note(
+        f"Learning from {len(kept.lengths):,} games ({len(kept.actions):,} positions), of which "
+        f"{np.sum(kept.outcomes != UNKNOWN):,} have a result; {len(aside.lengths):,} are held out. "
+        f"Dropped {games.duplicates:,} duplicates, and {games.unusable:,} games that are damaged, "
+        "empty, uneven or of another game."
+    )
+    return games
+
+
+def imitate(
+    game: Game,
+    network: Architecture,
+    optimizer: Optimizer,
+    key: Array,
+    fit: Fit,
+    games: Split,
+    iteration: int,
+) -> tuple[Fit, Metrics]:
+    """One iteration, counted from 0."""
+    count = optimizer.updates * optimizer.batch_size
+    positions = scattered(len(games.training.actions), iteration * count, count)
+    examples = games.training.examples(game, positions)
+    fit, metrics = fit_examples(game, network, optimizer, key, fit, examples)
+    if total := len(games.held_out.actions):
+        unseen = games.held_out.examples(game, scattered(total, 0, min(total, _MOST_HELD_OUT)))
+        metrics |= held_out_metrics(game, Model(architecture=network, weights=fit.weights), unseen)
+    return fit, metrics | {"positions": count}
