@@ -1,7 +1,7 @@
 """What the studies share: their seeds, an interval over them, and how results are written."""
 
 import csv
-import re
+import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,23 @@ def train(preset: str, overrides: dict[str, Any]) -> list[Any]:
 
 def match(run: Any, first: str, second: str, games: int) -> MatchResult:
     """Kept in the run's folder, and played only once. RUN in an agent stands for that folder."""
-    out = run.folder / "matches" / re.sub(r"[^\w=]", "_", f"{first} {second} {games}")
+    specs = (spec.replace("RUN", str(run.folder)) for spec in (first, second))
+    game, seed = jaxgames.make(run.config["game"]), run.config["seed"]
+    return saved_match(run.folder / "matches", game, *specs, games=games, seed=seed)
+
+
+def saved_match(
+    folder: Path, game: jaxgames.Game, *specs: str, games: int, **terms: Any
+) -> MatchResult:
+    """A match between two agents, which is kept under `folder` and played only once."""
+    out = folder / hashlib.sha256(repr((specs, games, terms)).encode()).hexdigest()[:16]
     if not (out / MATCH).exists():
-        game, seed = jaxgames.make(run.config["game"]), run.config["seed"]
-        players = (jaxgames.agent(spec.replace("RUN", str(run.folder))) for spec in (first, second))
-        jaxgames.match(game, *players, games, seed=seed, out=out, names=(first, second))
+        # An engine gets a process for each game, so that the other side has one large batch.
+        players = (
+            jaxgames.agent(spec, **({"processes": games} if spec.startswith("gtp:") else {}))
+            for spec in specs
+        )
+        jaxgames.match(game, *players, games, out=out, names=specs, **terms)
     return load_match(out)
 
 

@@ -35,8 +35,8 @@ class Learner(Frozen):
         return "gumbel:simulations=32"
 
     @property
-    def length(self) -> int | None:
-        """The iterations after which it has nothing left to do, if there is such an end."""
+    def final_iteration(self) -> int | None:
+        """The one after which it has nothing left to do, if there is such an end."""
         return None
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:

@@ -21,7 +21,7 @@ HeldOut = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
 WHERE_TO_FIND_RECORDS = (
     "real games are at github.com/larsmiloni/SigmaGo (9x9 Go), github.com/yenw/computer-go-dataset "
-    "(19x19) and ffothello.org (WTHOR)"
+    "(19x19) and github.com/LimeEng/wthor (Othello)"
 )
 _MOST_HELD_OUT = 1024  # positions that are measured in each iteration
 

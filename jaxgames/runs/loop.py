@@ -92,7 +92,7 @@ class _Trainer:
         loader = Loader(self._find_agent, even_lines, self._read_games, self._load, self._note)
         self._learner = self._learner.prepare(self._game, self._start_key, loader)
         self._game = self._learner.adapt(self._game)
-        self._iterations = min(self._plan.iterations, self._learner.length or self._plan.iterations)
+        self._iterations = min(self._plan.iterations, self._learner.final_iteration or 2**31)
         self._resumed_at = 0
         self._check_evaluation()
 

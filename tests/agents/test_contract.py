@@ -15,6 +15,7 @@ SEARCHES = [
     "puct:simulations=64",
     "puct:simulations=64,engine=mctx",
     "uct:simulations=64",
+    "alphago:simulations=64",
     "mc:playouts=4",
     "greedy",
     "shortlist:length=9,playouts=4",

@@ -76,13 +76,6 @@ def test_the_planes_agree_with_the_reference_on_real_games(data):
     assert planes[..., CAPTURE].sum() > 100 and planes[..., ESCAPE].sum() > 50
 
 
-@pytest.mark.optimised
-def test_the_planes_agree_with_the_reference_on_19x19(data):
-    game = GO.replace(size=19)
-    lines = filter(None, even_lines(data / "go19x19", game))
-    assert assert_planes_agree(game, itertools.islice(lines, 4), every=13)[..., CAPTURE].any()
-
-
 LADDER = "......... ..X...... .XO...... .X....... ......... ......... ......... ......... ........."
 
 

@@ -31,7 +31,9 @@ def test_a_table_gets_what_theory_promises_against_every_line(preset, theory, tm
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_is_valid(name):
     values = read_config(name).values()
-    assert values.get("optimizer.horizon", values["iterations"]) == values["iterations"]
+    for key in values:
+        if key.endswith("optimizer.horizon"):
+            assert values[key] == values[key.replace("optimizer.horizon", "iterations")]
     assert values["game"].partition(":")[0] in name
 
 

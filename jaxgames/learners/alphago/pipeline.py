@@ -22,6 +22,7 @@ from jaxgames.learners.episodes import Episodes
 from jaxgames.learners.initial import weights_for
 from jaxgames.learners.supervised import WHERE_TO_FIND_RECORDS, HeldOut, imitate, read_games
 from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.memory import bytes_of, require_room
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
 from jaxgames.team import Team
@@ -81,7 +82,7 @@ class Pipeline(Learner):
         return "alphago:simulations=100" if "value" in self._stages else "policy"
 
     @property
-    def length(self) -> int:
+    def final_iteration(self) -> int:
         return sum(phase.iterations for phase in self._phases())
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
@@ -112,6 +113,11 @@ class Pipeline(Learner):
         self.rollout.optimizer.require_room(game, self.rollout.network)
         for stage in self.supervised, self.reinforce, self.value:
             stage.optimizer.require_room(game, self.supervised.network)
+        require_room(
+            3 * bytes_of(jax.eval_shape(self.init, game, jax.random.key(0))),
+            "the pipeline's state",
+            "value.game_iterations, uct.iterations or reinforce.iterations",
+        )
         return game
 
     def init(self, game: Game, key: Array) -> Progress:

@@ -32,7 +32,10 @@ class Reinforce(Frozen):
     iterations: Count = 40
     games: Count = 256  # in each iteration, with each colour in turn
     pool_every: Count = 5  # iterations after which the policy joins the pool
-    optimizer: Optimizer = Optimizer(learning_rate=0.0003, horizon=40, weight_decay=0.0)
+    # No symmetries: the policy did not draw its moves' mirror images, so they bias the gradient.
+    optimizer: Optimizer = Optimizer(
+        updates=16, learning_rate=0.0002, horizon=40, weight_decay=0.0, symmetries=False
+    )
 
     def init(self, weights: Weights) -> Rivalry:
         """The policy as it is given, with only itself to play against."""

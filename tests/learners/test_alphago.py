@@ -1,0 +1,165 @@
+import warnings
+
+import jax
+import numpy as np
+import pytest
+
+import jaxgames
+from jaxgames import UsageError
+from jaxgames.agents.policy import Policy
+from jaxgames.frozen import repeat
+from jaxgames.learners.alphago.reinforce import Reinforce, sampling
+from jaxgames.learners.alphago.value import Value
+from jaxgames.learners.episodes import play_episodes
+from jaxgames.networks.architecture import Architecture
+from jaxgames.runs.config import read_config
+from tests.support import KEY, Fixed, assert_same
+
+STAGE = {"iterations": 2, "optimizer": {"batch_size": 16, "updates": 2, "horizon": 2}}
+SMALL = {
+    "learner": "alphago",
+    "game": "go:size=4,komi=1.5,ko=simple,max_moves=24",
+    "held_out": 0.25,
+    "uct": {"iterations": 2, "games": 8, "simulations": 4},
+    "rollout": STAGE,
+    "supervised": {**STAGE, "network": {"features": "stones", "channels": 4, "blocks": 1}},
+    "reinforce": {**STAGE, "games": 8, "pool_every": 1},
+    "value": {**STAGE, "game_iterations": 2, "games": 8, "last_ply": 8},
+    "evaluation": {"every": 0, "final_games": 0},
+    "logging": {"tensorboard": False},
+}
+PHASES = ["uct games", "rollout", "supervised", "reinforce", "value games", "value"]
+
+ttt, NETWORK = jaxgames.make("tictactoe"), Architecture(channels=8, blocks=1)
+
+
+class Ordered(Fixed):
+    """Prefers high points if `value` is positive, and low ones if it is negative."""
+
+    def __call__(self, game, key, state):
+        return 100 * self.value * np.arange(game.num_actions, dtype=np.float32), self.value
+
+
+LOWEST, HIGHEST = (Policy(evaluator=Ordered(value=value)) for value in (-1.0, 1.0))
+
+
+def train(folder, **overrides):
+    with warnings.catch_warnings(action="ignore"):
+        return jaxgames.train(SMALL, overrides, out=folder, progress=False)
+
+
+def timeless(run):
+    return [row | {"seconds": 0} for row in run.metrics]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    with pytest.warns(UserWarning, match="makes its own from 16 games of uct.*real games are at"):
+        return jaxgames.train(SMALL, out=tmp_path_factory.mktemp("whole"), progress=False)
+
+
+def test_one_command_trains_all_five_networks(whole):
+    assert [row["stage"] for row in whole.metrics] == np.repeat(PHASES, 2).tolist()
+    assert_same(jaxgames.load(whole), whole.model)
+    for part in "rollout", "supervised", "reinforce", "value", "linear":
+        before, after = (jaxgames.load(f"{whole.folder}@{n}#{part}").weights for n in (0, 12))
+        assert not jax.tree.all(jax.tree.map(np.array_equal, before, after))
+
+
+def test_it_resumes_inside_every_stage(whole, tmp_path):
+    for iterations in range(1, 14, 2):
+        run = train(tmp_path, iterations=iterations)
+    assert timeless(run) == timeless(whole)
+    assert_same(run.model, whole.model)
+
+
+def test_stages_learn_the_same_alone(whole, tmp_path):
+    first = train(tmp_path / "a", stages="supervised+rollout")
+    assert sorted(first.model.members) == ["rollout", "supervised"]
+    second = train(tmp_path / "b", stages="reinforce", initial_model=str(first.folder))
+    third = train(tmp_path / "c", stages="value", initial_model=str(second.folder))
+    assert [row["stage"] for row in second.metrics] == ["reinforce"] * 2
+    assert_same(third.model, whole.model)
+
+
+def test_what_cannot_run_is_refused(whole, tiny_run, tmp_path):
+    alone = {"stages": "reinforce", "initial_model": str(whole.folder)}
+    for overrides, message in [
+        ({"stages": "value"}, "the stage value needs the supervised policy"),
+        ({"stages": "rolout"}, "did you mean 'rollout'"),
+        ({"stages": ""}, "one or more of"),
+        ({"game": "othello"}, "unknown othello feature"),
+        (alone | {"supervised.network.blocks": 2}, "set supervised.network.blocks=1"),
+        ({"value.game_iterations": 10**9}, "lower value.game_iterations"),
+    ]:
+        with pytest.raises(UsageError, match=message):
+            train(tmp_path / "run", **overrides)
+    assert not (tmp_path / "run").exists()
+    with pytest.raises(UsageError, match="no part 'tree'; it has"):
+        jaxgames.load(f"{whole.folder}#tree")
+    with pytest.raises(UsageError, match="is a single model"):
+        jaxgames.load(f"{tiny_run.folder}#value")
+
+
+def test_each_move_is_made_by_the_agent_that_the_schedule_names():
+    schedule = np.random.default_rng(0).integers(2, size=(100, 9))
+    played = play_episodes(ttt, KEY, [LOWEST, HIGHEST], schedule)
+    for movers, line, length, outcome in zip(schedule, *played, strict=True):
+        free = list(range(9))
+        assert line[:length].tolist() == [free.pop(-mover) for mover in movers[:length]]
+        assert (final := ttt.replay(line[:length])).over and ttt.outcome(final) == outcome
+
+
+def test_reinforce_makes_a_policy_beat_its_first_self():
+    optimizer = Reinforce.optimizer.replace(updates=4, learning_rate=0.005, horizon=32)
+    stage = Reinforce(iterations=16, games=256, pool_every=8, optimizer=optimizer)
+    first = NETWORK.init(ttt, KEY)
+    state, selves = stage.init(first), []
+    for number, key in enumerate(jax.random.split(KEY, 16)):
+        selves.append(state.fit.weights)
+        state, _ = stage.step(ttt, NETWORK, key, state, number)
+    assert_same(state.pool, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::8]))
+    colours = np.arange(256) % 2
+    players = [sampling(NETWORK, weights) for weights in (state.fit.weights, first)]
+    outcomes = play_episodes(ttt, KEY, players, (np.arange(9) + colours[:, None]) % 2).outcomes
+    assert np.mean(outcomes * (1 - 2 * colours)) > 0.4
+
+
+def test_a_value_game_is_supervised_moves_a_random_one_and_reinforced_moves():
+    stage = Value(game_iterations=2, games=100, last_ply=4)
+    state = stage.init(ttt, KEY, NETWORK, NETWORK.init(ttt, KEY))
+    games = stage.play(ttt, KEY, [LOWEST, HIGHEST], state, 1)[0].games
+    assert not games.lengths[:100].any() and set(games.lengths[100:] - 1) == {1, 2, 3, 4}
+    randoms = set()
+    for line, length, outcome in zip(*(column[100:] for column in games), strict=True):
+        *supervised, random = before = line[: length - 1].tolist()
+        assert supervised == list(range(len(supervised)))
+        final = ttt.replay(before)
+        for action in sorted(set(range(9)) - set(before), reverse=True):
+            final = ttt.step(final, action)
+        assert ttt.outcome(final) == outcome
+        randoms.add(random)
+    assert len(randoms) >= 8
+
+
+def test_the_value_network_starts_as_the_supervised_one_with_a_plane_more(whole):
+    game, policy = jaxgames.make(SMALL["game"]), whole.model.members["supervised"]
+    stage, states = Value(), repeat(game.replay([5, 6]), 1)
+    deep = policy.replace(
+        architecture=stage.networks(policy.architecture)[0],
+        weights=stage.init(game, KEY, policy.architecture, policy.weights).deep.weights,
+    )
+    values = [jax.jit(type(m).batch)(m, game, None, states)[1].item() for m in (policy, deep)]
+    assert values[0] != 0 and values[1] == pytest.approx(values[0], rel=1e-4)
+    assert deep.weights["Conv_0"]["kernel"].shape[2] == 3 + 1
+
+
+def test_the_papers_preset_has_its_13_layers():
+    config = read_config("alphago-paper")
+    network = config.learner.supervised.network
+    module = network._module(config.game)
+    weights = jax.eval_shape(module.init, KEY, np.zeros((19, 19, 48), np.float32))["params"]
+    shapes = [weights[f"Conv_{n}"]["kernel"].shape for n in range(12)]
+    assert shapes == [(5, 5, 48, 192)] + [(3, 3, 192, 192)] * 11 and "Conv_12" not in weights
+    assert weights["Heads_0"]["kernel"].shape == (192, 2) and weights["point_bias"].shape == (361,)
+    assert network.features == "alphago" and config.game.size == 19
