@@ -1,4 +1,4 @@
-"""What AlphaGo's planes cost on real positions, and its rollouts' speed beside pgx's random ones."""
+"""What AlphaGo's planes cost on real positions, and its rollouts' speed beside pgx's."""
 
 import itertools
 import statistics

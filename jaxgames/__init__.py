@@ -24,11 +24,14 @@ from jaxgames.learners.base import Learner
 from jaxgames.networks.modules import Network
 from jaxgames.reports.analyze import analyze
 from jaxgames.runs.catalogue import agent
+from jaxgames.runs.export import export
 from jaxgames.runs.lessons import play
 from jaxgames.runs.loop import train
 from jaxgames.runs.snapshots import load
 from jaxgames.solver.solve import NodeLimitError, accuracy, solve
 from jaxgames.state import State
+from jaxgames.studies.report import report
+from jaxgames.studies.sweep import sweep
 
 __all__ = [
     "Agent",
@@ -44,13 +47,16 @@ __all__ = [
     "accuracy",
     "agent",
     "analyze",
+    "export",
     "load",
     "make",
     "match",
     "play",
     "records",
+    "report",
     "serve_gtp",
     "solve",
+    "sweep",
     "testing",
     "tournament",
     "train",

@@ -54,19 +54,9 @@ def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[d
 
     Yields the marker's content. In a new folder, the caller writes that before anything else.
     """
-
-    def read() -> dict[str, Any]:
-        if folder.exists() and not folder.is_dir():
-            raise UsageError(f"{folder} is a file, not a folder")
-        if {path.name for path in folder.glob("*")} <= {_LOCK, marker + PARTIAL}:
-            return {"format": name, "version": version}
-        if not (folder / marker).exists():
-            raise UsageError(
-                f"{folder} is not empty, and is not a {name} folder; give another --out"
-            )
-        return read_versioned(folder / marker, name, version)
-
-    read()  # before the lock, which is itself a file in the folder
+    check_folder(
+        folder, marker, name, version
+    )  # before the lock, which is itself a file in the folder
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -76,9 +66,20 @@ def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[d
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}") from error
     try:
-        yield read()
+        yield check_folder(folder, marker, name, version)
     finally:
         lock.release()
+
+
+def check_folder(folder: Path, marker: str, name: str, version: int) -> dict[str, Any]:
+    """What `own_folder` would yield or raise, without making or locking anything."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file, not a folder")
+    if {path.name for path in folder.glob("*")} <= {_LOCK, marker + PARTIAL}:
+        return {"format": name, "version": version}
+    if not (folder / marker).exists():
+        raise UsageError(f"{folder} is not empty, and is not a {name} folder; give another --out")
+    return read_versioned(folder / marker, name, version)
 
 
 def read_versioned(path: Path, name: str, version: int) -> dict[str, Any]:

@@ -83,6 +83,12 @@ def defaults_of(cls: type[Frozen]) -> dict[str, Any]:
     return {key: _follow(cls, key) for key in keys_of(cls)}
 
 
+def changed_values(settings: Frozen) -> dict[str, Any]:
+    """The settings that differ from their defaults: unlike all, the same in later releases."""
+    defaults = defaults_of(type(settings))
+    return {key: value for key, value in values_of(settings).items() if value != defaults[key]}
+
+
 def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:
     """Refuses the first of `keys` that is not known."""
     for key in keys:

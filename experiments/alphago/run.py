@@ -59,7 +59,7 @@ def accuracy(model: str, records: str, *, held_out: float = 0.05) -> None:
 
 @app.command
 def reinforce(model: str, *, games: int = 400) -> None:
-    """The reinforced policy against the supervised: sampling, as in the paper, and at their best."""
+    """The reinforced policy against the supervised: sampling, as in the paper, and greedy."""
     rows = []
     for temperature in 1, 0:
         spec = f"policy:sensible=true,temperature={temperature},model={model}"

@@ -126,7 +126,7 @@ def _with_parts(
         parts["network_values"] = _root_values(_search(game, agent.replace(mix=0.0), key, state))
     if agent.rollouts:
         parts["rollout_values"] = _root_values(_search(game, agent.replace(mix=1.0), key, state))
-    return dataclasses.replace(view, **parts)  # type: ignore[arg-type]
+    return dataclasses.replace(view, **parts)
 
 
 def _most_visited_line(tree: Tree, first: int) -> list[int]:

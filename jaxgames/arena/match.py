@@ -7,7 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jaxgames.arena.engine import Engine
+from jaxgames.arena.engine import Engine, Session
 from jaxgames.arena.openings import draw_openings
 from jaxgames.arena.referee import Played, play_games
 from jaxgames.arena.result import MatchResult
@@ -15,7 +15,7 @@ from jaxgames.arena.saving import require_free, save_match
 from jaxgames.arena.seats import Player, seated
 from jaxgames.core import Game
 from jaxgames.errors import UsageError
-from jaxgames.frozen import Count, Frozen, Natural, SettingError, take
+from jaxgames.frozen import Count, Frozen, Natural, SettingError, repeat, take
 from jaxgames.memory import bytes_of, require_room
 from jaxgames.progress import Report, progress_bar
 
@@ -68,6 +68,18 @@ def adapt(game: Game, players: list[Player]) -> Game:
     for player in players:
         game = player.adapt(game)
     return game
+
+
+def require_playable(game: Game, players: list[Player], games: int, plies: int | None) -> None:
+    """Refuses, without playing it, a match that could not start."""
+    game = adapt(game, players)
+    if plies is not None:
+        draw_openings(game, jax.random.key(0), 1, plies)
+    for player in players:
+        if isinstance(player, Engine):
+            Session(player, game).close()
+        else:
+            jax.eval_shape(lambda p: p.blank_memory(game, repeat(game.init(), games // 2)), player)
 
 
 def require_pairs(name: str, games: int) -> None:

@@ -1,10 +1,11 @@
 """One Elo fit to many matches (Bradley and Terry, 1952), with pairs of games as the unit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import stdtrit
 
 _ELO = 400 / math.log(10)  # per unit of log-odds
 _PRIOR_ELO = 1000  # the spread of a prior that keeps a clean sweep finite, and does little else
@@ -18,7 +19,34 @@ def fit_ratings(
 
     `pair_scores[i, j]` are i's mean scores in its pairs of games against j.
     """
-    design = np.array([np.eye(players)[i] - np.eye(players)[j] for i, j in pair_scores])
+    elos, covariance = _fit(players, pair_scores, anchor)
+    return elos, _Z * np.sqrt(np.diag(covariance))
+
+
+def fit_pooled(
+    players: int,
+    pair_scores: Mapping[tuple[int, int], np.ndarray],
+    anchor: int,
+    pools: Sequence[Sequence[int]],
+) -> list[tuple[float, float]]:
+    """The same for the mean of each pool of players, who differ only in their seed.
+
+    The half-width joins the fit's own with Student's for the spread between the seeds. The luck of
+    the games is in both, so it errs on the wide side.
+    """
+    elos, covariance = _fit(players, pair_scores, anchor)
+    ratings = []
+    for pool in map(list, pools):
+        of_fit, count = _Z * np.sqrt(covariance[np.ix_(pool, pool)].mean()), len(pool)
+        spread = stdtrit(count - 1, 0.975) * elos[pool].std(ddof=1) if count > 1 else 0
+        ratings.append((float(elos[pool].mean()), float(np.hypot(of_fit, spread / count**0.5))))
+    return ratings
+
+
+def _fit(
+    players: int, pair_scores: Mapping[tuple[int, int], np.ndarray], anchor: int
+) -> tuple[np.ndarray, np.ndarray]:
+    design = np.subtract(*np.eye(players)[np.array(list(pair_scores)).T])
     samples = list(pair_scores.values())
     counts, means = np.array([[len(sample), sample.mean()] for sample in samples]).T
     prior = np.eye(players) * (_ELO / _PRIOR_ELO) ** 2
@@ -42,4 +70,4 @@ def fit_ratings(
     dispersion = (2 * squares + 0.5) / (variances.sum() + 0.25)
     contrasts = np.eye(players) - np.eye(players)[anchor]
     covariance = contrasts @ np.linalg.solve(curvature, contrasts.T) * dispersion
-    return _ELO * contrasts @ strengths, _Z * _ELO * np.sqrt(np.diag(covariance))
+    return _ELO * contrasts @ strengths, _ELO**2 * covariance

@@ -69,6 +69,11 @@ def save_match(
     write_atomically(folder / MATCH, json.dumps(content) + "\n")
 
 
+def load_players(folder: Path) -> list[dict[str, Any]]:
+    """Both players of a saved match, as `describe_player` gave them."""
+    return list(read_versioned(folder / MATCH, FORMAT, VERSION)["players"])
+
+
 def load_match(folder: Path) -> MatchResult:
     """The result that `save_match` wrote."""
     content = read_versioned(folder / MATCH, FORMAT, VERSION)

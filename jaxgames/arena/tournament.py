@@ -24,7 +24,7 @@ from jaxgames.progress import progress_bar
 from jaxgames.settings import defaults_of, values_of
 
 FORMAT, VERSION = "jaxgames-tournament", 1
-_MARKER = "tournament.json"
+MARKER = "tournament.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,7 +110,7 @@ def tournament(
     pairings = sorted(itertools.combinations(range(len(names)), 2), key=lambda pair: pair[::-1])
     matches = {}
     with (
-        _claim(out, game, players, terms),
+        _claim(out, game, players, terms, anchor),
         progress_bar("tournament", len(pairings), progress) as report,
     ):
         for number, (i, j) in enumerate(pairings):
@@ -118,7 +118,7 @@ def tournament(
             def report_games(done: float, remark: str, number: int = number) -> None:
                 report(number + done / terms.games, f"match {number + 1}/{len(pairings)}, {remark}")
 
-            folder = None if out is None else Path(out, "matches", f"{i + 1:02d}-{j + 1:02d}")
+            folder = None if out is None else match_folder(Path(out), i, j)
             if folder and (folder / MATCH).exists():
                 matches[i, j] = load_match(folder)
                 continue
@@ -142,16 +142,25 @@ def tournament(
     return result
 
 
+def match_folder(tournament: Path, first: int, second: int) -> Path:
+    """Where the match between two players, counted from 0, is kept."""
+    return tournament / "matches" / f"{first + 1:02d}-{second + 1:02d}"
+
+
 @contextlib.contextmanager
 def _claim(
-    out: str | os.PathLike[str] | None, game: Game, players: Mapping[str, Player], terms: Terms
+    out: str | os.PathLike[str] | None,
+    game: Game,
+    players: Mapping[str, Player],
+    terms: Terms,
+    anchor: str,
 ) -> Iterator[None]:
     if out is None:
         yield
         return
     plan = {"game": spec_of(game), **values_of(terms)}
     entries = [describe_player(*player) for player in players.items()]
-    with own_folder(Path(out), _MARKER, FORMAT, VERSION) as saved:
+    with own_folder(Path(out), MARKER, FORMAT, VERSION) as saved:
         changes = [
             f"another {key} (was {saved[key]})"
             for key in plan
@@ -166,7 +175,8 @@ def _claim(
         if changes:
             raise UsageError(f"cannot resume {out} with {changes[0]}; give a new --out")
         write_atomically(
-            Path(out, _MARKER), json.dumps(saved | plan | {"players": entries}, indent=2) + "\n"
+            Path(out, MARKER),
+            json.dumps(saved | plan | {"anchor": anchor, "players": entries}, indent=2) + "\n",
         )
         yield
 

@@ -10,7 +10,7 @@ from typing import Any
 import cyclopts
 import jax
 
-from jaxgames.cli import playing, studying, training
+from jaxgames.cli import playing, studying, sweeping, training
 from jaxgames.errors import UsageError
 from jaxgames.progress import note
 from jaxgames.runs.cache import use_compilation_cache
@@ -26,6 +26,9 @@ _app = cyclopts.App(
 )
 for _command in (
     training.train,
+    sweeping.sweep,
+    sweeping.report,
+    training.export,
     playing.match,
     playing.tournament,
     playing.play,

@@ -11,7 +11,7 @@ import jaxgames
 from jaxgames.arena.engine import Engine
 from jaxgames.arena.seats import Player
 from jaxgames.cli.options import Json
-from jaxgames.settings import defaults_of, format_spec, parse_spec, values_of
+from jaxgames.settings import changed_values, format_spec, parse_spec
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
 _Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
@@ -134,9 +134,7 @@ def _table_file(game: jaxgames.Game, agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
     if model is None:
-        defaults = defaults_of(type(game))
-        chosen = {key: value for key, value in values_of(game).items() if value != defaults[key]}
-        name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, chosen))
+        name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
         return Path("games", f"{name}-table.npz")
     path = Path(model).expanduser().resolve()
     if path.is_file() and path.parent.name != "snapshots":

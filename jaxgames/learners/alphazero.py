@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from jaxgames.core import Game
+from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.evaluators import Uniform
 from jaxgames.learners.base import Learner, Loader, Metrics
 from jaxgames.learners.initial import initial_weights
@@ -34,6 +35,7 @@ class AlphaZero(Learner):
     selfplay: SelfPlay = SelfPlay()
     optimizer: Optimizer = Optimizer()
     first_weights: Weights = None  # once prepared
+    devices: Devices = ONE_DEVICE
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
         weights = initial_weights(game, self.network, self.initial_model, loader)
@@ -41,8 +43,12 @@ class AlphaZero(Learner):
 
     def adapt(self, game: Game) -> Game:
         game = self.network.adapt(game)
-        self.selfplay.require_room(game)
-        states = jax.eval_shape(self.selfplay.init, game).states
+        self.devices.require_divides("selfplay.games", self.selfplay.games)
+        self.devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
+        count, selfplay = self.devices.count, self.selfplay
+        share = selfplay.replace(games=selfplay.games // count, replay=-(-selfplay.replay // count))
+        share.require_room(game)
+        states = jax.eval_shape(share.init, game).states
         self.search.agent(Uniform()).require_room(
             game, states, "search.simulations or selfplay.games"
         )
@@ -51,12 +57,13 @@ class AlphaZero(Learner):
 
     def init(self, game: Game, key: Array) -> Training:
         weights = self.first_weights or self.network.init(game, key)
-        return Training(self.optimizer.init(weights), self.selfplay.init(game))
+        fit = self.devices.copy(self.optimizer.init(weights))
+        return Training(fit, self.selfplay.init(game, self.devices))
 
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
         play_key, update_key = jax.random.split(key)
         agent = self.search.agent(self.model(state))
-        lanes, tally = self.selfplay.play(game, agent, play_key, state.lanes)
+        lanes, tally = self.selfplay.play(game, agent, play_key, state.lanes, self.devices)
         fit, history = state.fit, []
         # A loop in Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
         for number in range(self.optimizer.updates):
@@ -79,5 +86,15 @@ class AlphaZero(Learner):
         """One gradient step on a fresh sample of the replay buffer."""
         sample_key, symmetry_key = jax.random.split(jax.random.fold_in(key, number))
         examples = replay.sample(sample_key, self.optimizer.batch_size)
-        batch = self.optimizer.unpack(game, self.network, symmetry_key, examples)
-        return self.optimizer.update(game, self.network, fit, batch)
+        batch = self.optimizer.unpack(
+            game, self.network, symmetry_key, self.devices.split(examples)
+        )
+        return self.optimizer.update(game, self.network, fit, batch, self.devices)
+
+    def _spread_over(self, devices: Devices) -> Self:
+        return self.replace(devices=devices)
+
+    def _place(self, state: Training) -> Training:
+        if self.devices.mesh is None:
+            return super()._place(state)
+        return Training(self.devices.copy(state.fit), self.devices.split(state.lanes))

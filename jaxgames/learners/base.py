@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
+import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.core import Game
+from jaxgames.devices import Devices
+from jaxgames.errors import UsageError
 from jaxgames.frozen import Frozen
 from jaxgames.trained import Trained
 
@@ -61,3 +64,14 @@ class Learner(Frozen):
     def model(self, state: Any) -> Trained:
         """What has been learnt so far."""
         raise NotImplementedError
+
+    def _spread_over(self, devices: Devices) -> Self:
+        """The learner as it runs on these devices. By default it uses the first alone."""
+        if jax.process_count() > 1:
+            raise UsageError("only the learner alphazero trains on several hosts")
+        return self
+
+    def _place(self, state: Any) -> Any:
+        """A checkpoint's NumPy arrays, where `step` expects them."""
+        # A copy: JAX may otherwise adopt NumPy's buffer, which the learner then cannot donate.
+        return jax.device_put(state, may_alias=False)

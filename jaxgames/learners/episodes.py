@@ -63,7 +63,7 @@ def play_episodes(
     while len(going := np.flatnonzero(~np.array(states.over))):
         going = going[np.argsort(plies[going], kind="stable")]  # so that all end about together
         movers = schedule[going, plies[going]]
-        mover = np.bincount(movers).argmax()
+        mover = int(np.bincount(movers).argmax())
         lanes = np.resize(going[movers == mover][:width], width).astype(np.uint32)
         states, actions[lanes, plies[lanes]] = _move(game, agents[mover], key, states, lanes)
         plies[lanes] += 1

@@ -11,6 +11,7 @@ from jaxgames.agents.shortlist import Shortlist
 from jaxgames.core import Game
 from jaxgames.frozen import Count, Fraction, Frozen
 from jaxgames.learners.base import Loader
+from jaxgames.learners.selfplay import keys_by_lane
 from jaxgames.learners.sparring import Bouts
 from jaxgames.learners.starts import Starts
 from jaxgames.learners.value import Harvest, ValueLearner
@@ -52,7 +53,7 @@ class PlayoutLearner(ValueLearner):
         self, game: Game, model: Model, rival: Agent | None, key: Array, bouts: Bouts
     ) -> tuple[Bouts, Harvest]:
         agent = Shortlist(evaluator=model, **values_of(self.shortlist))
-        lane_keys = self.play.lane_keys(key)
+        lane_keys = keys_by_lane(key, self.play.games)
 
         def move(bouts: Bouts, number: Array) -> tuple[Bouts, Any]:
             keys, states = fold(lane_keys, number), bouts.states.replace(past=None)

@@ -10,7 +10,9 @@ from jax import Array, lax
 
 from jaxgames.agents.base import Agent, fold
 from jaxgames.core import Game
+from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.frozen import Count, Frozen, repeat, select
+from jaxgames.hosts import on_host
 from jaxgames.learners.base import Metrics
 from jaxgames.learners.replay import Replay
 from jaxgames.memory import bytes_of, require_room
@@ -33,7 +35,7 @@ class Tally(NamedTuple):
 
     def metrics(self) -> Metrics:
         """Over all lanes. Runs on the host."""
-        games, plies, outcomes = (np.asarray(column).sum().item() for column in self)
+        games, plies, outcomes = (np.sum(column).item() for column in on_host(self))
         return {
             "games": games,
             "game_length": plies / games if games else None,
@@ -58,19 +60,26 @@ class SelfPlay(Frozen):
         require_room(bytes_of(lanes), "the replay buffer", "selfplay.replay or selfplay.games")
 
     @jax.jit
-    def init(self, game: Game) -> Lanes:
+    def init(self, game: Game, devices: Devices = ONE_DEVICE) -> Lanes:
         """Every lane at the start of a game, and nothing in the buffer."""
         start = game.init()
         replay = Replay.blank(start, game.num_actions, self.games, self.capacity(game))
-        return Lanes(repeat(start, self.games), replay)
+        return devices.split(Lanes(repeat(start, self.games), replay))
 
     @functools.partial(jax.jit, donate_argnames="lanes")
-    def play(self, game: Game, agent: Agent, key: Array, lanes: Lanes) -> tuple[Lanes, Tally]:
+    def play(
+        self, game: Game, agent: Agent, key: Array, lanes: Lanes, devices: Devices = ONE_DEVICE
+    ) -> tuple[Lanes, Tally]:
         """One iteration's moves. Consumes `lanes`."""
-        keys = jax.vmap(jax.random.fold_in, (None, 0))(
-            key, jnp.arange(self.games, dtype=jnp.uint32)
-        )
-        starts = repeat(game.init(), self.games)
+        keys = keys_by_lane(key, self.games)
+        like = lanes, Tally(keys, keys, keys)
+        return devices.on_each(self._play_lanes, (game, agent), (keys, lanes), like)
+
+    def _play_lanes(
+        self, shared: tuple[Game, Agent], own: tuple[Array, Lanes]
+    ) -> tuple[Lanes, Tally]:
+        (game, agent), (keys, lanes) = shared, own
+        starts = repeat(game.init(), len(keys))
 
         def move(carry: tuple[Lanes, Any], number: Array) -> tuple[tuple[Lanes, Any], Tally]:
             (states, replay), memory = carry
@@ -84,3 +93,8 @@ class SelfPlay(Frozen):
         start = lanes, agent.blank_memory(game, lanes.states)
         (lanes, _), tallies = lax.scan(move, start, jnp.arange(self.moves, dtype=jnp.uint32))
         return lanes, Tally(*(column.sum(axis=0) for column in tallies))
+
+
+def keys_by_lane(key: Array, count: int) -> Array:
+    """A key for each lane, which depends neither on how many there are nor on their devices."""
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(count, dtype=jnp.uint32))

@@ -67,11 +67,6 @@ class Sparring(Frozen):
             return None
         return self.rivals[0] if bouts.iteration < self.later_from else self.rivals[-1]
 
-    def lane_keys(self, key: Array) -> Array:
-        """A key for each lane, which does not depend on how many there are."""
-        lanes = jnp.arange(self.games, dtype=jnp.uint32)
-        return jax.vmap(jax.random.fold_in, (None, 0))(key, lanes)
-
     def advance(
         self,
         game: Game,

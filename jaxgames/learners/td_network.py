@@ -11,6 +11,7 @@ from jaxgames.agents.greedy import Greedy
 from jaxgames.core import Game
 from jaxgames.evaluators import for_mover
 from jaxgames.frozen import Fraction
+from jaxgames.learners.selfplay import keys_by_lane
 from jaxgames.learners.sparring import Bouts
 from jaxgames.learners.temporal import Exploration, lambda_returns
 from jaxgames.learners.value import Harvest, ValueLearner
@@ -30,7 +31,7 @@ class NetworkTD(ValueLearner):
     def harvest(
         self, game: Game, model: Model, rival: Agent | None, key: Array, bouts: Bouts
     ) -> tuple[Bouts, Harvest]:
-        keys, agent = self.play.lane_keys(key), Greedy(evaluator=model)
+        keys, agent = keys_by_lane(key, self.play.games), Greedy(evaluator=model)
 
         def move(bouts: Bouts, number: Array) -> tuple[Bouts, Any]:
             after, backup, tally = self.exploration.move(

@@ -15,7 +15,7 @@ from jaxgames.evaluators import Uniform, for_mover
 from jaxgames.frozen import Fraction, NonNegative, SettingError
 from jaxgames.learners.base import Learner, Loader, Metrics
 from jaxgames.learners.search import Search
-from jaxgames.learners.selfplay import Tally
+from jaxgames.learners.selfplay import Tally, keys_by_lane
 from jaxgames.learners.sparring import Bouts, Sparring
 from jaxgames.learners.temporal import Exploration
 from jaxgames.state import State
@@ -86,7 +86,7 @@ class TableTD(Learner):
     def _learn(
         self, game: Game, rival: Agent | None, key: Array, state: Training
     ) -> tuple[Training, Tally, dict[str, Array]]:
-        keys = self.play.lane_keys(key)
+        keys = keys_by_lane(key, self.play.games)
 
         def move(state: Training, number: Array) -> tuple[Training, Any]:
             table = state.table

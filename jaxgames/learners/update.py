@@ -11,6 +11,7 @@ from jax import Array
 from jaxgames import symmetry
 from jaxgames.agents.base import MASKED
 from jaxgames.core import Game
+from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.frozen import Count, Fraction, Frozen, NonNegative, Positive
 from jaxgames.learners.base import Metrics
 from jaxgames.learners.replay import Examples
@@ -93,18 +94,28 @@ class Optimizer(Frozen):
         return jax.vmap(one)(examples, orders)
 
     def update(
-        self, game: Game, architecture: Architecture, fit: Fit, batch: Batch
+        self,
+        game: Game,
+        architecture: Architecture,
+        fit: Fit,
+        batch: Batch,
+        devices: Devices = ONE_DEVICE,
     ) -> tuple[Fit, dict[str, Array]]:
-        """One step, and the losses before it."""
+        """One step, and the losses before it.
+
+        The loss is that of the whole batch, so among several devices XLA sums the gradients.
+        """
+        batch = devices.split(batch)
+        pieces = _parts(batch.planes) if devices.count == 1 else [batch.planes]
 
         def loss(weights: Weights) -> tuple[Array, dict[str, Array]]:
-            parts = [architecture.apply(game, weights, planes) for planes in _parts(batch.planes)]
+            parts = [architecture.apply(game, weights, planes) for planes in pieces]
             losses = self._losses(batch, *map(jnp.concatenate, zip(*parts, strict=True)))
             return losses["loss"], losses
 
         gradients, losses = jax.grad(loss, has_aux=True)(fit.weights)
         changes, moments = self._rule().update(gradients, fit.moments, fit.weights)
-        return Fit(optax.apply_updates(fit.weights, changes), moments), losses
+        return devices.copy((Fit(optax.apply_updates(fit.weights, changes), moments), losses))
 
     def _losses(self, batch: Batch, logits: Array, value: Array) -> dict[str, Array]:
         log_policy = jax.nn.log_softmax(jnp.where(batch.legal, logits, MASKED / 2)) * batch.legal

@@ -18,12 +18,12 @@ from jaxgames.evaluators import Evaluator
 from jaxgames.runs.snapshots import load
 from jaxgames.settings import (
     build,
+    changed_values,
     find_class,
     format_spec,
     keys_of,
     parse_spec,
     require_known,
-    values_of,
 )
 
 _AGENTS: dict[str, type[Agent]] = {
@@ -80,7 +80,10 @@ def spec_of_agent(player: Agent | Engine) -> str:
     name = next(
         (name for name in _AGENTS if _AGENTS[name] is cls), f"{cls.__module__}.{cls.__qualname__}"
     )
-    changed = {
-        key: value for key, value in values_of(player).items() if value != getattr(cls, key, None)
-    }
-    return format_spec(name, changed)
+    return format_spec(name, changed_values(player))
+
+
+def is_built_in(spec: str) -> bool:
+    """Whether `agent` would build this without importing a path or starting a program."""
+    name, settings = parse_spec(spec) if not spec.startswith("gtp:") else ("", {})
+    return name in _AGENTS and "network" not in settings

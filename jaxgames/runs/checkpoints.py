@@ -36,7 +36,7 @@ class Checkpoints:
         return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
 
     def save(self, state: Any, rows: list[Row]) -> None:
-        """Adds the checkpoint of iteration `len(rows)`, and only then drops the oldest."""
+        """Adds a state in NumPy as that of iteration `len(rows)`, and then drops the oldest."""
         path = self._path(len(rows))
         partial = path.with_suffix(PARTIAL)
         self._sweep()
@@ -44,7 +44,7 @@ class Checkpoints:
             partial.mkdir(parents=True)
             # Orbax meets a full disk in its own threads, which then print pages of tracebacks.
             require_space(partial, bytes_of(state) + _ORBAX_OVERHEAD)
-            _orbax().save(partial / _STATE, _by_name(jax.device_get(state)))
+            _orbax().save(partial / _STATE, _by_name(state))
             (partial / _METRICS).write_text(json.dumps(rows))
             (partial / _CHECKSUMS).write_text(json.dumps(_checksums(partial), indent=2))
             for file in _files(partial):
@@ -62,8 +62,8 @@ class Checkpoints:
             self._path(old).rename(self._path(old).with_suffix(PARTIAL))
         self._sweep()
 
-    def restore(self, like: Any) -> tuple[Any, list[Row]]:
-        """The newest intact state, shaped as `like`, and its metrics. Sets damaged ones aside."""
+    def newest_intact(self) -> int:
+        """Its iteration. Sets newer, damaged checkpoints aside."""
         damaged: list[Path] = []
         for path in map(self._path, reversed(self.iterations())):
             if _is_intact(path):
@@ -78,11 +78,16 @@ class Checkpoints:
             warnings.warn(f"checkpoint {bad} is damaged; falling back to {path}", stacklevel=2)
             shutil.rmtree(bad.with_suffix(".damaged"), ignore_errors=True)
             bad.rename(bad.with_suffix(".damaged"))
+        return int(path.name)
+
+    def read(self, iteration: int, like: Any) -> tuple[Any, list[Row]]:
+        """A state in NumPy, shaped as `like`, and its metrics."""
+        path = self._path(iteration)
+        if not path.is_dir():
+            raise UsageError(f"cannot see {path}; all hosts of a run need to share its folder")
         target = {name: np.empty(leaf.shape, leaf.dtype) for name, leaf in _by_name(like).items()}
         arrays = _orbax().restore(path / _STATE, args=ocp.args.StandardRestore(target))
-        # A copy: JAX may otherwise adopt NumPy's buffer, which the learner then cannot donate.
-        leaves = [jax.device_put(arrays[name], may_alias=False) for name in target]
-        state = jax.tree.unflatten(jax.tree.structure(like), leaves)
+        state = jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in target])
         return state, json.loads((path / _METRICS).read_text())
 
     def _path(self, iteration: int) -> Path:
@@ -94,7 +99,11 @@ class Checkpoints:
 
 
 def _orbax() -> ocp.Checkpointer:
-    return ocp.Checkpointer(ocp.StandardCheckpointHandler())
+    # Each host is on its own, or orbax would wait for the others.
+    host = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
+    handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _by_name(state: Any) -> dict[str, Any]:

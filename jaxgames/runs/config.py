@@ -25,13 +25,14 @@ from jaxgames.learners.playouts import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
+from jaxgames.networks.architecture import NETWORKS
 from jaxgames.runs.catalogue import spec_of_agent
 from jaxgames.settings import build, defaults_of, find_class, keys_of, require_known, values_of
 from jaxgames.text import unicode_encoding
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-_LEARNERS: dict[str, type[Learner]] = {
+LEARNERS: dict[str, type[Learner]] = {
     "alphazero": AlphaZero,
     "td-table": TableTD,
     "td-network": NetworkTD,
@@ -94,6 +95,12 @@ class Config:
         """Every key, dotted, with its value."""
         return {"game": spec_of(self.game), **values_of(self.plan), **values_of(self.learner)}
 
+    @property
+    def own_network(self) -> str | None:
+        """The import path of a network of the user's own, which `load` needs to be given."""
+        kinds = (value for key, value in self.values().items() if key.endswith("network.kind"))
+        return next((kind for kind in kinds if kind not in NETWORKS), None)
+
     def to_toml(self) -> str:
         """The complete config, which `read_config` reads back."""
         tables: dict[str, Any] = {}
@@ -125,24 +132,36 @@ class Config:
 
 def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
     """From a preset's name, a TOML file or a mapping. Overrides may be dotted or nested."""
-    values = _dotted(source) if isinstance(source, Mapping) else read_toml(_locate(source))
-    values |= _dotted(overrides or {})
-    game_keys = [key for key in values if key.startswith("game.")]
-    game_settings = {key.removeprefix("game."): values.pop(key) for key in game_keys}
+    values = read_values(source) | dotted(overrides or {})
+    game_settings = pop_section(values, "game")
     plan = build(Plan, values)
-    learner = find_class("learner", plan.learner, _LEARNERS, Learner)
+    learner = find_class("learner", plan.learner, LEARNERS, Learner)
     require_known("key", values, ["game", *keys_of(Plan), *keys_of(learner)])
-    game = values.get("game")
-    if isinstance(game, str):
-        game = make(game, **game_settings)
-    elif isinstance(game, Game):
-        require_known("game setting", game_settings, keys_of(type(game)))
-        game = game.replace(**game_settings)
-    else:
-        raise UsageError(f'the config needs a game, such as game = "nogo", and has {game!r}')
+    game = make_game(values.get("game"), game_settings)
     built = build(learner, values)
     evaluation = plan.evaluation.replace(agent=plan.evaluation.agent or built.default_agent)
     return Config(game, built, plan.replace(evaluation=evaluation))
+
+
+def read_values(source: Source) -> dict[str, Any]:
+    """What a preset, a file or a mapping says, by dotted key and unchecked."""
+    return dotted(source) if isinstance(source, Mapping) else read_toml(_locate(source))
+
+
+def pop_section(values: dict[str, Any], name: str) -> dict[str, Any]:
+    """Takes the keys `name.KEY` out of `values`, and returns them as KEY."""
+    keys = [key for key in values if key.startswith(f"{name}.")]
+    return {key.removeprefix(f"{name}."): values.pop(key) for key in keys}
+
+
+def make_game(game: Any, settings: dict[str, Any]) -> Game:
+    """From the value of the key `game`, and the keys under it."""
+    if isinstance(game, str):
+        return make(game, **settings)
+    if not isinstance(game, Game):
+        raise UsageError(f'the config needs a game, such as game = "nogo", and has {game!r}')
+    require_known("game setting", settings, keys_of(type(game)))
+    return game.replace(**settings)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -150,7 +169,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
         text = data.decode(unicode_encoding(data))
-        return _dotted(tomllib.loads(re.sub("\r\n?", "\n", text)))
+        return dotted(tomllib.loads(re.sub("\r\n?", "\n", text)))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -170,19 +189,23 @@ def presets() -> dict[str, Path]:
 
 def default_folder(source: Source, overrides: Mapping[str, Any] | None) -> Path:
     """`runs/NAME-KEY=VALUE-...`, with a hash where that had to be shortened or cleaned."""
-    values = _dotted(overrides or {})
+    values = dotted(overrides or {})
     if isinstance(source, Mapping):
-        values = _dotted(source) | values
+        values = dotted(source) | values
     texts = {
         key: spec_of(value) if isinstance(value, Game) else value for key, value in values.items()
     }
     stem = "config" if isinstance(source, Mapping) else Path(source).stem
     name = "-".join([stem, *(f"{key}={texts[key]}" for key in sorted(texts))])
-    # No comma or @, so that the folder can stand in an agent's `model=`.
-    safe = re.sub(r"[^\w.=+-]", "_", name)[:_LONGEST_NAME]
+    safe = folder_name(name)
     return Path(
         "runs", name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     )
+
+
+def folder_name(text: str) -> str:
+    """Short, and with no comma, @ or #, so that the folder can stand in an agent's `model=`."""
+    return re.sub(r"[^\w.=+-]", "_", text)[:_LONGEST_NAME]
 
 
 def _locate(source: str | os.PathLike[str]) -> Path:
@@ -194,13 +217,16 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     raise unknown("preset", str(source), presets())
 
 
-def _dotted(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def dotted(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys, with classes, paths and agents as their text."""
     values: dict[str, Any] = {}
     for key, value in tables.items():
         if isinstance(value, type):  # a network or a learner
             value = f"{value.__module__}.{value.__qualname__}"
+        elif isinstance(value, os.PathLike):  # a path, or a run
+            value = os.fspath(value)
         elif isinstance(value, Player):
             value = spec_of_agent(value)
         is_table = isinstance(value, Mapping)
-        values |= _dotted(value, f"{prefix}{key}.") if is_table else {f"{prefix}{key}": value}
+        values |= dotted(value, f"{prefix}{key}.") if is_table else {f"{prefix}{key}": value}
     return values

@@ -15,25 +15,26 @@ from jaxgames.runs.config import Config
 
 FORMAT, VERSION = "jaxgames-run", 1
 
-_MARKER, _CONFIG = "run.json", "config.toml"
+MARKER, CONFIG = "run.json", "config.toml"
 _PACKAGES = ("jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "orbax-checkpoint", "numpy")
 
 
 @contextlib.contextmanager
 def claim(folder: Path, config: Config) -> Iterator[None]:
     """Holds a new folder, or that of a run which `config` continues."""
-    with own_folder(folder, _MARKER, FORMAT, VERSION) as marker:
-        if (folder / _CONFIG).exists():
-            config.require_continues(folder / _CONFIG)
+    with own_folder(folder, MARKER, FORMAT, VERSION) as marker:
+        if (folder / CONFIG).exists():
+            config.require_continues(folder / CONFIG)
         elif (folder / "checkpoints").exists():
-            raise UsageError(f"{folder} has lost its {_CONFIG}, so it cannot be resumed")
+            raise UsageError(f"{folder} has lost its {CONFIG}, so it cannot be resumed")
         if (environment := _environment()) not in marker.setdefault("environments", []):
             marker["environments"].append(environment)
-            write_atomically(folder / _MARKER, json.dumps(marker, indent=2) + "\n")
-        write_atomically(folder / _CONFIG, config.to_toml())
+            write_atomically(folder / MARKER, json.dumps(marker, indent=2) + "\n")
+        write_atomically(folder / CONFIG, config.to_toml())
         yield
 
 
 def _environment() -> dict[str, str]:
     versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    return {**versions, "python": platform.python_version(), "device": jax.devices()[0].device_kind}
+    device = {"device": jax.devices()[0].device_kind, "devices": str(jax.device_count())}
+    return {**versions, "python": platform.python_version(), **device}

@@ -5,38 +5,29 @@ import dataclasses
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxgames.agents.base import Agent
-from jaxgames.arena.engine import Engine, Session
-from jaxgames.arena.match import adapt, match
-from jaxgames.arena.openings import draw_openings
+from jaxgames import hosts
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.seats import Player
-from jaxgames.core import Game
+from jaxgames.devices import Devices
 from jaxgames.errors import UsageError
-from jaxgames.evaluators import Evaluator, Uniform
-from jaxgames.formats.checking import even_games, even_lines
-from jaxgames.frozen import repeat
-from jaxgames.learners.base import Loader, Recorded
-from jaxgames.progress import note, progress_bar
+from jaxgames.progress import Report, note, progress_bar
 from jaxgames.reports.curve import plot_learning_curve
 from jaxgames.runs.cache import use_compilation_cache
-from jaxgames.runs.catalogue import agent
-from jaxgames.runs.checkpoints import Checkpoints
-from jaxgames.runs.config import Config, Source, default_folder, read_config
-from jaxgames.runs.folder import claim
+from jaxgames.runs.config import Source, default_folder, read_config
 from jaxgames.runs.interrupts import deferred_interrupts
-from jaxgames.runs.metrics import METRICS, MetricsLog, Row
-from jaxgames.runs.snapshots import load, save_snapshot, snapshots_of
+from jaxgames.runs.keeper import Keeper
+from jaxgames.runs.metrics import Row
+from jaxgames.runs.setup import Setup
 from jaxgames.trained import Trained, describe
 
 _TOTALS = ("games", "positions", "evaluations", "seconds")
+_PLOT = "learning-curve.png"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,187 +52,99 @@ def train(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Run:
-    """Trains a preset, a TOML file or a mapping of keys. The same call again resumes."""
+    """Trains a preset, a TOML file or a mapping of keys. The same call again resumes.
+
+    Under `jax.distributed`, every process makes this call, and only the first gets a `result`.
+    """
     checked = read_config(config, overrides)
     folder = default_folder(config, overrides) if out is None else Path(out).expanduser()
     use_compilation_cache()
-    trainer = _Trainer(checked, folder, progress)
-    with claim(folder, checked):
-        model, rows = trainer.run()
-        evaluation = checked.plan.evaluation
-        result = (
-            trainer.play(model, evaluation.final_games, progress)
-            if evaluation.final_games
-            else None
-        )
-        plot = folder / "learning-curve.png"
-        plot_learning_curve(plot, rows, f"{evaluation.agent} against {evaluation.opponent}", result)
-    return Run(folder, checked.values(), rows, model, result, plot)
-
-
-class _Trainer:
-    def __init__(self, config: Config, folder: Path, progress: bool) -> None:
-        """Checks all that it can before the folder is touched."""
-        self._learner, self._plan = config.learner, config.plan
-        self._folder, self._progress = folder, progress
-        self._game = config.learner.adapt(config.game)
-        self._checkpoints = Checkpoints(folder, self._plan.logging.keep_checkpoints)
-        self._key = jax.random.key(self._plan.seed)
-        self._start_key = jax.random.fold_in(self._key, 0)
-        self._opponent = self._find_player(self._plan.evaluation.opponent)
-        loader = Loader(self._find_agent, even_lines, self._read_games, self._load, self._note)
-        self._learner = self._learner.prepare(self._game, self._start_key, loader)
-        self._game = self._learner.adapt(self._game)
-        self._iterations = min(self._plan.iterations, self._learner.final_iteration or 2**31)
-        self._resumed_at = 0
-        self._check_evaluation()
-
-    def run(self) -> tuple[Trained, list[Row]]:
-        """Iterates until a limit is reached, and returns the model and the metrics."""
+    setup = Setup(checked, Devices.all(), progress and hosts.is_leader())
+    with contextlib.ExitStack() as held:
+        keeper = Keeper(setup, folder, held)
         with deferred_interrupts() as is_interrupted:
-            state, rows = self._start()
-            log = MetricsLog(self._folder, rows, self._plan.logging.tensorboard)
-            bar = progress_bar("train", self._iterations, self._progress)
-            with contextlib.closing(log), bar as report:
-                is_last = self._is_finished(rows) or is_interrupted()
-                while not is_last:
-                    state, row = self._iterate(state, rows)
-                    log.append(row)
-                    is_last = self._is_finished(rows) or is_interrupted()
-                    self._save(state, rows, is_last)
-                    report(len(rows), _status(rows, self._iterations))
-                    is_last = is_last or (is_interrupted() and self._is_saved(rows))
-            if is_interrupted():
-                note(
-                    f"Stopped after iteration {len(rows)}. The same command resumes {self._folder}."
-                )
-        return self._learner.model(state).replace(trained_on=describe(self._game)), rows
+            with progress_bar("train", setup.iterations, setup.progress) as report:
+                model = iterate(setup, keeper, is_interrupted, report)
+            is_stopped = hosts.anyone(is_interrupted())
+            if is_stopped and hosts.is_leader():
+                last = len(keeper.rows)
+                note(f"Stopped after iteration {last}. The same command resumes {folder}.")
+        if is_stopped:  # by a signal to another process
+            raise KeyboardInterrupt
+        games = setup.plan.evaluation.final_games if hosts.is_leader() else 0
+        result = setup.play(model, games, setup.progress) if games else None
+        hosts.by_leader(lambda: plot_run(setup, folder, keeper.rows, result))
+    return Run(folder, checked.values(), keeper.rows, model, result, folder / _PLOT)
 
-    def play(self, model: Evaluator, games: int, progress: bool = False) -> MatchResult:
-        """A match against the fixed opponent, from the same openings each time."""
-        player = agent(self._plan.evaluation.agent, model=model)
-        seed, plies = self._plan.seed, self._plan.evaluation.opening_plies
-        return match(
-            self._game,
-            player,
-            self._opponent,
-            games,
-            seed=seed,
-            opening_plies=plies,
-            progress=progress,
+
+def iterate(
+    setup: Setup, keeper: Keeper, should_stop: Callable[[], bool], report: Report
+) -> Trained:
+    """Trains until a limit is reached or `should_stop` says so, and returns the model."""
+    state, rows = keeper.start(), keeper.rows
+
+    def is_over() -> bool:
+        # Each host has its own clock, so the leader's decides.
+        return hosts.anyone(should_stop() or (hosts.is_leader() and _is_finished(setup, rows)))
+
+    is_last = is_over()
+    while not is_last:
+        state, row = _step(setup, state, rows)
+        keeper.append(row)
+        is_last = is_over()
+        keeper.save(state, is_last)
+        report(len(rows), _status(rows, setup.iterations))
+        is_last = is_last or (keeper.is_saved and is_over())
+    return _model(setup, state).replace(trained_on=describe(setup.game))
+
+
+def _is_finished(setup: Setup, rows: list[Row]) -> bool:
+    limits = {
+        "iteration": setup.iterations,
+        "seconds": setup.plan.max_seconds,
+        "evaluations": setup.plan.max_evaluations,
+    }
+    return bool(rows) and any(0 < limit <= rows[-1][name] for name, limit in limits.items())
+
+
+def plot_run(setup: Setup, folder: Path, rows: list[Row], result: MatchResult | None) -> None:
+    """Writes the learning curve."""
+    evaluation = setup.plan.evaluation
+    plot_learning_curve(
+        folder / _PLOT, rows, f"{evaluation.agent} against {evaluation.opponent}", result
+    )
+
+
+def _step(setup: Setup, state: Any, rows: list[Row]) -> tuple[Any, Row]:
+    iteration, began = len(rows) + 1, time.perf_counter()
+    state, metrics = setup.learner.step(setup.game, setup.key(iteration), state)
+    metrics = {name: np.asarray(value).item() for name, value in metrics.items()}
+    model = _model(setup, state)
+    are_finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(model))
+    reals = (value for value in metrics.values() if isinstance(value, float))
+    if not (are_finite and all(map(math.isfinite, reals))):
+        raise UsageError(
+            f"the loss or the weights turned NaN or infinite in iteration {iteration}, which "
+            "was not saved; start a new run with a lower optimizer.learning_rate"
         )
+    row: Row = {"iteration": iteration, **metrics, "seconds": time.perf_counter() - began}
+    for name in _TOTALS:
+        row[name] = row.get(name, 0) + (rows[-1][name] if rows else 0)
 
-    def _find_player(self, spec: str) -> Player:
-        if spec != "untrained":
-            return agent(spec)
-        model = self._learner.model(self._learner.init(self._game, self._start_key))
-        return agent(self._plan.evaluation.agent, model=model)
+    def scores() -> Row:
+        result = setup.play(model, setup.plan.evaluation.games)
+        return {name: getattr(result, name) for name in ("score", "score_low", "score_high")}
 
-    def _find_agent(self, spec: str) -> Agent:
-        player = self._find_player(spec)
-        if isinstance(player, Engine):
-            raise UsageError(
-                f"training plays on the device, where {spec} cannot; "
-                "an outside engine can be the evaluation.opponent"
-            )
-        return player
+    every = setup.plan.evaluation.every
+    return state, row | (hosts.by_leader(scores) if every and iteration % every == 0 else {})
 
-    def _read_games(self, path: str, game: Game) -> Iterator[Recorded]:
-        with progress_bar("records", None, self._progress) as report:
-            for number, recorded in enumerate(even_games(path, game), 1):
-                report(number, f"{number:,} games read")
-                yield recorded
 
-    def _load(self, source: str) -> Trained:
-        # The config names the run's own network, so the user has vouched for that import.
-        network = getattr(self._learner, "network", None)
-        return load(source, network=getattr(network, "kind", None))
-
-    def _note(self, message: str) -> None:
-        if self._progress:
-            note(message)
-
-    def _check_evaluation(self) -> None:
-        """Finds now what would otherwise fail only after some training."""
-        evaluation = self._plan.evaluation
-        players = agent(evaluation.agent, model=Uniform()), self._opponent
-        game = adapt(self._game, list(players))
-        if evaluation.opening_plies is not None:
-            draw_openings(game, self._key, 1, evaluation.opening_plies)
-        pairs = max(evaluation.games, evaluation.final_games) // 2
-        for player in players:
-            if isinstance(player, Engine):
-                Session(player, game).close()
-            else:
-                jax.eval_shape(lambda p: p.blank_memory(game, repeat(game.init(), pairs)), player)
-
-    def _start(self) -> tuple[Any, list[Row]]:
-        key = self._start_key
-        if not self._checkpoints.iterations() and not (self._folder / METRICS).exists():
-            state = self._learner.init(self._game, key)
-            self._save(state, [], is_due=True)
-            return state, []
-        state, rows = self._checkpoints.restore(jax.eval_shape(self._learner.init, self._game, key))
-        self._resumed_at = len(rows)
-        self._note(f"Resuming {self._folder} after iteration {len(rows)}.")
-        for iteration, path in snapshots_of(self._folder).items():
-            if iteration > len(rows):
-                path.unlink()
-        save_snapshot(self._folder, len(rows), self._game, self._learner.model(state))
-        return state, rows
-
-    def _iterate(self, state: Any, rows: list[Row]) -> tuple[Any, Row]:
-        iteration, began = len(rows) + 1, time.perf_counter()
-        state, metrics = self._learner.step(
-            self._game, jax.random.fold_in(self._key, iteration), state
-        )
-        metrics = {name: np.asarray(value).item() for name, value in metrics.items()}
-        model = self._learner.model(state)
-        are_finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(model))
-        reals = (value for value in metrics.values() if isinstance(value, float))
-        if not (are_finite and all(map(math.isfinite, reals))):
-            raise UsageError(
-                f"the loss or the weights turned NaN or infinite in iteration {iteration}, which "
-                "was not saved; start a new run with a lower optimizer.learning_rate"
-            )
-        row: Row = {"iteration": iteration, **metrics, "seconds": time.perf_counter() - began}
-        for name in _TOTALS:
-            row[name] = row.get(name, 0) + (rows[-1][name] if rows else 0)
-        evaluation = self._plan.evaluation
-        if evaluation.every and iteration % evaluation.every == 0:
-            result = self.play(model, evaluation.games)
-            row |= {
-                "score": result.score,
-                "score_low": result.score_low,
-                "score_high": result.score_high,
-            }
-        return state, row
-
-    def _save(self, state: Any, rows: list[Row], is_due: bool) -> None:
-        logging, iteration = self._plan.logging, len(rows)
-        is_due = is_due or iteration % logging.checkpoint_every == 0
-        if is_due or iteration % logging.snapshot_every == 0:
-            save_snapshot(self._folder, iteration, self._game, self._learner.model(state))
-        if is_due:
-            kept = self._checkpoints.iterations()
-            self._checkpoints.save(state, rows)
-            # A snapshot that only went with a checkpoint goes when the checkpoint does.
-            # The one that the run last stopped at may be in use, and stays.
-            for dropped in set(kept) - {self._resumed_at, *self._checkpoints.iterations()}:
-                if dropped % logging.snapshot_every and dropped in snapshots_of(self._folder):
-                    snapshots_of(self._folder)[dropped].unlink()
-
-    def _is_saved(self, rows: list[Row]) -> bool:
-        return len(rows) in self._checkpoints.iterations()
-
-    def _is_finished(self, rows: list[Row]) -> bool:
-        plan = self._plan
-        limits = {
-            "iteration": self._iterations,
-            "seconds": plan.max_seconds,
-            "evaluations": plan.max_evaluations,
-        }
-        return bool(rows) and any(0 < limit <= rows[-1][name] for name, limit in limits.items())
+def _model(setup: Setup, state: Any) -> Trained:
+    """On this host's default device, where matches are played."""
+    model = setup.learner.model(state)
+    arrays = (leaf for leaf in jax.tree.leaves(model) if isinstance(leaf, jax.Array))
+    is_spread = any(len(array.devices()) > 1 for array in arrays)
+    return jax.device_put(jax.device_get(model)) if is_spread else model
 
 
 def _status(rows: list[Row], iterations: int) -> str:

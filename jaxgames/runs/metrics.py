@@ -16,11 +16,21 @@ Row = dict[str, Any]
 METRICS = "metrics.jsonl"
 
 
+def read_metrics(run: Path) -> list[Row]:
+    """The rows so far, without one that is being written."""
+    path = run / METRICS
+    try:
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1] if line.strip()]
+    except FileNotFoundError:
+        return []
+    except ValueError:
+        raise UsageError(f"{path} is damaged; resuming the run writes it again") from None
+
+
 class MetricsLog:
     """Starts from a checkpoint's rows, so that a resumed run neither repeats nor misses one."""
 
     def __init__(self, run: Path, rows: list[Row], tensorboard: bool) -> None:
-        self.rows = rows
         self._path = run / METRICS
         self._events = None
         write_atomically(self._path, "".join(json.dumps(row) + "\n" for row in rows))
@@ -34,7 +44,6 @@ class MetricsLog:
 
     def append(self, row: Row) -> None:
         """Adds one iteration's row."""
-        self.rows.append(row)
         try:
             with self._path.open("a") as file:
                 file.write(json.dumps(row) + "\n")

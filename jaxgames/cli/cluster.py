@@ -1,0 +1,46 @@
+"""Joins the other processes of a run on several hosts."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+
+import jax
+
+from jaxgames.errors import UsageError
+from jaxgames.progress import note
+
+_LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+):[0-9]+")
+
+
+@contextlib.contextmanager
+def joined(
+    detect: bool, coordinator: str | None, processes: int | None, process_id: int | None
+) -> Iterator[None]:
+    """Runs the block under `jax.distributed`. With `detect`, JAX finds what is not given."""
+    if not detect and (coordinator is None or processes is None or process_id is None):
+        raise UsageError(
+            "give all of --coordinator, --processes and --process-id, or --distributed"
+        )
+    if coordinator is not None and not re.fullmatch(r".+:[0-9]{1,5}", coordinator):
+        raise UsageError(f"--coordinator should be HOST:PORT, not {coordinator!r}")
+    if processes is not None and process_id is not None and not 0 <= process_id < processes:
+        raise UsageError(f"--process-id should be from 0 to {processes - 1}, not {process_id}")
+    # JAX's coordinator would listen on every address, even for a trial on one machine.
+    address = coordinator if _LOOPBACK.fullmatch(coordinator or "") else None
+    note("Waiting for the other processes.")
+    try:
+        jax.distributed.initialize(
+            coordinator, processes, process_id, coordinator_bind_address=address
+        )
+    except ValueError as error:
+        raise UsageError(
+            f"JAX found no cluster ({error}); give --coordinator, --processes and --process-id"
+        ) from error
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if isinstance(error, UsageError) or not re.search("gloo|nccl|coordinat", str(error), re.I):
+            raise
+        note("error: lost contact with another process; start them all again to resume")
+        os._exit(1)  # JAX's own exit would wait minutes for the one that is gone

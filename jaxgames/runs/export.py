@@ -1,0 +1,70 @@
+"""A run's self-play examples as plain arrays, for other programs."""
+
+import io
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from jaxgames.errors import UsageError
+from jaxgames.files import write_atomically
+from jaxgames.frozen import take
+from jaxgames.games import spec_of
+from jaxgames.learners.alphazero import AlphaZero
+from jaxgames.runs.checkpoints import Checkpoints
+from jaxgames.runs.saved import saved_config
+from jaxgames.state import State
+
+FORMAT, VERSION = "jaxgames-examples", 1
+
+_CHUNK = 4096
+
+
+def export(
+    run: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None, trust: bool = False
+) -> dict[str, np.ndarray]:
+    """The newest checkpoint's replay buffer, lane by lane and oldest first. `out` is an .npz."""
+    folder = Path(run).expanduser()
+    if out is not None and (Path(out).suffix != ".npz" or Path(out).parent.name == "snapshots"):
+        raise UsageError(f"the examples need an .npz file outside snapshots/, not {os.fspath(out)}")
+    config = saved_config(folder, trust)
+    if not isinstance(learner := config.learner, AlphaZero):
+        raise UsageError(f"only alphazero keeps self-play examples, not {config.plan.learner}")
+    game = learner.network.adapt(config.game)
+    checkpoints = Checkpoints(folder, config.plan.logging.keep_checkpoints)
+    like = jax.eval_shape(learner.init, game, jax.random.key(0))
+    replay = checkpoints.read(checkpoints.newest_intact(), like)[0].lanes.replay
+    if not replay.written:
+        raise UsageError(f"{folder} has saved no self-play yet")
+    places = np.arange(max(0, replay.written - replay.capacity), replay.written) % replay.capacity
+    rows = jax.tree.map(lambda ring: np.concatenate(ring[:, places]), replay.rows)
+
+    @jax.jit
+    @jax.vmap
+    def unpack(state: State) -> dict[str, jax.Array]:
+        black, white = (stones.to_grid() for stones in state.by_colour())
+        planes = learner.network.planes(game, state).astype(np.float16)
+        return {"planes": planes, "legal": game.legal(state), "black": black, "white": white}
+
+    count = len(rows.value)
+    chunks = [
+        jax.device_get(unpack(take(rows.states, np.arange(start, start + _CHUNK) % count)))
+        for start in range(0, count, _CHUNK)
+    ]
+    policy = rows.policy.astype(np.float32)
+    arrays = {
+        **{name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]},
+        "policy": policy / policy.sum(axis=1, keepdims=True),
+        "value": rows.value.astype(np.float32),
+        "has_value": rows.has_value,
+        "turn": rows.states.turn,
+        "ply": rows.states.ply,
+        "game": np.array(spec_of(game)),
+        "format": np.array(FORMAT),
+        "version": np.array(VERSION),
+    }
+    if out is not None:
+        np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **arrays)
+        write_atomically(Path(out).expanduser(), file.getvalue())
+    return arrays

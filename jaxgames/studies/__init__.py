@@ -1,0 +1,1 @@
+"""Many runs and matches as one study: sweeps, and reports."""

@@ -1,0 +1,183 @@
+"""The cells of a sweep, each checked as far as it can be without running it."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jaxgames.arena.match import Terms, require_playable
+from jaxgames.arena.seats import Player
+from jaxgames.core import Game
+from jaxgames.devices import ONE_DEVICE
+from jaxgames.errors import UsageError
+from jaxgames.evaluators import Uniform
+from jaxgames.games import spec_of
+from jaxgames.progress import Report
+from jaxgames.runs.catalogue import agent, spec_of_agent
+from jaxgames.runs.config import Config, Source, make_game, pop_section, read_config, read_values
+from jaxgames.runs.setup import UNTRAINED, Setup, untrained_agent
+from jaxgames.settings import build, changed_values, keys_of, require_known, values_of
+from jaxgames.studies.matches import signature
+
+Opponents = Sequence[str | Player] | Mapping[str, Player]
+
+_MATCH_KEYS = ["game", "agent", "opponents", *keys_of(Terms)]
+_ONLY_WATCHES = re.compile(r"logging\..*|evaluation\.(every|(final_)?games)")
+_DEFAULT_GAMES = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    """One combination of the grid: a `config` to train and then rate, or a `player` to rate."""
+
+    values: dict[str, Any]  # of the grid's keys, as they were understood
+    identity: str  # the same in every sweep that has this cell, whatever its other cells are
+    game: Game
+    terms: Terms
+    config: Config | None = None
+    player: Player | None = None
+
+    @property
+    def label(self) -> str:
+        """As the command line would give it."""
+        return label_of(self.values)
+
+
+class Design(NamedTuple):
+    """All that a sweep will do. The first opponent is the anchor."""
+
+    cells: list[Cell]
+    opponents: dict[str, Player]
+
+
+def design(
+    source: Source,
+    combinations: list[dict[str, Any]],
+    opponents: Opponents | None,
+    games: int | None,
+    report: Report,
+) -> Design:
+    """Refuses the whole grid for any cell that could not start."""
+    if common := {"opponents", "games", "opening_plies"} & set(combinations[0]):
+        raise UsageError(
+            f"{common.pop()} is common to all cells, and cannot be swept; "
+            "set it in a match config, or give --opponent or --games"
+        )
+    base = _read_base(source)
+    is_match = "agent" in base or "opponents" in base
+    cells: dict[str, Cell] = {}
+    for values in combinations:
+        with _blaming(values):
+            cell = (_match_cell if is_match else _training_cell)(base, values, games)
+        if cell.identity in cells:
+            raise UsageError(
+                f"the cells {cells[cell.identity].label} and {cell.label} are the same"
+            )
+        cells[cell.identity] = cell
+    checked = list(cells.values())
+    if not is_match:  # the first cell's terms, so that all have the same openings
+        checked = [dataclasses.replace(cell, terms=checked[0].terms) for cell in checked]
+    named = _find_opponents(opponents or base.get("opponents"), checked)
+    for number, cell in enumerate(checked):
+        # No check depends on the seed, and some read all the records.
+        if cell.values.get("seed") == checked[0].values.get("seed"):
+            report(number, f"checking {cell.label}")
+            with _blaming(cell.values):
+                _check(cell, list(named.values()))
+    return Design(checked, named)
+
+
+def label_of(values: Mapping[str, Any]) -> str:
+    """`key=value` words."""
+    return " ".join(f"{key}={value}" for key, value in values.items()) or "the config as it is"
+
+
+def _read_base(source: Source) -> dict[str, Any]:
+    if not isinstance(source, Mapping):
+        return read_values(source)
+    # An agent with its model has no text, so those of a match config stay objects.
+    players = {key: source[key] for key in ("agent", "opponents") if key in source}
+    return read_values({key: source[key] for key in source if key not in players}) | players
+
+
+def _training_cell(base: dict[str, Any], values: dict[str, Any], games: int | None) -> Cell:
+    config = read_config(base, values)
+    evaluation = config.plan.evaluation
+    games = (evaluation.final_games or _DEFAULT_GAMES) if games is None else games
+    changed = changed_values(config.plan) | changed_values(config.learner)
+    deciding = {key: changed[key] for key in changed if not _ONLY_WATCHES.fullmatch(key)}
+    return Cell(
+        values=_understood(values, config.values(), config.game),
+        identity=signature(config.game, deciding),
+        game=config.game,
+        terms=Terms(games=games, seed=0, opening_plies=evaluation.opening_plies),
+        config=config,
+    )
+
+
+def _match_cell(base: dict[str, Any], values: dict[str, Any], games: int | None) -> Cell:
+    given = {"games": _DEFAULT_GAMES, "seed": 0, "opening_plies": None} | base | values
+    given |= {} if games is None else {"games": games}
+    game_settings, settings = pop_section(given, "game"), pop_section(given, "agent")
+    require_known("key of a match config", given, _MATCH_KEYS)
+    game, terms, player = (
+        make_game(given.get("game"), game_settings),
+        build(Terms, given),
+        given.get("agent"),
+    )
+    if isinstance(player, str):
+        player = agent(player, **settings)
+    elif isinstance(player, Player):
+        require_known("agent setting", settings, keys_of(type(player)))
+        player = player.replace(**settings)
+    else:
+        raise UsageError('a match config needs an agent, such as agent = "puct:model=runs/nogo"')
+    known = values_of(terms) | {f"agent.{key}": value for key, value in values_of(player).items()}
+    identity = signature(game, player, terms.seed)
+    return Cell(_understood(values, known, game), identity, game, terms, player=player)
+
+
+def _understood(values: dict[str, Any], known: dict[str, Any], game: Game) -> dict[str, Any]:
+    """With the types that their settings gave them. The seed comes last."""
+    known = known | {f"game.{key}": value for key, value in values_of(game).items()}
+    known["game"] = (
+        spec_of(game) if isinstance(values.get("game"), Game) else str(values.get("game"))
+    )
+    keys = sorted(values, key=lambda key: key == "seed")
+    return {key: known.get(key, str(values[key])) for key in keys}
+
+
+def _find_opponents(given: Any, cells: list[Cell]) -> dict[str, Player]:
+    first = cells[0].config
+    if isinstance(given, Mapping):
+        return dict(given)
+    if not given:
+        given = [cell.config.plan.evaluation.opponent for cell in cells if cell.config]
+    listed = given if isinstance(given, list | tuple) else [given]
+    if not listed or not all(isinstance(each, str | Player) for each in listed):
+        raise UsageError('a sweep needs opponents, such as opponents = ["mc:playouts=32"]')
+    specs = dict.fromkeys(each if isinstance(each, str) else spec_of_agent(each) for each in listed)
+    return {
+        spec: untrained_agent(first) if first and spec == UNTRAINED else agent(spec)
+        for spec in specs
+    }
+
+
+def _check(cell: Cell, opponents: list[Player]) -> None:
+    player = cell.player
+    if cell.config:
+        Setup(cell.config, ONE_DEVICE, progress=False)
+        player = agent(cell.config.plan.evaluation.agent, model=Uniform())
+    assert player is not None
+    require_playable(cell.game, [player, *opponents], cell.terms.games, cell.terms.opening_plies)
+
+
+@contextlib.contextmanager
+def _blaming(values: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(
+            f"{error} (in the cell {label_of(values)})" if values else error
+        ) from error

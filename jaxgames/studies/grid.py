@@ -1,0 +1,53 @@
+"""A sweep's grid: the values to try for each key."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from jaxgames.errors import UsageError
+from jaxgames.frozen import Text
+from jaxgames.runs.config import dotted
+
+_MOST_CELLS = 10_000
+
+
+def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
+    """Reads `key=a,b,c` and `key=["a,b", "c"]`."""
+    grid: dict[str, list[Any]] = {}
+    for word in words:
+        key, equals, text = (part.strip() for part in word.partition("="))
+        if not key or not equals:
+            raise UsageError(f"expected KEY=A,B,..., not {word!r}")
+        if key in grid:
+            raise UsageError(f"{key} is given twice")
+        if text.startswith("["):
+            try:
+                grid[key] = tomllib.loads(f"values = {text}")["values"]
+            except tomllib.TOMLDecodeError:
+                raise UsageError(
+                    f'the values of {key} are no TOML array; write it as \'{key}=["a,b", "c"]\''
+                ) from None
+        else:
+            grid[key] = [Text(value.strip()) for value in text.split(",")]
+    return grid
+
+
+def expand(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Every combination. The seed changes slowest, so that an unfinished sweep has whole rounds."""
+    axes = {key: _values(key, values) for key, values in dotted(grid).items()}
+    if (count := math.prod(map(len, axes.values()))) > _MOST_CELLS:
+        raise UsageError(f"the grid has {count:,} cells, and a sweep takes up to {_MOST_CELLS:,}")
+    keys = sorted(axes, key=lambda key: key != "seed")
+    combinations = itertools.product(*(axes[key] for key in keys))
+    return [dotted(dict(zip(keys, values, strict=True))) for values in combinations]
+
+
+def _values(key: str, values: Any) -> list[Any]:
+    listed = list(values) if isinstance(values, list | tuple | range | np.ndarray) else [values]
+    if not listed:
+        raise UsageError(f"{key} has no values")
+    return listed

@@ -1,0 +1,122 @@
+"""One cell's work, wherever it runs: train if there is a config, and then meet each opponent."""
+
+import contextlib
+import dataclasses
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import submitit
+
+from jaxgames.arena.saving import MATCH
+from jaxgames.arena.seats import Player
+from jaxgames.devices import ONE_DEVICE, Devices
+from jaxgames.errors import UsageError
+from jaxgames.files import write_atomically
+from jaxgames.progress import progress_bar
+from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.runs.catalogue import agent
+from jaxgames.runs.config import Config, folder_name
+from jaxgames.runs.keeper import Keeper
+from jaxgames.runs.loop import iterate, plot_run
+from jaxgames.runs.setup import Setup
+from jaxgames.studies.cells import Cell
+from jaxgames.studies.matches import kept_match, signature
+
+_DRAWING = threading.Lock()  # matplotlib's settings are global
+
+
+class StoppedError(Exception):
+    """The sweep was asked to stop. The cell has saved what it could."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Running it again does only what is left. Paths in a sweep's folder are relative to it."""
+
+    sweep: Path
+    name: str
+    cell: Cell
+    opponents: dict[str, Player]
+    matches: list[str]  # a folder for each opponent
+
+    @classmethod
+    def of(cls, sweep: Path, cell: Cell, opponents: dict[str, Player]) -> "Job":
+        """The cell keeps the name that an earlier grid, with other keys, may have given it."""
+        earlier = (path.name for path in sorted(sweep.glob(f"*/*-{cell.identity}")))
+        name = next(earlier, f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}")
+        matches = [f"matches/{name}/{signature(rival, cell.terms)}" for rival in opponents.values()]
+        return cls(sweep, name, cell, opponents, matches)
+
+    @property
+    def run(self) -> str | None:
+        """The folder of its training."""
+        return f"runs/{self.name}" if self.cell.config else None
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether all its matches are saved."""
+        return all((self.sweep / match / MATCH).exists() for match in self.matches)
+
+    def work(
+        self,
+        should_stop: Callable[[], bool] = lambda: False,
+        tell: Callable[[str], None] = lambda remark: None,
+        devices: Devices = ONE_DEVICE,
+    ) -> str | None:
+        """Returns why it failed, if it did."""
+
+        def report_games(done: float, remark: str) -> None:
+            if should_stop() and done < self.cell.terms.games:
+                raise StoppedError
+            tell(remark)
+
+        try:
+            player = self.cell.player
+            if self.cell.config:
+                player = self._train(self.cell.config, devices, should_stop, tell)
+            assert player is not None
+            for match, opponent in zip(self.matches, self.opponents.items(), strict=True):
+                players = (self.cell.label, player), opponent
+                kept_match(
+                    self.sweep / match, self.cell.game, players, self.cell.terms, report_games
+                )
+        except StoppedError:
+            raise
+        except UsageError as error:
+            return str(error)
+        except Exception as error:  # such as a fault in a user's own network
+            log = self.sweep / "errors" / f"{self.name}.txt"
+            write_atomically(log, traceback.format_exc())
+            return f"{type(error).__name__}: {str(error).partition(chr(10))[0]} (see {log})"
+        return None
+
+    def __call__(self) -> str | None:
+        """As a job of a cluster, with all the devices that it was given."""
+        use_compilation_cache()
+        with progress_bar(self.cell.label, None) as report:
+            return self.work(tell=lambda remark: report(0, remark), devices=Devices.all())
+
+    def checkpoint(self) -> Any:
+        """What submitit queues again when the job is pre-empted or out of time: the same."""
+        return submitit.helpers.DelayedSubmission(self)
+
+    def _train(
+        self,
+        config: Config,
+        devices: Devices,
+        should_stop: Callable[[], bool],
+        tell: Callable[[str], None],
+    ) -> Player:
+        setup, folder = Setup(config, devices, progress=False), self.sweep / str(self.run)
+        with contextlib.ExitStack() as held:
+            keeper = Keeper(setup, folder, held)
+            model = iterate(setup, keeper, should_stop, lambda done, remark: tell(remark))
+            if should_stop():
+                raise StoppedError
+            with _DRAWING:
+                plot_run(setup, folder, keeper.rows, None)
+        player: Player = agent(config.plan.evaluation.agent, model=model)
+        return player

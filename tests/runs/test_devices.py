@@ -1,0 +1,97 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import jax
+import numpy as np
+import pytest
+
+import jaxgames
+from jaxgames.runs.metrics import read_metrics
+from tests.support import COMMAND, ROOT, TINY, tiny_config
+
+
+def assert_close_to(unbroken, folder):
+    """Devices sum the gradients in another order, so the last bits differ."""
+    rows = read_metrics(folder)
+    for name in "iteration", "games", "loss":
+        assert [row[name] for row in rows] == pytest.approx(
+            [r[name] for r in unbroken.metrics], 1e-3
+        )
+    for pair in zip(*map(jax.tree.leaves, (jaxgames.load(folder), unbroken.model)), strict=True):
+        np.testing.assert_allclose(*pair, atol=1e-3)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("devices")
+
+
+@pytest.fixture(scope="module")
+def four(folder):
+    jaxgames.train(TINY, {"iterations": 2}, out=folder / "run", progress=False)
+    command = [sys.executable, "-m", "tests.runs.on_four_devices", folder]
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    return json.loads(subprocess.check_output(command, env=environment, cwd=ROOT, timeout=600))
+
+
+def test_selfplay_is_shared_out_and_needs_no_communication(four):
+    assert four["replay_shards"] == [2, 2, 2, 2] and four["selfplay_collectives"] == []
+
+
+def test_an_update_is_shared_out_and_equals_that_of_one_device(four):
+    assert "all-reduce" in four["update_collectives"] and four["update_batches"] == [4]
+    assert four["update_gap"] < 1e-5
+
+
+def test_a_checkpoint_moves_from_one_device_to_four_and_back(four, folder, tiny_run):
+    assert len(read_metrics(folder / "run")) == 4
+    jaxgames.train(TINY, out=folder / "run", progress=False)
+    assert_close_to(tiny_run, folder / "run")
+
+
+def test_a_batch_that_does_not_divide_is_refused(four):
+    for key, message in zip(("games", "batch_size"), four["refusals"], strict=True):
+        assert f"{key} is 6, which 4 devices cannot share evenly" in message and "as 8" in message
+
+
+def test_a_sweep_runs_its_cells_at_once_one_to_a_device(four):
+    assert four["sweep"] == [0, 1]
+
+
+def test_two_hosts_train_one_model_and_resume_after_one_is_killed(tmp_path, tiny_run):
+    run = tmp_path / "run"
+
+    def start(*overrides):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        command = [*COMMAND, "train", tiny_config(tmp_path), *overrides, "--out", run]
+        command += ["--coordinator", address, "--processes", "2", "--process-id"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return [subprocess.Popen([*command, number], **pipes) for number in "01"]
+
+    hosts = start("iterations=100000")
+    try:
+        deadline = time.monotonic() + 300
+        while not (run / "checkpoints" / "000002").exists():
+            assert hosts[0].poll() is None, hosts[0].stderr.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        hosts[1].send_signal(signal.SIGKILL)
+        _, complaint = hosts[0].communicate(timeout=300)
+        assert hosts[0].returncode == 1 and "lost contact with another process" in complaint
+
+        hosts = start()
+        (leader, notes), (follower, other_notes) = (h.communicate(timeout=300) for h in hosts)
+    finally:
+        for host in hosts:
+            host.kill()
+    assert [host.returncode for host in hosts] == [0, 0], notes + other_notes
+    assert "Resuming" in notes and "Trained" in leader
+    assert "Resuming" not in other_notes and "Trained" not in follower
+    assert len(list((run / "tensorboard").iterdir())) == 1
+    assert_close_to(tiny_run, run)

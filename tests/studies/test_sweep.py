@@ -1,0 +1,199 @@
+import csv
+import shutil
+import signal
+import time
+
+import jax
+import numpy as np
+import pytest
+
+import jaxgames
+from jaxgames import UsageError
+from jaxgames.arena.ratings import fit_pooled
+from jaxgames.arena.saving import load_match
+from jaxgames.cli.main import main
+from jaxgames.learners.update import Optimizer
+from jaxgames.runs.metrics import read_metrics
+from jaxgames.studies import job, launch
+from jaxgames.studies.grid import parse_grid
+from tests.studies.conftest import GRID
+from tests.support import TINY, assert_same, tiny_config
+
+RATE = "optimizer.learning_rate"
+
+
+def sweep(folder, grid=GRID, config=TINY, **options):
+    return jaxgames.sweep(config, grid, out=folder, progress=False, **options)
+
+
+def stamps(folder):
+    files = (path for path in folder.glob("*/**/*") if path.is_file())
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
+def statuses(result):
+    return [cell["status"] for cell in result.cells]
+
+
+def strengths(result):
+    return [(row["elo"], row["elo_low"], row["score"]) for row in result.rows]
+
+
+@pytest.fixture
+def copy(swept, tmp_path):
+    return shutil.copytree(swept.folder, tmp_path / "copy")
+
+
+def test_seeds_are_pooled_into_a_row_for_each_setting(swept):
+    with (swept.folder / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [(row[RATE], row["seeds"]) for row in rows] == [("0.003", "2"), ("0.03", "2")]
+    for row in rows:
+        assert float(row["elo_low"]) < float(row["elo"]) < float(row["elo_high"])
+        assert "seed" not in row and int(row["evaluations"]) == 2 * 8 * 7 * 5
+
+
+def test_a_cell_is_the_run_that_train_would_make(swept, tiny_run):
+    model = jaxgames.load(swept.folder / swept.cells[0]["run"])
+    assert_same(model, jaxgames.load(f"{tiny_run.folder}@2"))
+
+
+def test_all_cells_meet_the_same_openings(swept):
+    matches = [load_match(swept.folder / cell["matches"][0]) for cell in swept.cells]
+    assert len({tuple(game.moves[0] for game in match.played) for match in matches}) == 1
+
+
+def test_an_interval_includes_the_spread_between_seeds():
+    def pooled(*scores):
+        pairs = {(n, 3): np.arange(400) < 400 * score for n, score in enumerate(scores)}
+        return fit_pooled(4, {pair: 1.0 * won for pair, won in pairs.items()}, 3, [[0, 1, 2]])[0]
+
+    assert pooled(0.5, 0.5, 0.5) == pytest.approx((0, 19.6), abs=0.5)
+    # The seeds are 0 and 190.8 Elo either way, and Student's t for two degrees is 4.303.
+    assert pooled(0.25, 0.5, 0.75) == pytest.approx((0, 4.303 * 190.8 / 3**0.5), abs=2)
+
+
+def test_run_again_or_widened_it_touches_no_finished_cell(swept, copy):
+    before = stamps(copy)
+    assert strengths(sweep(copy)) == strengths(swept) and stamps(copy) == before
+    wider = GRID | {RATE: [0.003, 0.03, 0.01], "search.simulations": 4}
+    assert statuses(sweep(copy, wider, dry_run=True)) == ["finished", "finished", "waiting"] * 2
+    assert len(sweep(copy, wider).rows) == 3 and before.items() < stamps(copy).items()
+    assert len(list((copy / "runs").iterdir())) == 6
+
+
+def test_an_interrupted_sweep_resumes_inside_a_cell(swept, tmp_path, monkeypatch):
+    iterate = job.iterate
+
+    def interrupted(setup, keeper, should_stop, report):
+        return iterate(setup, keeper, should_stop, lambda *_: signal.raise_signal(signal.SIGINT))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(job, "iterate", interrupted)
+        sweep(tmp_path)
+    stopped = sweep(tmp_path, dry_run=True)
+    assert statuses(stopped) == ["started"] + ["waiting"] * 3
+    assert len(read_metrics(tmp_path / stopped.cells[0]["run"])) == 1
+    assert jaxgames.report(tmp_path, games=8, progress=False).rows[0]["elo"] is None
+    assert strengths(sweep(tmp_path)) == strengths(swept)
+
+
+def test_cells_that_differ_in_reals_or_the_seed_compile_once(swept, copy):
+    events = []
+
+    def listen(event, seconds, **details):
+        events.append((event.rpartition("/")[2], details.get("fun_name")))
+
+    grid = {"seed": [5], RATE: 0.02, "search.value_scale": [0.2, 0.3], "iterations": 2}
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        assert not sweep(copy, grid).failures
+        ours = list(events)
+        Optimizer(updates=77).init({"kernel": np.zeros(3, np.float32)})
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+    traced = {name for kind, name in ours if kind == "jaxpr_trace_duration"}
+    assert not traced & {"play", "update", "act", "search"}
+    assert not [name for kind, name in ours if kind == "backend_compile_duration"]
+    assert ("jaxpr_trace_duration", "init") in events[len(ours) :]  # so the listener does hear
+
+
+def test_a_failed_cell_is_reported_and_stops_no_other(tmp_path, capsys):
+    arguments = ["sweep", tiny_config(tmp_path), f"{RATE}=1e30,0.003", "iterations=2"]
+    assert main([*arguments, "--out", str(tmp_path / "s")]) == 1
+    assert f"Failed: {RATE}=1e+30 iterations=2: the loss or the weights" in capsys.readouterr().out
+    with (tmp_path / "s" / "results.csv").open() as file:
+        failed, finished = csv.DictReader(file)
+    assert (failed["elo"], failed["status"]) == ("", "0 of 1 finished, 1 failed")
+    assert finished["elo"] and finished["status"] == "finished"
+
+
+@pytest.mark.parametrize(
+    ("grid", "options", "message"),
+    [
+        ({"search.simulations": [4, 0]}, {}, "equal to 1, not 0 .in the cell search.simulations=0"),
+        ({"search.simulatons": [4]}, {}, "did you mean 'search.simulations'"),
+        ({"search.simulations": [4, 10**9]}, {}, "needs about .* GB"),
+        ({"evaluation.agent": ["policy", "gumble"]}, {}, "did you mean 'gumbel'"),
+        ({"seed": [0, 0]}, {}, "seed=0 and seed=0 are the same"),
+        ({"seed": []}, {}, "seed has no values"),
+        ({"seed": range(200), "iterations": range(200)}, {}, "40,000 cells"),
+        ({}, {"opponents": ["gtp:no-such-engine"]}, "no-such-engine"),
+        ({}, {"games": 3}, "games should be even"),
+        ({}, {"cluster": "local", "resources": {"gpu": 1}}, "submitit refuses"),
+        ({}, {"resources": {"mem_gb": 1}}, "are for a cluster"),
+    ],
+)
+def test_every_cell_is_checked_before_one_starts(grid, options, message, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        sweep(tmp_path / "s", grid, **options)
+    assert not (tmp_path / "s").exists()
+
+
+def test_a_grid_from_a_file_and_the_command_line_is_listed_by_a_dry_run(tmp_path, capsys):
+    (tmp_path / "grid.toml").write_text('seed = [0, 1]\n[search]\nkind = ["puct", "gumbel"]\n')
+    words = ["seed=7", 'game=["go:size=3,komi=0.5"]', "--grid", str(tmp_path / "grid.toml")]
+    assert main(["sweep", tiny_config(tmp_path), *words, "--dry-run", f"--out={tmp_path}/s"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        f"waiting   search.kind={kind} game=go:size=3,komi=0.5 seed=7"
+        for kind in ("puct", "gumbel")
+    ]
+    assert not (tmp_path / "s").exists()
+    for word in "seed", "game=[go]":
+        with pytest.raises(UsageError, match=r"KEY=A,B|no TOML array"):
+            parse_grid([word])
+
+
+def test_search_settings_are_swept_without_training(tiny_run, tmp_path):
+    player = jaxgames.agent("gumbel", model=tiny_run)
+    config = {"game": "tictactoe", "agent": player, "opponents": ["random"], "games": 40}
+    weak, strong = sweep(tmp_path, {"agent.simulations": [1, 32]}, config).rows
+    assert strong["elo"] > weak["elo"] and strong["evaluations"] > 10 * weak["evaluations"] > 0
+    assert not (tmp_path / "runs").exists()
+    assert (jaxgames.report(tmp_path).page.parent / "strength-by-evaluations.png").exists()
+    for grid, message in (
+        ({"agent.depth": [1]}, "unknown agent setting"),
+        ({"games": [2]}, "common"),
+    ):
+        with pytest.raises(UsageError, match=message):
+            sweep(tmp_path, grid, config)
+
+
+def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
+    tiny_run, tmp_path, monkeypatch
+):
+    submit, seen = launch._submit, []
+
+    def submit_and_preempt(executor, work):
+        handle, deadline = submit(executor, work), time.monotonic() + 300
+        while not (rows := read_metrics(tmp_path / work.run)):
+            assert time.monotonic() < deadline and not handle.done(), handle.stderr()
+            time.sleep(0.005)
+        handle._interrupt()  # submitit's own stand-in for Slurm's warning signal
+        seen.extend([handle, len(rows)])
+        return handle
+
+    monkeypatch.setattr(launch, "_submit", submit_and_preempt)
+    (cell,) = sweep(tmp_path, {}, cluster="local").cells
+    assert cell["status"] == "finished" and seen[1] < 6 and "requeu" in seen[0].stdout().lower()
+    assert_same(jaxgames.load(tmp_path / cell["run"]), tiny_run.model)
