@@ -1,7 +1,6 @@
 """What the studies share: their seeds, an interval over them, and how results are written."""
 
 import csv
-import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,10 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 import jaxgames
+from jaxgames.arena.match import Terms
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import MATCH, load_match
+from jaxgames.progress import progress_bar
+from jaxgames.studies.matches import kept_match, signature
 
 SEEDS = (0, 1, 2)
 NO_MATCHES = {"evaluation.every": 0, "evaluation.final_games": 0}
@@ -33,18 +34,23 @@ def match(run: Any, first: str, second: str, games: int) -> MatchResult:
 
 
 def saved_match(
-    folder: Path, game: jaxgames.Game, *specs: str, games: int, **terms: Any
+    folder: Path,
+    game: jaxgames.Game,
+    *specs: str,
+    games: int,
+    seed: int = 0,
+    opening_plies: int | None = None,
 ) -> MatchResult:
     """A match between two agents, which is kept under `folder` and played only once."""
-    out = folder / hashlib.sha256(repr((specs, games, terms)).encode()).hexdigest()[:16]
-    if not (out / MATCH).exists():
-        # An engine gets a process for each game, so that the other side has one large batch.
-        players = (
-            jaxgames.agent(spec, **({"processes": games} if spec.startswith("gtp:") else {}))
-            for spec in specs
-        )
-        jaxgames.match(game, *players, games, out=out, names=specs, **terms)
-    return load_match(out)
+    # An engine gets a process for each game, so that the other side has one large batch.
+    players = [
+        jaxgames.agent(spec, **({"processes": games} if spec.startswith("gtp:") else {}))
+        for spec in specs
+    ]
+    terms = Terms(games=games, seed=seed, opening_plies=opening_plies)
+    with progress_bar("match", games) as report:
+        named = list(zip(specs, players, strict=True))
+        return kept_match(folder / signature(game, players, terms), game, named, terms, report)
 
 
 def over_seeds(scores: ArrayLike) -> np.ndarray:

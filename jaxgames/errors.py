@@ -8,6 +8,10 @@ class UsageError(ValueError):
     """Bad input. The message names the cause; the command line prints it without a traceback."""
 
 
+class DamagedError(UsageError):
+    """A stored file that cannot be read, for which something else may stand in."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a name that is not among the `known`, with the nearest one that is."""
     known = list(known)

@@ -11,7 +11,7 @@ from typing import Any
 
 import filelock
 
-from jaxgames.errors import UsageError
+from jaxgames.errors import DamagedError, UsageError
 
 PARTIAL = ".partial"
 _LOCK = ".lock"
@@ -54,9 +54,7 @@ def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[d
 
     Yields the marker's content. In a new folder, the caller writes that before anything else.
     """
-    check_folder(
-        folder, marker, name, version
-    )  # before the lock, which is itself a file in the folder
+    check_folder(folder, marker, name, version)  # before the lock, which is a file in the folder
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +85,7 @@ def read_versioned(path: Path, name: str, version: int) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except ValueError:
-        raise UsageError(f"{path} is damaged, or is not a {name} file") from None
+        raise DamagedError(f"{path} is damaged, or is not a {name} file") from None
     require_format(content, path, name, version)
     return content
 

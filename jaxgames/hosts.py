@@ -49,7 +49,7 @@ def by_leader(work: Callable[[], T]) -> T:
     message: dict[str, Any]
     try:
         message = {"result": work() if is_leader() else None}
-    except UsageError as error:
+    except (UsageError, OSError) as error:
         message = {"error": str(error)[:_LONGEST_ERROR]}
     padded = np.frombuffer(json.dumps(message).encode().ljust(_MESSAGE_BYTES), np.uint8)
     message = json.loads(

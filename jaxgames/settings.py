@@ -1,6 +1,7 @@
 """From text and dotted keys to objects, and back: `name:key=value,...` and `section.key`."""
 
 import importlib
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -25,6 +26,11 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
         values[key] = Text(value[1:-1] if is_quoted else value)
     return values
+
+
+def split_names(text: str) -> list[str]:
+    """Reads `a+b+c`. Commas and spaces serve as well, where they can be written."""
+    return re.findall(r"[^\s,+]+", text)
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:

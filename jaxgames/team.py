@@ -11,9 +11,10 @@ ROLES = ("supervised", "reinforce", "rollout", "value", "linear")
 
 
 class Team(Trained):
-    """As one evaluator, it has the logits of its first member and the value network's value."""
+    """As one evaluator, it has its leader's logits and the value network's value."""
 
-    members: dict[str, Trained]  # by role; those that a run did not train are missing
+    members: dict[str, Trained]  # by role; those that a run has yet to train are missing
+    lead: str = ""  # the role that gives the logits; by default, the first of ROLES
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         self._require_same_board(game)
@@ -37,8 +38,8 @@ class Team(Trained):
 
     @property
     def leader(self) -> Trained:
-        """The first member in the order of ROLES."""
-        return next(self.members[role] for role in ROLES if role in self.members)
+        """The member that plays when no part is named."""
+        return next(self.members[role] for role in (self.lead, *ROLES) if role in self.members)
 
     @property
     def _valuer(self) -> Trained:

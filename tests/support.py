@@ -77,6 +77,15 @@ def grids(text):
     return cells == "X", cells == "O"
 
 
+def comparable(weights):
+    """A residual network's weights without the bias of its logits, which a softmax ignores.
+
+    Its gradient is rounding error, which Adam scales up to whole steps.
+    """
+    heads = weights["Heads_0"]
+    return jax.device_get(weights | {"Heads_0": heads | {"bias": np.asarray(heads["bias"])[1:]}})
+
+
 def assert_same(first, second):
     jax.tree.map(np.testing.assert_array_equal, jax.device_get(first), jax.device_get(second))
 

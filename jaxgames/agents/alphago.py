@@ -58,7 +58,7 @@ class AlphaGo(Puct):
             }
             for role in needs:
                 if needs[role] and role not in self.evaluator.members:
-                    stand_in = "random play" if role == "rollout" else "its first network"
+                    stand_in = "random play" if role == "rollout" else "another network"
                     warnings.warn(
                         f"the model has no {role} part, so {stand_in} stands in", stacklevel=2
                     )
@@ -67,14 +67,14 @@ class AlphaGo(Puct):
     @property
     def value_network(self) -> Evaluator:
         """What `value` switches on."""
-        return self._members.get(self._value_role, self._leader)
+        return self._members.get(self._value_role, self._policy_network)
 
     @property
     def _judge(self) -> Evaluator:
         fast = self._members.get("rollout")
         rollout = GuidedRollout(policy=fast) if fast else Rollout()
         return Mix(
-            priors=self._leader if self.policy else fast or Uniform(),
+            priors=self._policy_network if self.policy else fast or Uniform(),
             temperature=self.prior_temperature,
             value=self.value_network if self.value else Uniform(),
             rollout=rollout if self.rollouts else Uniform(),
@@ -86,8 +86,10 @@ class AlphaGo(Puct):
         return dict(self.evaluator.members) if isinstance(self.evaluator, Team) else {}
 
     @property
-    def _leader(self) -> Evaluator:
-        return self.evaluator.leader if isinstance(self.evaluator, Team) else self.evaluator
+    def _policy_network(self) -> Evaluator:
+        if not isinstance(self.evaluator, Team):
+            return self.evaluator
+        return self._members.get("supervised", self.evaluator.leader)
 
     @property
     def _value_role(self) -> str:

@@ -24,7 +24,7 @@ from jaxgames.progress import progress_bar
 from jaxgames.settings import defaults_of, values_of
 
 FORMAT, VERSION = "jaxgames-tournament", 1
-MARKER = "tournament.json"
+MARKER, RESULTS = "tournament.json", "results.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,9 +136,7 @@ def tournament(
                 )
         result = _tabulate(names, anchor, matches)
         if out is not None:
-            write_atomically(
-                Path(out, "results.json"), json.dumps(result.summary(), indent=2) + "\n"
-            )
+            write_atomically(Path(out, RESULTS), json.dumps(result.summary(), indent=2) + "\n")
     return result
 
 

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import re
+import traceback
 from collections.abc import Iterator
 
 import jax
 
 from jaxgames.errors import UsageError
 from jaxgames.progress import note
+from jaxgames.text import printable
 
 _LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+):[0-9]+")
 
@@ -39,8 +41,12 @@ def joined(
         ) from error
     try:
         yield
-    except (jax.errors.JaxRuntimeError, ValueError) as error:
-        if isinstance(error, UsageError) or not re.search("gloo|nccl|coordinat", str(error), re.I):
-            raise
-        note("error: lost contact with another process; start them all again to resume")
-        os._exit(1)  # JAX's own exit would wait minutes for the one that is gone
+    except Exception as error:
+        if isinstance(error, UsageError | OSError):
+            note(printable(f"error: {error}"))
+        elif re.search("gloo|nccl|coordinat", str(error), re.IGNORECASE):
+            note("error: lost contact with another process; start them all again to resume")
+        else:
+            traceback.print_exc()
+        # JAX's own exit would wait minutes for the others, which may be gone or waiting for us.
+        os._exit(2 if isinstance(error, UsageError | OSError) else 1)

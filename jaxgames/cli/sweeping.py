@@ -1,7 +1,8 @@
 """The commands that run a grid and tabulate results. Their docstrings are the help."""
 
+import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -36,15 +37,12 @@ def sweep(
         dry_run: Check and list the cells, and start none.
         opponents: An agent to rate the cells against, in place of the config's. May be repeated.
         games: An even number, against each opponent. By default, the config's.
-        cluster: Send the cells through submitit, to Slurm or to processes on this machine.
+        cluster: Send the cells through submitit, to Slurm or, as a trial, to this machine's CPU.
         resources: KEY=VALUE for submitit, such as slurm_partition=gpu. May be repeated.
         jobs: Cells at once. By default one to a device, and on Slurm no limit.
     """
     values = (read_toml(grid) if grid else {}) | parse_grid(axes)
-    wanted = {
-        key: int(value) if value.isdecimal() else str(value)
-        for key, value in parse_pairs(resources or []).items()
-    }
+    wanted = {key: _typed(value) for key, value in parse_pairs(resources or []).items()}
     result = jaxgames.sweep(
         config,
         values,
@@ -85,3 +83,12 @@ def report(
     result = jaxgames.report(folder, out=out, games=games, snapshots=snapshots, trust=trust)
     print(result)
     print(f"Page: {result.page}")
+
+
+def _typed(text: str) -> Any:
+    """A number, a truth value or an array, as TOML writes them; anything else is text."""
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return str(text)
+    return value if isinstance(value, int | float | list | dict) else str(text)

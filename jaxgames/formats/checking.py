@@ -33,21 +33,29 @@ def records(*paths: str | os.PathLike[str], game: Game | None = None) -> Iterato
     return _check_all(itertools.chain.from_iterable(read_path(Path(path), game) for path in paths))
 
 
-def even_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
-    """Each record's actions, for as long as the colours alternate from the start, and its outcome.
-
-    A record that is bad, has a handicap, or is of another game or size has no actions.
-    """
-    for record in records(Path(path).expanduser(), game=game.replace(history=0)):
-        is_same = record.game and (record.game.name, record.game.size) == (game.name, game.size)
-        is_even = is_same and not (record.error or record.black_stones or record.white_stones)
-        in_turn = itertools.takewhile(lambda at: at[1].colour == at[0] % 2, enumerate(record.moves))
-        yield [move.action for _, move in in_turn] if is_even else [], record.outcome()
-
-
 def even_lines(path: str, game: Game) -> Iterator[list[int]]:
-    """`even_games` without the outcomes."""
-    return (actions for actions, _ in even_games(path, game))
+    """The actions of each record, for as long as the colours alternate from `game`'s start.
+
+    A record that is bad, has a handicap, or is of another game or size has none.
+    """
+    return (_even_line(record, game) for record in records(Path(path).expanduser()))
+
+
+def even_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
+    """The same, each with Black's outcome, if it has one that holds for the line and our komi."""
+    # SGF can name these two games, so only the others' files need to be told their rules.
+    rules = None if game.name in ("go", "othello") else game.replace(history=0)
+    for record in records(Path(path).expanduser(), game=rules):
+        line = _even_line(record, game)
+        gap = 0 if record.komi is None else abs(record.komi - getattr(game, "komi", record.komi))
+        yield line, record.outcome() if len(line) == len(record.moves) and gap <= 0.5 else None
+
+
+def _even_line(record: Record, game: Game) -> list[int]:
+    is_same = record.game and (record.game.name, record.game.size) == (game.name, game.size)
+    is_even = is_same and not (record.error or record.black_stones or record.white_stones)
+    in_turn = itertools.takewhile(lambda at: at[1].colour == at[0] % 2, enumerate(record.moves))
+    return [move.action for _, move in in_turn] if is_even else []
 
 
 def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:

@@ -63,7 +63,8 @@ def _look_around(game: Game, stones: Array) -> tuple[Array, Array]:
     """For each point, its eight neighbours as the digits of one number, and its sides' urgency."""
     margin = game.shape[1] + 1
     # One row, padded by hand: XLA would fuse a `pad` with all before it, and vectorise none of it.
-    padded = jnp.concatenate([stones[:margin], stones, stones[:margin]])
+    filler = jnp.resize(stones[:margin], margin)
+    padded = jnp.concatenate([filler, stones, filler])
     row, column = np.indices(game.shape).reshape(2, -1)
     number, urgency = jnp.int32(0), jnp.int32(0)
     for (down, right), radix in zip(ORTHOGONAL + DIAGONAL, _RADICES, strict=True):

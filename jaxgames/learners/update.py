@@ -57,15 +57,15 @@ class Optimizer(Frozen):
         decay = self.final_fraction + (1 - self.final_fraction) * cosine
         return self.learning_rate * jnp.minimum((done + 1) / self.updates, 1) * decay
 
-    def require_room(self, game: Game, architecture: Architecture) -> None:
-        """Refuses an update that would not fit."""
+    def require_room(self, game: Game, architecture: Architecture, section: str = "") -> None:
+        """Refuses an update that would not fit. `section` comes before the keys' names."""
         weights = jax.eval_shape(architecture.init, game, jax.random.key(0))
         # A lower bound: weights, gradients and two moments, and each layer's output at each point.
         outputs = sum(leaf.shape[-1] for leaf in jax.tree.leaves(weights) if leaf.ndim == 4)
         require_room(
             4 * bytes_of(weights) + 4 * outputs * game.num_points * self.batch_size,
             "an update",
-            "optimizer.batch_size, network.channels or network.blocks",
+            f"{section}optimizer.batch_size, or the network's channels or blocks",
         )
 
     @jax.jit

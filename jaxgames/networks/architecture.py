@@ -1,6 +1,5 @@
 """A network as a config describes it: the module, and the planes that it is shown."""
 
-import re
 from typing import Annotated, Any, Literal
 
 import jax
@@ -13,7 +12,7 @@ from jaxgames.core import MAX_HISTORY, Feature, Game, stack_planes
 from jaxgames.errors import UsageError, unknown
 from jaxgames.frozen import Count, Frozen, Natural, select
 from jaxgames.networks.modules import AlphaGo, Dense, Lookup, Network, Paper, Perceptron, Residual
-from jaxgames.settings import find_class
+from jaxgames.settings import find_class, split_names
 from jaxgames.state import State
 
 NETWORKS: dict[str, type[Network]] = {
@@ -74,7 +73,7 @@ class Architecture(Frozen):
         return jnp.asarray(logits, jnp.float32), jnp.asarray(value, jnp.float32)
 
     def _features(self, game: Game) -> list[Feature]:
-        names = re.findall(r"[^\s,+]+", self.features)
+        names = split_names(self.features)
         for name in names:
             if name not in game.features:
                 raise unknown(f"{game.name} feature", name, game.features)

@@ -135,4 +135,4 @@ def _as_markdown(text: str) -> str:
 def _as_latex(text: str) -> str:
     if re.fullmatch(r"[+-][0-9]+( to [+-][0-9]+)?", text):  # with true minus signs
         return re.sub(r"[+-][0-9]+", r"$\g<0>$", text)
-    return "".join(_LATEX.get(character, character) for character in text)
+    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in text))

@@ -62,23 +62,23 @@ class Checkpoints:
             self._path(old).rename(self._path(old).with_suffix(PARTIAL))
         self._sweep()
 
-    def newest_intact(self) -> int:
-        """Its iteration. Sets newer, damaged checkpoints aside."""
-        damaged: list[Path] = []
-        for path in map(self._path, reversed(self.iterations())):
-            if _is_intact(path):
-                break
-            damaged.append(path)
-        else:
+    def newest_intact(self) -> int | None:
+        """Its iteration, if there is one."""
+        return next((n for n in reversed(self.iterations()) if _is_intact(self._path(n))), None)
+
+    def resume_point(self) -> int:
+        """The newest intact one's iteration. Sets newer, damaged ones aside."""
+        if (newest := self.newest_intact()) is None:
             raise UsageError(
                 f"{self._folder} holds no intact checkpoint, so the run cannot be resumed; "
                 "its snapshots still load, and a new --out starts afresh"
             )
-        for bad in damaged:
-            warnings.warn(f"checkpoint {bad} is damaged; falling back to {path}", stacklevel=2)
+        for bad in [self._path(n) for n in self.iterations() if n > newest]:
+            fallback = self._path(newest)
+            warnings.warn(f"checkpoint {bad} is damaged; falling back to {fallback}", stacklevel=2)
             shutil.rmtree(bad.with_suffix(".damaged"), ignore_errors=True)
             bad.rename(bad.with_suffix(".damaged"))
-        return int(path.name)
+        return newest
 
     def read(self, iteration: int, like: Any) -> tuple[Any, list[Row]]:
         """A state in NumPy, shaped as `like`, and its metrics."""

@@ -40,9 +40,9 @@ LEARNERS: dict[str, type[Learner]] = {
     "supervised": Supervised,
     "alphago": Pipeline,
 }
-_MAY_CHANGE = re.compile(
-    r"iterations|max_seconds|max_evaluations|logging\..*|evaluation\.(every|(final_)?games)"
-)
+# Each key that stops a run, with the metric that it bounds.
+LIMITS = {"iterations": "iteration", "max_seconds": "seconds", "max_evaluations": "evaluations"}
+MAY_CHANGE = re.compile("|".join([*LIMITS, r"logging\..*", r"evaluation\.(every|(final_)?games)"]))
 _LONGEST_NAME = 120
 
 
@@ -81,6 +81,10 @@ class Plan(Frozen):
     max_evaluations: Natural = 0
     evaluation: Evaluation = Evaluation()
     logging: Logging = Logging()
+
+    def stops_after(self, row: Mapping[str, Any]) -> bool:
+        """Whether an iteration's metrics reach one of the limits."""
+        return any(0 < getattr(self, key) <= row[name] for key, name in LIMITS.items())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,7 +125,7 @@ class Config:
         changes = [
             f"{key} (was {before.get(key)!r}, now {value!r})"
             for key, value in self.values().items()
-            if before.get(key) != value and not _MAY_CHANGE.fullmatch(key)
+            if before.get(key) != value and not MAY_CHANGE.fullmatch(key)
         ]
         if changes:
             raise UsageError(

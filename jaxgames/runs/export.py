@@ -34,9 +34,9 @@ def export(
     game = learner.network.adapt(config.game)
     checkpoints = Checkpoints(folder, config.plan.logging.keep_checkpoints)
     like = jax.eval_shape(learner.init, game, jax.random.key(0))
-    replay = checkpoints.read(checkpoints.newest_intact(), like)[0].lanes.replay
-    if not replay.written:
-        raise UsageError(f"{folder} has saved no self-play yet")
+    if not (newest := checkpoints.newest_intact()):
+        raise UsageError(f"{folder} has no intact checkpoint with self-play in it")
+    replay = checkpoints.read(newest, like)[0].lanes.replay
     places = np.arange(max(0, replay.written - replay.capacity), replay.written) % replay.capacity
     rows = jax.tree.map(lambda ring: np.concatenate(ring[:, places]), replay.rows)
 

@@ -36,6 +36,21 @@ def deferred_interrupts() -> Iterator[Callable[[], bool]]:
         stop(received[0], None)
 
 
+@contextlib.contextmanager
+def hangup_as_exit() -> Iterator[None]:
+    """Lets clean-up run when the terminal closes, unless that is ignored, as under `nohup`."""
+    number = getattr(signal, "SIGHUP", None)
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (number and is_main and signal.getsignal(number) == signal.SIG_DFL):
+        yield
+        return
+    signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        signal.signal(number, signal.SIG_DFL)
+
+
 def stop(number: int, frame: FrameType | None) -> None:
     """Ends the program as the signal asks, but through Python, so that clean-up runs."""
     raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)

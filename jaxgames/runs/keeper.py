@@ -68,7 +68,7 @@ class Keeper:
 
     def _find_checkpoint(self) -> int | None:
         is_new = not self._checkpoints.iterations() and not (self._folder / METRICS).exists()
-        return None if is_new else self._checkpoints.newest_intact()
+        return None if is_new else self._checkpoints.resume_point()
 
     def _rewind_snapshots(self, model: Any) -> None:
         for iteration, path in snapshots_of(self._folder).items():

@@ -5,6 +5,7 @@ import dataclasses
 import math
 import os
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,11 @@ def train(
     folder = default_folder(config, overrides) if out is None else Path(out).expanduser()
     use_compilation_cache()
     setup = Setup(checked, Devices.all(), progress and hosts.is_leader())
+    if setup.iterations < (final := setup.learner.final_iteration or 0):
+        warnings.warn(
+            f"iterations={setup.iterations} stops this run before its last stage ends, at {final}",
+            stacklevel=2,
+        )
     with contextlib.ExitStack() as held:
         keeper = Keeper(setup, folder, held)
         with deferred_interrupts() as is_interrupted:
@@ -85,7 +91,8 @@ def iterate(
 
     def is_over() -> bool:
         # Each host has its own clock, so the leader's decides.
-        return hosts.anyone(should_stop() or (hosts.is_leader() and _is_finished(setup, rows)))
+        is_finished = len(rows) >= setup.iterations or any(map(setup.plan.stops_after, rows[-1:]))
+        return hosts.anyone(should_stop() or (hosts.is_leader() and is_finished))
 
     is_last = is_over()
     while not is_last:
@@ -96,15 +103,6 @@ def iterate(
         report(len(rows), _status(rows, setup.iterations))
         is_last = is_last or (keeper.is_saved and is_over())
     return _model(setup, state).replace(trained_on=describe(setup.game))
-
-
-def _is_finished(setup: Setup, rows: list[Row]) -> bool:
-    limits = {
-        "iteration": setup.iterations,
-        "seconds": setup.plan.max_seconds,
-        "evaluations": setup.plan.max_evaluations,
-    }
-    return bool(rows) and any(0 < limit <= rows[-1][name] for name, limit in limits.items())
 
 
 def plot_run(setup: Setup, folder: Path, rows: list[Row], result: MatchResult | None) -> None:
@@ -123,9 +121,10 @@ def _step(setup: Setup, state: Any, rows: list[Row]) -> tuple[Any, Row]:
     are_finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(model))
     reals = (value for value in metrics.values() if isinstance(value, float))
     if not (are_finite and all(map(math.isfinite, reals))):
+        section = f"{metrics['stage']}." if "stage" in metrics else ""
         raise UsageError(
             f"the loss or the weights turned NaN or infinite in iteration {iteration}, which "
-            "was not saved; start a new run with a lower optimizer.learning_rate"
+            f"was not saved; start a new run with a lower {section}optimizer.learning_rate"
         )
     row: Row = {"iteration": iteration, **metrics, "seconds": time.perf_counter() - began}
     for name in _TOTALS:

@@ -1,5 +1,6 @@
 """A run's metrics, as metrics.jsonl and as TensorBoard events."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,12 @@ METRICS = "metrics.jsonl"
 
 
 def read_metrics(run: Path) -> list[Row]:
-    """The rows so far, without one that is being written."""
-    path = run / METRICS
-    try:
-        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1] if line.strip()]
-    except FileNotFoundError:
-        return []
-    except ValueError:
-        raise UsageError(f"{path} is damaged; resuming the run writes it again") from None
+    """The rows up to the first that is damaged or being written. Resuming writes all again."""
+    rows = []
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        for line in (run / METRICS).read_bytes().splitlines():
+            rows.append(json.loads(line))
+    return rows
 
 
 class MetricsLog:

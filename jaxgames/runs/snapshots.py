@@ -13,7 +13,7 @@ import numpy as np
 from flax import traverse_util
 
 from jaxgames.core import Game
-from jaxgames.errors import UsageError
+from jaxgames.errors import DamagedError, UsageError
 from jaxgames.files import require_format, write_atomically
 from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.networks.model import Model
@@ -25,10 +25,6 @@ from jaxgames.trained import Trained, describe
 FORMAT, VERSION = "jaxgames-model", 2  # 2 added teams, and the network's `features`
 
 _HEADER = "header.json"
-
-
-class DamagedError(UsageError):
-    """A snapshot that cannot be read, for which an older one may stand in."""
 
 
 def snapshots_of(run: Path) -> dict[int, Path]:
@@ -53,6 +49,7 @@ def save_model(path: Path, game: Game, model: Trained) -> None:
     elif isinstance(model, Team):
         members = cast(dict[str, Model], model.members)
         header["team"] = {role: values_of(members[role].architecture) for role in members}
+        header["lead"] = model.lead
         weights = traverse_util.flatten_dict({r: members[r].weights for r in members}, sep="/")
         np.savez_compressed(file, allow_pickle=False, **weights)
     else:
@@ -119,7 +116,7 @@ def _read(path: Path, network: str | None) -> Trained:
                 )
                 for role, values in header["team"].items()
             }
-            return Team(members=members, trained_on=json.dumps(game))
+            return Team(members=members, lead=header.get("lead", ""), trained_on=json.dumps(game))
         architecture = _architecture(path, header["network"], network)
         return Model(architecture=architecture, weights=weights, trained_on=json.dumps(game))
     except UsageError:

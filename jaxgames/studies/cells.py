@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +14,16 @@ from jaxgames.evaluators import Uniform
 from jaxgames.games import spec_of
 from jaxgames.progress import Report
 from jaxgames.runs.catalogue import agent, spec_of_agent
-from jaxgames.runs.config import Config, Source, make_game, pop_section, read_config, read_values
+from jaxgames.runs.config import (
+    LIMITS,
+    MAY_CHANGE,
+    Config,
+    Source,
+    make_game,
+    pop_section,
+    read_config,
+    read_values,
+)
 from jaxgames.runs.setup import UNTRAINED, Setup, untrained_agent
 from jaxgames.settings import build, changed_values, keys_of, require_known, values_of
 from jaxgames.studies.matches import signature
@@ -23,7 +31,6 @@ from jaxgames.studies.matches import signature
 Opponents = Sequence[str | Player] | Mapping[str, Player]
 
 _MATCH_KEYS = ["game", "agent", "opponents", *keys_of(Terms)]
-_ONLY_WATCHES = re.compile(r"logging\..*|evaluation\.(every|(final_)?games)")
 _DEFAULT_GAMES = 100
 
 
@@ -32,7 +39,7 @@ class Cell:
     """One combination of the grid: a `config` to train and then rate, or a `player` to rate."""
 
     values: dict[str, Any]  # of the grid's keys, as they were understood
-    identity: str  # the same in every sweep that has this cell, whatever its other cells are
+    identity: str  # the same whatever the grid; after a dash, the part that a run's limits decide
     game: Game
     terms: Terms
     config: Config | None = None
@@ -76,8 +83,10 @@ def design(
             )
         cells[cell.identity] = cell
     checked = list(cells.values())
-    if not is_match:  # the first cell's terms, so that all have the same openings
-        checked = [dataclasses.replace(cell, terms=checked[0].terms) for cell in checked]
+    if len({cell.label for cell in checked}) < len(checked):
+        raise UsageError("two values of the grid read the same; give a model by its folder")
+    if len({(cell.terms.games, cell.terms.opening_plies) for cell in checked}) > 1:
+        raise UsageError("all cells are rated on the same openings, so those cannot be swept")
     named = _find_opponents(opponents or base.get("opponents"), checked)
     for number, cell in enumerate(checked):
         # No check depends on the seed, and some read all the records.
@@ -106,10 +115,11 @@ def _training_cell(base: dict[str, Any], values: dict[str, Any], games: int | No
     evaluation = config.plan.evaluation
     games = (evaluation.final_games or _DEFAULT_GAMES) if games is None else games
     changed = changed_values(config.plan) | changed_values(config.learner)
-    deciding = {key: changed[key] for key in changed if not _ONLY_WATCHES.fullmatch(key)}
+    deciding = {key: changed[key] for key in changed if not MAY_CHANGE.fullmatch(key)}
+    limits = {key: changed[key] for key in LIMITS if key in changed}
     return Cell(
         values=_understood(values, config.values(), config.game),
-        identity=signature(config.game, deciding),
+        identity=f"{signature(config.game, deciding)}-{signature(limits)[:6]}",
         game=config.game,
         terms=Terms(games=games, seed=0, opening_plies=evaluation.opening_plies),
         config=config,
@@ -149,19 +159,38 @@ def _understood(values: dict[str, Any], known: dict[str, Any], game: Game) -> di
 
 
 def _find_opponents(given: Any, cells: list[Cell]) -> dict[str, Player]:
-    first = cells[0].config
-    if isinstance(given, Mapping):
-        return dict(given)
-    if not given:
-        given = [cell.config.plan.evaluation.opponent for cell in cells if cell.config]
-    listed = given if isinstance(given, list | tuple) else [given]
-    if not listed or not all(isinstance(each, str | Player) for each in listed):
+    given = given or [cell.config.plan.evaluation.opponent for cell in cells if cell.config]
+    if not isinstance(given, Mapping):
+        listed = given if isinstance(given, list | tuple) else [given]
+        given = {_name_of(each, number): each for number, each in enumerate(listed, 1)}
+    if not given or not all(isinstance(each, str | Player) for each in given.values()):
         raise UsageError('a sweep needs opponents, such as opponents = ["mc:playouts=32"]')
-    specs = dict.fromkeys(each if isinstance(each, str) else spec_of_agent(each) for each in listed)
-    return {
-        spec: untrained_agent(first) if first and spec == UNTRAINED else agent(spec)
-        for spec in specs
-    }
+    distinct: dict[str, tuple[str, Player]] = {}
+    for name, each in given.items():
+        player = (
+            _untrained(cells)
+            if each == UNTRAINED
+            else agent(each)
+            if isinstance(each, str)
+            else each
+        )
+        distinct.setdefault(signature(player), (name, player))
+    return dict(distinct.values())
+
+
+def _name_of(opponent: Any, number: int) -> str:
+    with contextlib.suppress(UsageError):  # an agent with a model has no text
+        return spec_of_agent(opponent) if isinstance(opponent, Player) else str(opponent)
+    return f"opponent {number}"
+
+
+def _untrained(cells: list[Cell]) -> Player:
+    config = cells[0].config
+    if config is None or len({cell.game.shape for cell in cells}) > 1:
+        raise UsageError(
+            "untrained is no opponent that all these cells can meet; add an --opponent"
+        )
+    return untrained_agent(dataclasses.replace(config, plan=config.plan.replace(seed=0)))
 
 
 def _check(cell: Cell, opponents: list[Player]) -> None:

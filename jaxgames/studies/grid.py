@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -31,6 +32,8 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
                 raise UsageError(
                     f'the values of {key} are no TOML array; write it as \'{key}=["a,b", "c"]\''
                 ) from None
+        elif re.search(r":[^,]*=.*,[^:,]*=", text):
+            raise UsageError(f"a value with commas goes in a TOML array: '{key}=[\"{text}\"]'")
         else:
             grid[key] = [Text(value.strip()) for value in text.split(",")]
     return grid
@@ -50,4 +53,6 @@ def _values(key: str, values: Any) -> list[Any]:
     listed = list(values) if isinstance(values, list | tuple | range | np.ndarray) else [values]
     if not listed:
         raise UsageError(f"{key} has no values")
+    if any(isinstance(value, Mapping | list) for value in listed):
+        raise UsageError(f"the values of {key} should be plain; give each key a list of its own")
     return listed

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import shutil
 import threading
 import traceback
 from collections.abc import Callable
@@ -10,20 +11,22 @@ from typing import Any
 
 import submitit
 
-from jaxgames.arena.saving import MATCH
 from jaxgames.arena.seats import Player
 from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.errors import UsageError
-from jaxgames.files import write_atomically
+from jaxgames.files import PARTIAL, write_atomically
+from jaxgames.games import spec_of
 from jaxgames.progress import progress_bar
 from jaxgames.runs.cache import use_compilation_cache
 from jaxgames.runs.catalogue import agent
 from jaxgames.runs.config import Config, folder_name
 from jaxgames.runs.keeper import Keeper
 from jaxgames.runs.loop import iterate, plot_run
+from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.setup import Setup
 from jaxgames.studies.cells import Cell
 from jaxgames.studies.matches import kept_match, signature
+from jaxgames.studies.standings import Entry, matches_of, player_name
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
@@ -55,10 +58,30 @@ class Job:
         """The folder of its training."""
         return f"runs/{self.name}" if self.cell.config else None
 
-    @property
-    def is_finished(self) -> bool:
-        """Whether all its matches are saved."""
-        return all((self.sweep / match / MATCH).exists() for match in self.matches)
+    def entry(self) -> Entry:
+        """What sweep.json says of it."""
+        return {
+            "label": self.cell.label,
+            "setting": {key: value for key, value in self.cell.values.items() if key != "seed"},
+            "game": spec_of(self.cell.game),
+            "run": self.run,
+            "matches": self.matches,
+            "error": None,
+        }
+
+    def take_over_shorter_run(self) -> None:
+        """Starts from a copy of the same training with lower limits, which saves doing it again."""
+        config, folder = self.cell.config, self.sweep / str(self.run)
+        if config is None or folder.exists():
+            return
+        siblings = self.sweep.glob(f"runs/*-{self.cell.identity.partition('-')[0]}-{'?' * 6}")
+        rows = {sibling: read_metrics(sibling) for sibling in sorted(siblings)}
+        shorter = [run for run in rows if not any(map(config.plan.stops_after, rows[run][:-1]))]
+        if shorter:
+            partial = folder.with_name(folder.name + PARTIAL)
+            shutil.rmtree(partial, ignore_errors=True)
+            shutil.copytree(max(shorter, key=lambda run: len(rows[run])), partial)
+            partial.rename(folder)
 
     def work(
         self,
@@ -74,12 +97,18 @@ class Job:
             tell(remark)
 
         try:
-            player = self.cell.player
-            if self.cell.config:
+            name, player = self.cell.label, self.cell.player
+            if self.cell.config and self.run:
                 player = self._train(self.cell.config, devices, should_stop, tell)
+                name = player_name(self.sweep, self.run)
             assert player is not None
-            for match, opponent in zip(self.matches, self.opponents.items(), strict=True):
-                players = (self.cell.label, player), opponent
+            played = matches_of(self.sweep, self.entry())
+            for match, opponent, saved in zip(
+                self.matches, self.opponents.items(), played, strict=True
+            ):
+                if not saved:
+                    shutil.rmtree(self.sweep / match, ignore_errors=True)
+                players = (name, player), opponent
                 kept_match(
                     self.sweep / match, self.cell.game, players, self.cell.terms, report_games
                 )

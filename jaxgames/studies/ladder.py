@@ -1,6 +1,7 @@
 """Rates the snapshots of runs against each other, since a fixed opponent soon loses every game."""
 
 import itertools
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
 from jaxgames.arena.seats import Player
 from jaxgames.core import Game
+from jaxgames.errors import DamagedError
 from jaxgames.progress import progress_bar
 from jaxgames.reports.table import Row
 from jaxgames.runs.catalogue import agent
@@ -48,7 +50,11 @@ def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
     wanted = np.linspace(kept[-1], kept[0], most) if len(kept) else kept
     rungs = []
     for iteration in sorted({int(kept[abs(kept - near).argmin()]) for near in wanted}):
-        model = load(f"{run}@{iteration}", network=config.own_network)
+        try:
+            model = load(f"{run}@{iteration}", network=config.own_network)
+        except DamagedError as error:
+            warnings.warn(f"{error}; it is left out", stacklevel=2)
+            continue
         cost = {name: round(rows[iteration][name], 3) for name in ("iteration", *COSTS)}
         player = agent(config.plan.evaluation.agent, model=model)
         rungs.append(Rung(f"{run.name}@{iteration}", player, cost))

@@ -1,8 +1,10 @@
 """Where a sweep's jobs run: on this process's devices, or through submitit."""
 
 import contextlib
+import dataclasses
 import queue
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -13,7 +15,7 @@ import jax
 import submitit
 
 from jaxgames.errors import UsageError, unknown
-from jaxgames.runs.interrupts import deferred_interrupts
+from jaxgames.runs.interrupts import deferred_interrupts, hangup_as_exit
 from jaxgames.studies.job import Job, StoppedError
 
 Tell = Callable[[str], None]
@@ -25,7 +27,35 @@ _MOST_TIME_OUTS = 100
 _SECONDS_BETWEEN_LOOKS = 1
 
 
-def run_here(jobs: list[Job], most: int | None, tell: Tell, done: Done) -> None:
+@dataclasses.dataclass(frozen=True)
+class Launcher:
+    """Refuses, when it is made, a cluster that is not there and resources that cannot work."""
+
+    cluster: str | None
+    resources: Mapping[str, Any]
+    most: int | None  # jobs at once
+
+    def __post_init__(self) -> None:
+        if self.most is not None and self.most < 1:
+            raise UsageError(f"jobs should be 1 or more, not {self.most}")
+        if jax.process_count() > 1:
+            raise UsageError("a sweep starts from one process, and sends cells out with --cluster")
+        if self.cluster:
+            with tempfile.TemporaryDirectory() as folder:  # an executor makes its folder at once
+                _executor(self.cluster, Path(folder), self.resources)
+        elif self.resources:
+            raise UsageError("resources are for a cluster; add --cluster slurm")
+
+    def run(self, jobs: list[Job], logs: Path, tell: Tell, done: Done) -> None:
+        """Returns when every job has ended."""
+        if not self.cluster:
+            return _run_here(jobs, self.most, tell, done)
+        most = self.most or (len(jobs) if self.cluster == "slurm" else 1)
+        with hangup_as_exit():
+            _run_on(_executor(self.cluster, logs, self.resources), jobs, most, tell, done)
+
+
+def _run_here(jobs: list[Job], most: int | None, tell: Tell, done: Done) -> None:
     """One job to a device at a time. They share a process, and so what it has compiled."""
     devices = jax.local_devices()[:most]
     free: queue.Queue[Any] = queue.Queue()
@@ -55,32 +85,42 @@ def run_here(jobs: list[Job], most: int | None, tell: Tell, done: Done) -> None:
                 done(futures[future], future.result())
 
 
-def find_executor(cluster: str, folder: Path, resources: Mapping[str, Any]) -> submitit.Executor:
-    """Refuses a cluster that is not there, and resources that submitit does not know."""
+def _executor(cluster: str, folder: Path, resources: Mapping[str, Any]) -> submitit.Executor:
     if cluster not in _CLUSTERS:
         raise unknown("cluster", cluster, _CLUSTERS)
     if cluster == "slurm" and not shutil.which("sbatch"):
         raise UsageError("cannot send jobs to Slurm, as this machine has no sbatch")
+    wanted = {"name": "jaxgames", "timeout_min": _MINUTES, **resources}
+    for key, value in wanted.items():
+        if key.endswith(("nodes", "tasks_per_node")) and value != 1:
+            raise UsageError(f"a cell is one process, so {key} should be 1")
+        if key.endswith(("setup", "srun_args")) and isinstance(value, str):
+            wanted[key] = [value]
     limits = {f"{each}_max_num_timeout": _MOST_TIME_OUTS for each in _CLUSTERS}
     executor = submitit.AutoExecutor(folder, cluster=cluster, **limits)
     try:
-        executor.update_parameters(**{"name": "jaxgames", "timeout_min": _MINUTES, **resources})
+        executor.update_parameters(**wanted)
     except (NameError, ValueError, AssertionError) as error:
-        raise UsageError(
-            f"submitit refuses the resources: {' '.join(str(error).split())}"
-        ) from error
+        raise UsageError(f"submitit refuses the resources: {_one_line(error)}") from error
     return executor
 
 
-def run_on(executor: submitit.Executor, jobs: list[Job], most: int, tell: Tell, done: Done) -> None:
+def _run_on(
+    executor: submitit.Executor, jobs: list[Job], most: int, tell: Tell, done: Done
+) -> None:
     """Keeps up to `most` jobs submitted. If this is stopped, it cancels them."""
     waiting = list(jobs)
     submitted: list[tuple[Job, submitit.Job[str | None]]] = []
     try:
         while waiting or submitted:
-            while waiting and len(submitted) < most:
-                job = waiting.pop(0)
-                submitted.append((job, _submit(executor, job)))
+            try:
+                while waiting and len(submitted) < most:
+                    submitted.append((waiting[0], executor.submit(waiting[0])))
+                    waiting.pop(0)
+            except submitit.core.utils.FailedJobError as error:
+                if not submitted:
+                    raise UsageError(f"the cluster refuses the job: {_one_line(error)}") from error
+                most = len(submitted)  # it took the others, so this is its limit for one user
             tell(f"{len(submitted)} submitted, with logs in {executor.folder}")
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             for job, handle in [pair for pair in submitted if pair[1].done()]:
@@ -91,11 +131,8 @@ def run_on(executor: submitit.Executor, jobs: list[Job], most: int, tell: Tell, 
             handle.cancel(check=False)
 
 
-def _submit(executor: submitit.Executor, job: Job) -> submitit.Job[str | None]:
-    try:
-        return executor.submit(job)
-    except submitit.core.utils.FailedJobError as error:
-        raise UsageError(f"the cluster refuses the job: {' '.join(str(error).split())}") from error
+def _one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
 
 
 def _failure(handle: submitit.Job[str | None]) -> str | None:

@@ -1,16 +1,19 @@
 """Matches that are played once, and then found again under a name made from what decides them."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from jaxgames.agents.base import Agent
 from jaxgames.arena.match import Terms, adapt, play_match
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import MATCH, describe_player, load_match, save_match
+from jaxgames.arena.saving import MATCH, describe_player, load_match, load_players, save_match
 from jaxgames.arena.seats import Player
 from jaxgames.core import Game
+from jaxgames.errors import DamagedError
 from jaxgames.progress import Report
 from jaxgames.settings import changed_values
 from jaxgames.trained import Trained
@@ -22,17 +25,38 @@ def signature(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
+class Saved(NamedTuple):
+    """A match, and its first player as `describe_player` gave it."""
+
+    result: MatchResult
+    player: dict[str, Any]
+
+
+def read_match(folder: Path) -> Saved | None:
+    """None if it is missing or damaged, since either way it has to be played."""
+    try:
+        status = (folder / MATCH).stat()
+        return _read(folder.absolute(), status.st_mtime_ns, status.st_size)
+    except (FileNotFoundError, DamagedError):
+        return None
+
+
 def kept_match(
     folder: Path, game: Game, players: Sequence[tuple[str, Player]], terms: Terms, report: Report
 ) -> MatchResult:
     """The match in `folder`, which is played first if it is not there."""
-    if (folder / MATCH).exists():
-        return load_match(folder)
+    if saved := read_match(folder):
+        return saved.result
     (_, first), (_, second) = players
     rules = adapt(game, [first, second])
     result = play_match(rules, (_untied(first), _untied(second)), terms, report)
     save_match(folder, rules, players, terms.seed, result)
     return result
+
+
+@functools.lru_cache(4096)  # a sweep's table is made anew after every cell
+def _read(folder: Path, *stamp: int) -> Saved:
+    return Saved(load_match(folder), load_players(folder)[0])
 
 
 def _untied(player: Any) -> Player:
@@ -43,5 +67,7 @@ def _untied(player: Any) -> Player:
 
 
 def _plain(part: Any) -> Any:
-    weights = describe_player("", part).get("evaluator") if isinstance(part, Player) else None
-    return [type(part).__name__, changed_values(part), weights]
+    plain = [type(part).__name__, changed_values(part)]
+    if isinstance(part, Agent):
+        plain += [describe_player("", part)["evaluator"], changed_values(part.evaluator)]
+    return plain

@@ -11,9 +11,10 @@ import numpy as np
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import MATCH, load_match, load_players
-from jaxgames.arena.tournament import match_folder
+from jaxgames.arena.tournament import RESULTS, match_folder
 from jaxgames.reports.table import Row, Table
 from jaxgames.runs.metrics import read_metrics
+from jaxgames.studies.matches import Saved, read_match
 
 FORMAT, VERSION = "jaxgames-sweep", 1
 MARKER = "sweep.json"
@@ -24,9 +25,21 @@ NO_RATING = dict.fromkeys(("elo", "elo_low", "elo_high"))
 Entry = dict[str, Any]  # a cell, as sweep.json has it
 
 
+def player_name(sweep: Path, run: str) -> str:
+    """What a trained cell goes by in its matches, so that they lapse if it is trained again."""
+    return f"{Path(run).name}@{len(read_metrics(sweep / run))}"
+
+
+def matches_of(sweep: Path, cell: Entry) -> list[Saved | None]:
+    """Its match against each opponent, or None where that is still to be played."""
+    name = cell["run"] and player_name(sweep, cell["run"])
+    found = (read_match(sweep / match) for match in cell["matches"])
+    return [saved if saved and name in (None, saved.player["name"]) else None for saved in found]
+
+
 def status_of(sweep: Path, cell: Entry) -> str:
     """finished, failed, started or waiting."""
-    if all((sweep / match / MATCH).exists() for match in cell["matches"]):
+    if all(matches_of(sweep, cell)):
         return "finished"
     if cell["error"]:
         return "failed"
@@ -51,7 +64,7 @@ def sweep_table(sweep: Path, plan: dict[str, Any]) -> Table:
     """A row for each setting. Only finished cells are rated, in one fit for each game."""
     cells, opponents = plan["cells"], plan["opponents"]
     played = {
-        cell["label"]: [load_match(sweep / match) for match in cell["matches"]]
+        cell["label"]: [saved.result for saved in matches_of(sweep, cell) if saved]
         for cell in cells
         if status_of(sweep, cell) == "finished"
     }
@@ -75,7 +88,7 @@ def sweep_table(sweep: Path, plan: dict[str, Any]) -> Table:
                 "status": "finished" if len(finished) == len(pool) else status,
             }
         )
-    spent = "on training" if cells[0]["run"] else "in the rated games"
+    spent = "on training, compiling included" if cells[0]["run"] else "in those games"
     method = (
         f"The games were against {' and '.join(opponents)}, and the interval includes the spread "
         f"between seeds. Costs are what one seed spent {spent}."
@@ -92,6 +105,8 @@ def tournament_table(folder: Path, saved: dict[str, Any]) -> Table:
         if (match_folder(folder, *pair) / MATCH).exists()
     }
     names, rated = [player["name"] for player in players], sorted({*itertools.chain(*results)})
+    if "anchor" not in saved and (folder / RESULTS).exists():  # older folders have it only there
+        saved = json.loads((folder / RESULTS).read_bytes())
     anchor = names.index(saved["anchor"]) if saved.get("anchor") in names else 0
     anchor = anchor if anchor in rated else 0
     scores = {pair: result.pair_scores() for pair, result in results.items()}
@@ -138,6 +153,7 @@ def _cost(sweep: Path, cell: Entry, results: list[MatchResult]) -> Row:
 
 
 def _playing_cost(player: dict[str, Any], seats: list[tuple[MatchResult, int]]) -> Row:
+    # Time and evaluations both leave out a match's first batch of moves, which compiles.
     moves, each = sum(result.timed_moves[seat] for result, seat in seats), _evaluations(player)
     return {
         "seconds": round(sum(result.seconds[seat] for result, seat in seats), 3),

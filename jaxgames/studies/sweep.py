@@ -8,11 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
-
-from jaxgames.errors import UsageError
 from jaxgames.files import check_folder, own_folder, write_atomically
-from jaxgames.games import spec_of
 from jaxgames.progress import note, progress_bar
 from jaxgames.reports.table import Table
 from jaxgames.runs.cache import use_compilation_cache
@@ -20,7 +16,7 @@ from jaxgames.runs.config import Source, folder_name
 from jaxgames.studies.cells import Opponents, design
 from jaxgames.studies.grid import expand
 from jaxgames.studies.job import Job
-from jaxgames.studies.launch import find_executor, run_here, run_on
+from jaxgames.studies.launch import Launcher
 from jaxgames.studies.standings import FORMAT, MARKER, VERSION, status_of, sweep_table
 from jaxgames.text import printable
 
@@ -68,73 +64,58 @@ def sweep(
 
     The same call again resumes, and a wider grid runs only its new cells.
     """
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs should be 1 or more, not {jobs}")
-    if resources and not cluster:
-        raise UsageError("resources are for a cluster; add --cluster slurm")
-    if jax.process_count() > 1:
-        raise UsageError("a sweep starts from one process; send its cells out with --cluster slurm")
+    launcher = Launcher(cluster, resources or {}, jobs)
     stem = "config" if isinstance(config, Mapping) else Path(config).stem
     folder = Path("runs", folder_name(f"sweep-{stem}")) if out is None else Path(out).expanduser()
     check_folder(folder, MARKER, FORMAT, VERSION)
-    executor = find_executor(cluster, folder / "jobs", resources or {}) if cluster else None
     use_compilation_cache()
     with progress_bar("sweep", None, progress) as report:
         cells, rivals = design(config, expand(grid), opponents, games, report)
     work = [Job.of(folder.absolute(), cell, rivals) for cell in cells]
-    plan: dict[str, Any] = {
-        "format": FORMAT,
-        "version": VERSION,
-        "opponents": list(rivals),
-        "cells": [*map(_entry, work)],
-    }
+    entries = [job.entry() for job in work]
+    plan = {"format": FORMAT, "version": VERSION, "opponents": list(rivals), "cells": entries}
     if dry_run:
         return _result(folder, plan)
-
-    def save() -> None:
-        write_atomically(folder / MARKER, json.dumps(plan, indent=2) + "\n")
-        write_atomically(folder / "results.csv", sweep_table(folder, plan).csv())
-
-    left = [job for job in work if not job.is_finished]
-    ended = len(work) - len(left)
-    entries = {job.name: entry for job, entry in zip(work, plan["cells"], strict=True)}
-    with (
-        own_folder(folder, MARKER, FORMAT, VERSION),
-        progress_bar("sweep", len(work), progress) as report,
-    ):
-        save()
-
-        def tell(remark: str) -> None:
-            report(ended, printable(f"{ended}/{len(work)} cells; {remark}"))
-
-        def done(job: Job, failure: str | None) -> None:
-            nonlocal ended
-            ended, entries[job.name]["error"] = ended + 1, failure
-            save()
-            if failure and progress:
-                note(printable(f"The cell {job.cell.label} failed: {failure}"))
-            tell(f"{job.cell.label} ended")
-
-        if executor:
-            most = jobs or (len(left) if cluster == "slurm" else jax.local_device_count())
-            run_on(executor, left, most, tell, done)
-        else:
-            run_here(left, jobs, tell, done)
+    with own_folder(folder, MARKER, FORMAT, VERSION):
+        try:
+            _run(folder, plan, work, launcher, progress)
+        except (KeyboardInterrupt, SystemExit):
+            note(f"Stopped. The same command resumes {folder}.")
+            raise
     result = _result(folder, plan)
     if len(result.rows) > 1 and {row["score"] for row in result.rows} in ({0}, {1}):
         warnings.warn("every game went one way, so the cells tie; add an --opponent", stacklevel=2)
     return result
 
 
-def _entry(job: Job) -> dict[str, Any]:
-    return {
-        "label": job.cell.label,
-        "setting": {key: value for key, value in job.cell.values.items() if key != "seed"},
-        "game": spec_of(job.cell.game),
-        "run": job.run,
-        "matches": job.matches,
-        "error": None,
-    }
+def _run(
+    folder: Path, plan: dict[str, Any], work: list[Job], launcher: Launcher, progress: bool
+) -> None:
+    """Runs the unfinished jobs, and brings sweep.json and results.csv up to date after each."""
+    entries = {job.name: entry for job, entry in zip(work, plan["cells"], strict=True)}
+    left = [job for job in work if status_of(folder, entries[job.name]) != "finished"]
+    ended = len(work) - len(left)
+
+    def save() -> None:
+        write_atomically(folder / MARKER, json.dumps(plan, indent=2) + "\n")
+        write_atomically(folder / "results.csv", sweep_table(folder, plan).csv())
+
+    def tell(remark: str) -> None:
+        report(ended, printable(f"{ended}/{len(work)} cells; {remark}"))
+
+    def done(job: Job, failure: str | None) -> None:
+        nonlocal ended
+        ended, entries[job.name]["error"] = ended + 1, failure
+        save()
+        if failure and progress:
+            note(printable(f"The cell {job.cell.label} failed: {failure}"))
+        tell(f"{job.cell.label} ended")
+
+    save()
+    for job in left:
+        job.take_over_shorter_run()
+    with progress_bar("sweep", len(work), progress) as report:
+        launcher.run(left, folder / "jobs", tell, done)
 
 
 def _result(folder: Path, plan: dict[str, Any]) -> SweepResult:

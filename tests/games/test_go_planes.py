@@ -108,6 +108,11 @@ def test_a_config_chooses_a_subset_and_pays_only_for_that():
     assert network.adapt(game).history == 0 and ALL_49.adapt(game).history == 7
     state = jax.eval_shape(game.init)
     assert jax.eval_shape(network.planes, game, state).shape == (9, 9, 12)
+    one_row = jaxgames.make("go", size="1x5")
+    patterns = jax.eval_shape(
+        one_row.features["patterns"].planes, one_row, jax.eval_shape(one_row.init)
+    )
+    assert patterns.shape == (1, 5, 3)
     assert "while" not in str(jax.make_jaxpr(network.planes)(game, state))
 
 

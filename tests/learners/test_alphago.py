@@ -61,8 +61,14 @@ def whole(tmp_path_factory):
 def test_one_command_trains_all_five_networks(whole):
     assert [row["stage"] for row in whole.metrics] == np.repeat(PHASES, 2).tolist()
     assert_same(jaxgames.load(whole), whole.model)
-    for part in "rollout", "supervised", "reinforce", "value", "linear":
-        before, after = (jaxgames.load(f"{whole.folder}@{n}#{part}").weights for n in (0, 12))
+    # A snapshot has only the networks whose training has begun.
+    assert sorted(jaxgames.load(f"{whole.folder}@10").members) == [
+        "reinforce",
+        "rollout",
+        "supervised",
+    ]
+    for iteration, part in (0, "rollout"), (11, "value"), (11, "linear"):
+        before, after = (jaxgames.load(f"{whole.folder}@{n}#{part}") for n in (iteration, 12))
         assert not jax.tree.all(jax.tree.map(np.array_equal, before, after))
 
 
@@ -79,7 +85,12 @@ def test_stages_learn_the_same_alone(whole, tmp_path):
     second = train(tmp_path / "b", stages="reinforce", initial_model=str(first.folder))
     third = train(tmp_path / "c", stages="value", initial_model=str(second.folder))
     assert [row["stage"] for row in second.metrics] == ["reinforce"] * 2
+    assert_same(jaxgames.load(second).leader, whole.model.members["reinforce"])
     assert_same(third.model, whole.model)
+    again = train(
+        tmp_path / "d", stages="supervised", initial_model=str(first.folder), iterations=1
+    )
+    assert_same(jaxgames.load(f"{again.folder}@0").members, first.model.members)
 
 
 def test_what_cannot_run_is_refused(whole, tiny_run, tmp_path):
@@ -88,7 +99,9 @@ def test_what_cannot_run_is_refused(whole, tiny_run, tmp_path):
         ({"stages": "value"}, "the stage value needs the supervised policy"),
         ({"stages": "rolout"}, "did you mean 'rollout'"),
         ({"stages": ""}, "one or more of"),
-        ({"game": "othello"}, "unknown othello feature"),
+        ({"game": "othello"}, "for othello, use learner=supervised"),
+        ({"reinforce.games": 2}, "reinforce.games should be greater than or equal to 4"),
+        ({"supervised.network.history": 2}, "set value.from_supervised=false"),
         (alone | {"supervised.network.blocks": 2}, "set supervised.network.blocks=1"),
         ({"value.game_iterations": 10**9}, "lower value.game_iterations"),
     ]:

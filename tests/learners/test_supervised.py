@@ -78,6 +78,13 @@ def test_what_counts_as_a_result(outcome, results):
     assert {Record("", result=result).outcome() for result in results} == {outcome}
 
 
+def test_a_result_counts_only_for_a_whole_even_game_at_about_our_komi(tmp_path):
+    heads = ["KM[7]", "KM[0.5]", "KM[7];B[ee]", "RU[NoGo]"]
+    (tmp_path / "a.sgf").write_text("".join(f"(;SZ[9]RE[W+R]{h};B[aa];W[ba])" for h in heads))
+    games = list(even_games(tmp_path, jaxgames.make("go")))
+    assert games == [([0, 1], -1), ([0, 1], None), ([40], None), ([], None)]
+
+
 def test_wthor_games_are_packed_in_little_over_two_bytes_a_position(data):
     game = jaxgames.make("othello")
     corpus = split_games(game, even_games(data / "othello" / "WTH_1985.wtb", game), 0).training

@@ -13,7 +13,7 @@ import jaxgames
 from jaxgames.devices import Devices
 from jaxgames.runs.config import read_config
 from jaxgames.studies import job
-from tests.support import KEY, TINY
+from tests.support import KEY, TINY, comparable
 
 COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
 
@@ -28,7 +28,10 @@ def step_by_step():
     arguments = game, KEY, np.uint32(0), state.fit, state.lanes.replay
     update = type(spread).update.lower(spread, *arguments).compile().as_text()
     on_one = alone.update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
-    results = jax.tree.leaves(spread.update(*arguments)), jax.tree.leaves(on_one)
+    results = (
+        jax.tree.leaves((comparable(fit.weights), fit.moments, losses))
+        for fit, losses in (spread.update(*arguments), on_one)
+    )
     return {
         "replay_shards": [
             s.data.shape[0] for s in state.lanes.replay.rows.value.addressable_shards

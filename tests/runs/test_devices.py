@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import signal
@@ -12,7 +13,7 @@ import pytest
 
 import jaxgames
 from jaxgames.runs.metrics import read_metrics
-from tests.support import COMMAND, ROOT, TINY, tiny_config
+from tests.support import COMMAND, ROOT, TINY, comparable, tiny_config
 
 
 def assert_close_to(unbroken, folder):
@@ -22,8 +23,8 @@ def assert_close_to(unbroken, folder):
         assert [row[name] for row in rows] == pytest.approx(
             [r[name] for r in unbroken.metrics], 1e-3
         )
-    for pair in zip(*map(jax.tree.leaves, (jaxgames.load(folder), unbroken.model)), strict=True):
-        np.testing.assert_allclose(*pair, atol=1e-3)
+    pairs = (comparable(model.weights) for model in (jaxgames.load(folder), unbroken.model))
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-4), *pairs)
 
 
 @pytest.fixture(scope="module")

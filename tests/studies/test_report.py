@@ -65,8 +65,10 @@ def test_a_sweeps_report_has_its_table_and_curves(swept, tmp_path, capsys):
 def test_a_tournaments_table_is_its_own_even_when_unfinished(played, tmp_path):
     result, folder = played
     rows = report(folder.parent, tmp_path / "whole").rows
-    for row, standing in zip(rows, result.standings, strict=True):
-        assert (row["player"], row["games"]) == (standing.name, standing.games)
+    standings = {standing.name: standing for standing in result.standings}
+    assert [row["elo"] for row in rows] == [round(s.elo, 1) for s in result.standings]
+    for row in rows:
+        assert row["games"] == (standing := standings[row["player"]]).games
         assert row["elo_low"] == pytest.approx(standing.elo_low, abs=0.1)
         assert row["score"] == pytest.approx(standing.score, abs=1e-4)
         assert (row["evaluations"] > 0) == (row["player"] == LABELS[2])
@@ -103,7 +105,7 @@ def test_what_a_folder_names_is_not_imported_unless_trusted(tiny_run, tmp_path):
     run = shutil.copytree(tiny_run.folder, tmp_path / "run")
     config = (run / "config.toml").read_text()
     for ours in "tictactoe", "alphazero", "residual", "policy":
-        (run / "config.toml").write_text(config.replace(f'"{ours}"', '"planted.Code"'))
+        (run / "config.toml").write_text(config.replace(f'= "{ours}', '= "planted.Code'))
         for command in jaxgames.report, jaxgames.export:
             with pytest.raises(UsageError, match="if you trust it, add --trust"):
                 command(run)

@@ -6,6 +6,7 @@ import time
 import jax
 import numpy as np
 import pytest
+import submitit
 
 import jaxgames
 from jaxgames import UsageError
@@ -14,7 +15,7 @@ from jaxgames.arena.saving import load_match
 from jaxgames.cli.main import main
 from jaxgames.learners.update import Optimizer
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.studies import job, launch
+from jaxgames.studies import job
 from jaxgames.studies.grid import parse_grid
 from tests.studies.conftest import GRID
 from tests.support import TINY, assert_same, tiny_config
@@ -82,6 +83,22 @@ def test_run_again_or_widened_it_touches_no_finished_cell(swept, copy):
     assert len(list((copy / "runs").iterdir())) == 6
 
 
+def test_higher_limits_go_on_from_the_shorter_runs(swept, copy, tiny_run):
+    result = sweep(copy, {"iterations": [1, 4], "seed": 0})
+    shorter, longer = (read_metrics(copy / cell["run"]) for cell in result.cells)
+    assert len(shorter) == 1 and longer[:2] == read_metrics(copy / swept.cells[0]["run"])
+    assert_same(*map(jaxgames.load, (copy / result.cells[1]["run"], f"{tiny_run.folder}@4")))
+
+
+def test_what_was_damaged_or_deleted_is_done_again(swept, copy):
+    first, second, third, _ = swept.cells
+    (copy / first["run"] / "metrics.jsonl").write_text("{garbled")
+    (copy / second["matches"][0] / "match.json").write_text("")
+    shutil.rmtree(copy / third["run"])
+    assert statuses(sweep(copy, dry_run=True)) == ["started"] * 3 + ["finished"]
+    assert strengths(sweep(copy)) == strengths(swept)
+
+
 def test_an_interrupted_sweep_resumes_inside_a_cell(swept, tmp_path, monkeypatch):
     iterate = job.iterate
 
@@ -136,6 +153,8 @@ def test_a_failed_cell_is_reported_and_stops_no_other(tmp_path, capsys):
         ({"search.simulations": [4, 10**9]}, {}, "needs about .* GB"),
         ({"evaluation.agent": ["policy", "gumble"]}, {}, "did you mean 'gumbel'"),
         ({"seed": [0, 0]}, {}, "seed=0 and seed=0 are the same"),
+        ({"evaluation.opening_plies": [1, 2]}, {}, "the same openings"),
+        ({"search": [{"kind": "puct"}]}, {}, "should be plain"),
         ({"seed": []}, {}, "seed has no values"),
         ({"seed": range(200), "iterations": range(200)}, {}, "40,000 cells"),
         ({}, {"opponents": ["gtp:no-such-engine"]}, "no-such-engine"),
@@ -159,8 +178,8 @@ def test_a_grid_from_a_file_and_the_command_line_is_listed_by_a_dry_run(tmp_path
         for kind in ("puct", "gumbel")
     ]
     assert not (tmp_path / "s").exists()
-    for word in "seed", "game=[go]":
-        with pytest.raises(UsageError, match=r"KEY=A,B|no TOML array"):
+    for word in "seed", "game=[go]", "game=go:size=7,komi=5.5":
+        with pytest.raises(UsageError, match=r"KEY=A,B|TOML array"):
             parse_grid([word])
 
 
@@ -182,7 +201,7 @@ def test_search_settings_are_swept_without_training(tiny_run, tmp_path):
 def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
     tiny_run, tmp_path, monkeypatch
 ):
-    submit, seen = launch._submit, []
+    submit, seen = submitit.AutoExecutor.submit, []
 
     def submit_and_preempt(executor, work):
         handle, deadline = submit(executor, work), time.monotonic() + 300
@@ -193,7 +212,7 @@ def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
         seen.extend([handle, len(rows)])
         return handle
 
-    monkeypatch.setattr(launch, "_submit", submit_and_preempt)
+    monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_and_preempt)
     (cell,) = sweep(tmp_path, {}, cluster="local").cells
     assert cell["status"] == "finished" and seen[1] < 6 and "requeu" in seen[0].stdout().lower()
     assert_same(jaxgames.load(tmp_path / cell["run"]), tiny_run.model)

@@ -1,6 +1,5 @@
 """The stages in their order, as one learner. An iteration's number says which stage it is of."""
 
-import re
 import warnings
 import zlib
 from collections.abc import Callable
@@ -25,7 +24,9 @@ from jaxgames.learners.update import Fit, Optimizer
 from jaxgames.memory import bytes_of, require_room
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
+from jaxgames.settings import split_names
 from jaxgames.team import Team
+from jaxgames.trained import Trained
 
 # Each stage, with those whose networks it starts from.
 _STAGES = {
@@ -34,6 +35,8 @@ _STAGES = {
     "reinforce": ("supervised",),
     "value": ("supervised", "reinforce"),
 }
+_STAGE_OF = {stage: stage for stage in _STAGES} | {"linear": "value"}  # by a network's role
+_SECTION_OF = {"rollout": "rollout.network"}
 
 
 class Imitation(Frozen):
@@ -68,7 +71,7 @@ class Pipeline(Learner):
     records: str = ""  # a file, folder or archive; without one, `uct` plays the games
     held_out: HeldOut = 0.05  # the share of the games that is kept for measuring
     stages: str = "rollout+supervised+reinforce+value"
-    initial_model: str = ""  # a run of this learner, which supplies the stages that are left out
+    initial_model: str = ""  # supplies the stages that are left out, and starts the first two
     uct: UctGames = UctGames()
     rollout: Imitation = Imitation(network=Architecture(kind="lookup", features="patterns"))
     supervised: Imitation = Imitation()
@@ -108,11 +111,15 @@ class Pipeline(Learner):
     def adapt(self, game: Game) -> Game:
         if not self._stages:
             raise UsageError(f"stages should name one or more of {', '.join(_STAGES)}")
-        for network in self._networks().values():
+        if not game.features:
+            raise UsageError(
+                f"AlphaGo's planes and patterns are Go's; for {game.name}, use learner=supervised"
+            )
+        networks = self._networks()
+        for network in networks.values():
             game = network.adapt(game)
-        self.rollout.optimizer.require_room(game, self.rollout.network)
-        for stage in self.supervised, self.reinforce, self.value:
-            stage.optimizer.require_room(game, self.supervised.network)
+        for stage in _STAGES:
+            getattr(self, stage).optimizer.require_room(game, networks[stage], f"{stage}.")
         require_room(
             3 * bytes_of(jax.eval_shape(self.init, game, jax.random.key(0))),
             "the pipeline's state",
@@ -158,14 +165,18 @@ class Pipeline(Learner):
             "value": state.value.deep.weights,
             "linear": state.value.linear.weights,
         }
-        roles = {*self._stages, *(self.given or ())}
-        return Team(
-            members={
-                role: Model(architecture=network, weights=weights[role])
-                for role, network in self._networks().items()
-                if role.replace("linear", "value") in roles
-            }
-        )
+        begun, start = {self._stages[0]} if not self.given else set(), 0
+        for phase in self._phases():
+            begun |= {phase.name} if int(state.iteration) > start else set()
+            start += phase.iterations
+        members: dict[str, Trained] = {
+            role: Model(architecture=network, weights=weights[role])
+            for role, network in self._networks().items()
+            if _STAGE_OF[role] in begun or role in (self.given or ())
+        }
+        # A run that ends with a policy is judged by that one.
+        last = self._stages[-1]
+        return Team(members=members, lead="" if last == "value" else last)
 
     def _phases(self) -> list[_Phase]:
         own_games = [_Phase("uct games", self.uct.iterations, self._play_uct)]
@@ -243,23 +254,20 @@ class Pipeline(Learner):
         }
 
     def _load_initial(self, game: Game, loader: Loader) -> dict[str, Weights]:
-        """The networks of the stages that this run leaves out."""
+        """Its networks, apart from those that this run will make out of others."""
         model = loader.model(self.initial_model)
         model.adapt(game)
         members = model.members if isinstance(model, Team) else {"supervised": model}
+        remade = {stage for stage in self._stages if _STAGES[stage]}
         return {
-            role: weights_for(
-                network,
-                members[role],
-                f"{'rollout' if role == 'rollout' else 'supervised'}.network",
-            )
+            role: weights_for(network, members[role], _SECTION_OF.get(role, "supervised.network"))
             for role, network in self._networks().items()
-            if role in members and role.replace("linear", "value") not in self._stages
+            if role in members and _STAGE_OF[role] not in remade
         }
 
     @property
     def _stages(self) -> list[str]:
-        names = re.findall(r"[^\s,+]+", self.stages)
+        names = split_names(self.stages)
         for name in names:
             if name not in _STAGES:
                 raise unknown("stage", name, _STAGES)

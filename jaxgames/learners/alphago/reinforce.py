@@ -1,9 +1,10 @@
 """REINFORCE (Williams, 1992) on the final result, against a pool of the policy's earlier selves."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax
 import numpy as np
+import pydantic
 from jax import Array
 
 from jaxgames.agents.policy import Policy
@@ -30,7 +31,8 @@ class Reinforce(Frozen):
     """The `[reinforce]` section. An iteration is some games against one self, and then updates."""
 
     iterations: Count = 40
-    games: Count = 256  # in each iteration, with each colour in turn
+    # With each colour in turn. A game is judged against the others of its colour, so 4 or more.
+    games: Annotated[Count, pydantic.Field(ge=4)] = 256
     pool_every: Count = 5  # iterations after which the policy joins the pool
     # No symmetries: the policy did not draw its moves' mirror images, so they bias the gradient.
     optimizer: Optimizer = Optimizer(

@@ -16,9 +16,9 @@ from jaxgames.learners.episodes import Episodes, play_episodes
 class UctGames(Frozen):
     """The `[uct]` section: games of the agent `uct` against itself."""
 
-    iterations: Count = 16
-    games: Count = 128  # in each iteration
-    simulations: Count = 400
+    iterations: Count = 12
+    games: Count = 64  # in each iteration
+    simulations: Count = 200
 
     @property
     def total(self) -> int:

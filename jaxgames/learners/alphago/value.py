@@ -48,6 +48,12 @@ class Value(Frozen):
 
     def networks(self, policy: Architecture) -> tuple[Architecture, Architecture]:
         """The deep network and the linear one. Both see the policy's planes, and the colour."""
+        is_last_plane = not policy.history and policy.kind not in ("dense", "perceptron")
+        if self.from_supervised and policy.features and not is_last_plane:
+            raise UsageError(
+                "the colour plane cannot be added to a network that is dense or has a history; "
+                "set value.from_supervised=false"
+            )
         deep = policy.replace(features=policy.features and f"{policy.features}+colour")
         return deep, deep.replace(kind="dense", blocks=0)
 
