@@ -124,14 +124,14 @@ def test_each_move_is_made_by_the_agent_that_the_schedule_names():
 
 
 def test_reinforce_makes_a_policy_beat_its_first_self():
-    optimizer = Reinforce.optimizer.replace(updates=4, learning_rate=0.005, horizon=32)
-    stage = Reinforce(iterations=16, games=256, pool_every=8, optimizer=optimizer)
+    optimizer = Reinforce.optimizer.replace(updates=4, learning_rate=0.003, horizon=24)
+    stage = Reinforce(iterations=24, games=256, pool_every=16, optimizer=optimizer)
     first = NETWORK.init(ttt, KEY)
     state, selves = stage.init(first), []
-    for number, key in enumerate(jax.random.split(KEY, 16)):
+    for number, key in enumerate(jax.random.split(KEY, 24)):
         selves.append(state.fit.weights)
         state, _ = stage.step(ttt, NETWORK, key, state, number)
-    assert_same(state.pool, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::8]))
+    assert_same(state.pool, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::16]))
     colours = np.arange(256) % 2
     players = [sampling(NETWORK, weights) for weights in (state.fit.weights, first)]
     outcomes = play_episodes(ttt, KEY, players, (np.arange(9) + colours[:, None]) % 2).outcomes

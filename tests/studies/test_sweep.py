@@ -5,6 +5,7 @@ import time
 
 import jax
 import numpy as np
+import psutil
 import pytest
 import submitit
 
@@ -208,11 +209,12 @@ def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
         while not (rows := read_metrics(tmp_path / work.run)):
             assert time.monotonic() < deadline and not handle.done(), handle.stderr()
             time.sleep(0.005)
-        handle._interrupt()  # submitit's own stand-in for Slurm's warning signal
+        (task,) = psutil.Process(int(handle.job_id)).children()
+        task.send_signal(signal.SIGUSR2)  # as Slurm does before it takes the node
         seen.extend([handle, len(rows)])
         return handle
 
     monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_and_preempt)
     (cell,) = sweep(tmp_path, {}, cluster="local").cells
-    assert cell["status"] == "finished" and seen[1] < 6 and "requeu" in seen[0].stdout().lower()
+    assert cell["status"] == "finished" and seen[1] < 6 and "Requeued job" in seen[0].stdout()
     assert_same(jaxgames.load(tmp_path / cell["run"]), tiny_run.model)
