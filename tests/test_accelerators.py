@@ -62,6 +62,14 @@ def test_the_classic_learners(preset):
     assert not custom_calls(lambda state: play(game, None, KEY, state), state)
 
 
+def test_alphagos_planes_rollouts_and_search():
+    config = read_config("alphago", {"game.size": 5})
+    game = config.learner.adapt(config.game)
+    state = jax.eval_shape(config.learner.init, game, KEY)._replace(iteration=10**6)
+    player, states = agent("alphago", model=config.learner.model(state)), jax.eval_shape(game.init)
+    assert not custom_calls(lambda p, s: p.act(game, KEY, repeat(s, 4)), player, states)
+
+
 @pytest.mark.parametrize("spec", ["mc", "uct:reuse=true", "alphabeta"])
 def test_baselines(spec):
     game = make("tictactoe")

@@ -52,7 +52,7 @@ def test_the_tutorial_runs(folder, capsys):
     assert " 4 X . . .\nGame over after a4" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["games.md", "agents.md", "../README.md"])
+@pytest.mark.parametrize("page", ["games.md", "agents.md", "sweeps.md", "../README.md"])
 def test_the_manuals_examples_run(page, capsys):
     exec(
         "\n".join(

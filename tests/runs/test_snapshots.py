@@ -10,6 +10,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
+from jaxgames.runs.snapshots import VERSION
 from tests.support import assert_same
 
 
@@ -73,4 +74,6 @@ def test_loading_unpickles_nothing(tiny_run, tmp_path):
 
 def test_a_model_from_a_later_release_is_refused(tiny_run, tmp_path):
     with pytest.raises(UsageError, match="upgrade jaxgames"):
-        jaxgames.load(rewritten(tiny_run, tmp_path, lambda header, _: header.update(version=2)))
+        jaxgames.load(
+            rewritten(tiny_run, tmp_path, lambda header, _: header.update(version=VERSION + 1))
+        )

@@ -2,14 +2,16 @@
 
 import json
 import shutil
+import warnings
 
 import jax
+import numpy as np
 import pytest
 
 import jaxgames
 from jaxgames.frozen import stack
 from jaxgames.runs.config import read_config
-from tests.support import KEY, ROOT
+from tests.support import KEY, ROOT, assert_same
 
 SAMPLES = ROOT / "tests" / "samples"
 
@@ -53,3 +55,34 @@ def test_a_key_that_a_saved_config_lacks_counts_as_its_default(run_v1):
     config.require_continues(saved)
     with pytest.raises(jaxgames.UsageError, match=r"value_weight \(was 1.0, now 2.0\)"):
         read_config(saved, {"optimizer.value_weight": 2.0}).require_continues(saved)
+
+
+def test_runs_that_learnt_from_records_open_whole_with_their_models_of_version_2(
+    tmp_path, monkeypatch
+):
+    shutil.unpack_archive(SAMPLES / "records-runs-v1-model-v2.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    game = jaxgames.make("go:size=4,komi=1.5,ko=simple,max_moves=24")
+    judge = jax.jit(lambda model, state: model(game, KEY, state))
+    for part, expected in json.loads((tmp_path / "outputs.json").read_text()).items():
+        logits, value = judge(jaxgames.load(f"alphago#{part}"), game.replay([5, 6, 9, 1]))
+        assert [*logits, value] == pytest.approx(expected, abs=1e-4)
+    for folder in "alphago", "supervised":
+        snapshot = jaxgames.load(folder)
+        with warnings.catch_warnings(action="ignore"):
+            run = jaxgames.train(f"{folder}/config.toml", out=folder, progress=False)
+        assert_same(run.model, snapshot)
+
+
+def test_a_sweep_of_version_1_is_found_finished_and_exports_the_same_examples(tmp_path):
+    shutil.unpack_archive(SAMPLES / "sweep-v1-examples-v1.zip", tmp_path)
+    folder, stored = tmp_path / "sweep", (tmp_path / "sweep" / "results.csv").read_text()
+    jaxgames.report(folder, snapshots=0, progress=False)
+    assert (folder / "report" / "table.csv").read_text() == stored
+    result = jaxgames.sweep(
+        tmp_path / "tiny.toml", {"seed": [0, 1]}, out=folder, games=4, dry_run=True
+    )
+    assert [cell["status"] for cell in result.cells] == ["finished"] * 2
+    examples = jaxgames.export(folder / result.cells[0]["run"])
+    with np.load(tmp_path / "examples.npz") as file:
+        assert_same({name: examples[name] for name in file}, dict(file))

@@ -165,7 +165,7 @@ class Pipeline(Learner):
             "value": state.value.deep.weights,
             "linear": state.value.linear.weights,
         }
-        begun, start = {self._stages[0]} if not self.given else set(), 0
+        begun, start = set() if self.given else {self._stages[0]}, 0  # a team is never empty
         for phase in self._phases():
             begun |= {phase.name} if int(state.iteration) > start else set()
             start += phase.iterations
