@@ -33,6 +33,10 @@ class Feature(NamedTuple):
     is_index: bool = False  # its numbers name entries of a table, and measure nothing
 
 
+def _stones(game: "Game", state: State) -> Array:
+    return stack_planes(game.shape, [state.mover, state.opponent, state.empty])
+
+
 class Game(Frozen):
     """Two players place stones on a grid. Every method is pure, and takes one position."""
 
@@ -44,7 +48,7 @@ class Game(Frozen):
     symmetries: ClassVar[Sequence[Symmetry]] = ()
     has_margin: ClassVar[bool] = False  # whether `score` says more than who won
     minor_settings: ClassVar[Sequence[str]] = ()  # a model still plays when these differ
-    features: ClassVar[Mapping[str, Feature]] = {}
+    features: ClassVar[Mapping[str, Feature]] = {"stones": Feature(_stones)}
 
     # The rules. A game writes `score`, and those others whose defaults do not suit it.
 

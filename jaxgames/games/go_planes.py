@@ -28,10 +28,6 @@ class _Effect(NamedTuple):
     liberties: Array
 
 
-def _stones(game: Game, state: State) -> Array:
-    return stack_planes(game.shape, [state.mover, state.opponent, state.empty])
-
-
 def _turns_since(game: Game, state: State) -> Array:
     black, white = state.by_colour()
     age = (black | white).to_grid().astype(jnp.int32)
@@ -74,7 +70,7 @@ def _one_hot(counts: Array) -> Array:
 
 
 _POLICY = {
-    "stones": Feature(_stones),
+    "stones": Game.features["stones"],
     "ones": _single(lambda game, state: jnp.bool(True)),
     "turns-since": Feature(_turns_since, history=_COUNTS - 1),
     "liberties": Feature(_liberties),

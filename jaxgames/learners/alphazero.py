@@ -4,11 +4,14 @@ from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+import optax
 from jax import Array
 
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
+from jaxgames.errors import UsageError
 from jaxgames.evaluators import Uniform
+from jaxgames.frozen import Fraction
 from jaxgames.learners.base import Learner, Loader, Metrics
 from jaxgames.learners.initial import initial_weights
 from jaxgames.learners.replay import Replay
@@ -24,6 +27,7 @@ class Training(NamedTuple):
 
     fit: Fit
     lanes: Lanes
+    average: Weights = None  # of the weights, if `weight_averaging` asks for one
 
 
 class AlphaZero(Learner):
@@ -34,6 +38,7 @@ class AlphaZero(Learner):
     search: Search = Search()
     selfplay: SelfPlay = SelfPlay()
     optimizer: Optimizer = Optimizer()
+    weight_averaging: Fraction | None = None  # what their mean keeps of itself at each update
     first_weights: Weights = None  # once prepared
     devices: Devices = ONE_DEVICE
 
@@ -53,43 +58,62 @@ class AlphaZero(Learner):
             game, states, "search.simulations or selfplay.games"
         )
         self.optimizer.require_room(game, self.network)
+        if selfplay.final_board_weight is not None and not self.network.predicts_board:
+            raise UsageError(
+                "selfplay.final_board_weight needs a network that predicts the board, "
+                f"such as network.kind=counting, not {self.network.kind}"
+            )
         return game
 
     def init(self, game: Game, key: Array) -> Training:
         weights = self.first_weights or self.network.init(game, key)
         fit = self.devices.copy(self.optimizer.init(weights))
-        return Training(fit, self.selfplay.init(game, self.devices))
+        average = None if self.weight_averaging is None else fit.weights
+        return Training(fit, self.selfplay.init(game, self.devices), average)
 
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
         play_key, update_key = jax.random.split(key)
-        agent = self.search.agent(self.model(state))
-        lanes, tally = self.selfplay.play(game, agent, play_key, state.lanes, self.devices)
-        fit, history = state.fit, []
+        selfplay, model = self.selfplay, self.model(state)
+        search = self.search.after(int(state.lanes.replay.written) // selfplay.moves)
+        agent, fast = search.agent(model), search.fast().agent(model)
+        lanes, tally = selfplay.play(game, agent, play_key, state.lanes, self.devices, fast)
+        fit, average, history = state.fit, state.average, []
         # A loop in Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
         for number in range(self.optimizer.updates):
             fit, losses = self.update(game, update_key, np.uint32(number), fit, lanes.replay)
+            average = average and self._follow(average, fit.weights)
             history.append(losses)
 
-        positions = self.selfplay.games * self.selfplay.moves
-        return Training(fit, lanes), mean_losses(history) | tally.metrics() | {
-            "positions": positions,
-            "evaluations": positions * (self.search.simulations + 1),
+        in_a_lane = selfplay.moves * (agent.simulations + 1)
+        in_a_lane += selfplay.fast_moves * (fast.simulations + 1)
+        return Training(fit, lanes, average), mean_losses(history) | tally.metrics() | {
+            "positions": selfplay.games * selfplay.moves,
+            "evaluations": selfplay.games * in_a_lane,
         }
 
     def model(self, state: Training) -> Model:
-        return Model(architecture=self.network, weights=state.fit.weights)
+        return Model(architecture=self.network, weights=state.average or state.fit.weights)
 
     @jax.jit
     def update(
         self, game: Game, key: Array, number: Array, fit: Fit, replay: Replay
     ) -> tuple[Fit, dict[str, Array]]:
-        """One gradient step on a fresh sample of the replay buffer."""
+        """One gradient step on the next examples from the replay buffer."""
         sample_key, symmetry_key = jax.random.split(jax.random.fold_in(key, number))
-        examples = replay.sample(sample_key, self.optimizer.batch_size)
+        size = self.optimizer.batch_size
+        if self.selfplay.one_pass:
+            examples = replay.newest(key, self.selfplay.moves, number * size, size)
+        else:
+            examples = replay.sample(sample_key, size)
         batch = self.optimizer.unpack(
             game, self.network, symmetry_key, self.devices.split(examples)
         )
-        return self.optimizer.update(game, self.network, fit, batch, self.devices)
+        board_weight = self.selfplay.final_board_weight
+        return self.optimizer.update(game, self.network, fit, batch, self.devices, board_weight)
+
+    @jax.jit
+    def _follow(self, average: Weights, weights: Weights) -> Weights:
+        return optax.incremental_update(average, weights, self.weight_averaging)
 
     def _spread_over(self, devices: Devices) -> Self:
         return self.replace(devices=devices)
@@ -97,4 +121,5 @@ class AlphaZero(Learner):
     def _place(self, state: Training) -> Training:
         if self.devices.mesh is None:
             return super()._place(state)
-        return Training(self.devices.copy(state.fit), self.devices.split(state.lanes))
+        fit, average = self.devices.copy((state.fit, state.average))
+        return Training(fit, self.devices.split(state.lanes), average)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxgames.evaluators import for_mover
-from jaxgames.frozen import Frozen, repeat, take
+from jaxgames.frozen import Frozen, repeat, select, take
 from jaxgames.state import State
 
 
@@ -22,6 +22,7 @@ class Examples(Frozen):
     policy: Any  # [..., A], or None where only values are learnt
     value: Array  # for the mover
     has_value: Array  # bool
+    final_board: Any = None  # Black's and White's stones when the game ended, if they are kept
 
 
 class Replay(Frozen):
@@ -31,14 +32,8 @@ class Replay(Frozen):
     written: Array  # int64: moves that each lane has made
 
     @classmethod
-    def blank(cls, state: State, num_actions: int, lanes: int, capacity: int) -> Self:
-        """Rings with room for `capacity` positions like `state` in each lane."""
-        row = Examples(
-            states=state.replace(past=None),
-            policy=jnp.zeros(num_actions, jnp.float16),
-            value=jnp.int8(0),
-            has_value=jnp.bool(False),
-        )
+    def blank(cls, row: Examples, lanes: int, capacity: int) -> Self:
+        """Rings with room for `capacity` examples like `row` in each lane."""
         return cls(rows=repeat(row, lanes, capacity), written=jnp.int64(0))
 
     @property
@@ -46,35 +41,53 @@ class Replay(Frozen):
         """The positions that a lane holds."""
         return self.rows.value.shape[1]
 
-    def add(self, states: State, policy: Array) -> Self:
-        """Writes one unlabelled position in each lane, over the oldest."""
-        unknown = jnp.zeros_like(states.turn)
-        new = Examples(
-            states=states.replace(past=None), policy=policy, value=unknown, has_value=unknown
-        )
+    def add(self, states: State, policy: Array, is_kept: Array) -> Self:
+        """If `is_kept`, writes one unlabelled position in each lane, over the oldest."""
+        cursor = self.written % self.capacity
+        old = take(self.rows, (slice(None), cursor))
+        new = jax.tree.map(jnp.zeros_like, old)
+        new = new.replace(states=states.replace(past=None), policy=policy.astype(old.policy.dtype))
 
         def write(ring: Array, values: Array) -> Array:
-            cursor = self.written % self.capacity
-            return lax.dynamic_update_index_in_dim(ring, values.astype(ring.dtype), cursor, axis=1)
+            return lax.dynamic_update_index_in_dim(ring, values, cursor, axis=1)
 
-        return self.replace(rows=jax.tree.map(write, self.rows, new), written=self.written + 1)
+        rows = jax.tree.map(write, self.rows, select(is_kept, new, old))
+        return self.replace(rows=rows, written=self.written + is_kept)
 
-    def label(self, finished: Array, outcomes: Array) -> Self:
-        """In each `finished` lane, gives Black's outcome to the positions that were waiting."""
+    def credit(self, plies: Array, values: Array, decay: float) -> Self:
+        """Adds each lane's value for Black to its waiting positions, less for each ply between."""
         rows = self.rows
-        is_due = finished[:, None] & ~rows.has_value & (jnp.arange(self.capacity) < self.written)
-        value = for_mover(rows.states, outcomes.astype(jnp.int8)[:, None])
-        value = jnp.where(is_due, value, rows.value)
-        return self.replace(rows=rows.replace(value=value, has_value=rows.has_value | is_due))
+        shares = self._is_waiting * decay ** jnp.maximum(plies[:, None] - rows.states.ply, 0)
+        gains = for_mover(rows.states, shares * values[:, None]).astype(rows.value.dtype)
+        return self.replace(rows=rows.replace(value=rows.value + gains))
+
+    def label(self, states: State) -> Self:
+        """In each lane whose game is over, the positions that were waiting become complete."""
+        rows, is_due = self.rows, self._is_waiting & states.over[:, None]
+        if rows.final_board is not None:
+            final = take(states.by_colour(), (slice(None), None))
+            rows = rows.replace(final_board=select(is_due, final, rows.final_board))
+        return self.replace(rows=rows.replace(has_value=rows.has_value | is_due))
 
     def sample(self, key: Array, count: int) -> Examples:
         """Uniformly random examples, with float32 targets."""
         lane_key, row_key = jax.random.split(key)
         filled = jnp.minimum(self.written, self.capacity)
         lane = jax.random.randint(lane_key, (count,), 0, len(self.rows.value), jnp.int32)
-        examples = take(
-            self.rows, (lane, jax.random.randint(row_key, (count,), 0, filled, jnp.int32))
-        )
+        return self._read(lane, jax.random.randint(row_key, (count,), 0, filled, jnp.int32))
+
+    def newest(self, key: Array, moves: int, start: Array, count: int) -> Examples:
+        """From `start` on, in the order into which `key` shuffles each lane's last `moves`."""
+        order = jax.random.permutation(key, len(self.rows.value) * moves)
+        lane, age = divmod(order[(start + jnp.arange(count)) % len(order)], moves)
+        return self._read(lane, (self.written - 1 - age) % self.capacity)
+
+    @property
+    def _is_waiting(self) -> Array:
+        return ~self.rows.has_value & (jnp.arange(self.capacity) < self.written)
+
+    def _read(self, lanes: Array, places: Array) -> Examples:
+        examples = take(self.rows, (lanes, places))
         policy = examples.policy.astype(jnp.float32)
         return examples.replace(
             policy=policy / jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6),

@@ -12,6 +12,7 @@ from jaxgames import symmetry
 from jaxgames.agents.base import MASKED
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
+from jaxgames.evaluators import for_mover
 from jaxgames.frozen import Count, Fraction, Frozen, NonNegative, Positive
 from jaxgames.learners.base import Metrics
 from jaxgames.learners.replay import Examples
@@ -34,6 +35,7 @@ class Batch(NamedTuple):
     policy: Array  # [B, A]
     value: Array  # [B]
     has_value: Array  # [B]
+    final_board: Array | None = None  # [B, points]: 1 where the mover ends with a stone, -1 or 0
 
 
 class Optimizer(Frozen):
@@ -89,7 +91,12 @@ class Optimizer(Frozen):
         def one(example: Examples, order: Array) -> Batch:
             planes = symmetry.permute_planes(architecture.planes(game, example.states), order)
             legal = (game.candidates if sensible else game.legal)(example.states)[order]
-            return Batch(planes, legal, example.policy[order], example.value, example.has_value)
+            batch = Batch(planes, legal, example.policy[order], example.value, example.has_value)
+            if example.final_board is None:
+                return batch
+            black, white = (stones.to_grid().astype(jnp.float32) for stones in example.final_board)
+            final = for_mover(example.states, black - white).ravel()[order[: game.num_points]]
+            return batch._replace(final_board=final)
 
         return jax.vmap(one)(examples, orders)
 
@@ -100,6 +107,7 @@ class Optimizer(Frozen):
         fit: Fit,
         batch: Batch,
         devices: Devices = ONE_DEVICE,
+        board_weight: float | None = None,
     ) -> tuple[Fit, dict[str, Array]]:
         """One step, and the losses before it.
 
@@ -109,8 +117,14 @@ class Optimizer(Frozen):
         pieces = _parts(batch.planes) if devices.count == 1 else [batch.planes]
 
         def loss(weights: Weights) -> tuple[Array, dict[str, Array]]:
-            parts = [architecture.apply(game, weights, planes) for planes in pieces]
-            losses = self._losses(batch, *map(jnp.concatenate, zip(*parts, strict=True)))
+            apply = architecture.apply if board_weight is None else architecture.apply_with_board
+            parts = [apply(game, weights, planes) for planes in pieces]
+            logits, value, *board = map(jnp.concatenate, zip(*parts, strict=True))
+            losses = self._losses(batch, logits, value)
+            if board:
+                errors = optax.sigmoid_binary_cross_entropy(board[0], (batch.final_board + 1) / 2)
+                losses["board_loss"] = (errors.mean(axis=1) * batch.has_value).mean()
+                losses["loss"] += board_weight * losses["board_loss"]
             return losses["loss"], losses
 
         gradients, losses = jax.grad(loss, has_aux=True)(fit.weights)

@@ -11,12 +11,24 @@ from jaxgames.bitboard import Bitboard
 from jaxgames.core import MAX_HISTORY, Feature, Game, stack_planes
 from jaxgames.errors import UsageError, unknown
 from jaxgames.frozen import Count, Frozen, Natural, select
-from jaxgames.networks.modules import AlphaGo, Dense, Lookup, Network, Paper, Perceptron, Residual
+from jaxgames.networks.modules import (
+    AlphaGo,
+    Counting,
+    Dense,
+    Lookup,
+    Network,
+    Paper,
+    Perceptron,
+    Pooled,
+    Residual,
+)
 from jaxgames.settings import find_class, split_names
 from jaxgames.state import State
 
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
+    "counting": Counting,
+    "pooled": Pooled,
     "paper": Paper,
     "dense": Dense,
     "perceptron": Perceptron,
@@ -71,6 +83,18 @@ class Architecture(Frozen):
         """Logits and value in float32, for planes with any leading axes."""
         logits, value = self._module(game).apply({"params": weights}, planes)
         return jnp.asarray(logits, jnp.float32), jnp.asarray(value, jnp.float32)
+
+    @property
+    def predicts_board(self) -> bool:
+        """Whether `apply_with_board` works."""
+        return issubclass(NETWORKS.get(self.kind, Network), Residual)
+
+    def apply_with_board(self, game: Game, weights: Weights, planes: Array) -> tuple[Array, ...]:
+        """The same, and for each point the logit that it ends as the mover's."""
+        outputs, sown = self._module(game).apply({"params": weights}, planes, mutable="auxiliary")
+        return tuple(
+            jnp.asarray(each, jnp.float32) for each in (*outputs, *sown["auxiliary"]["board"])
+        )
 
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)

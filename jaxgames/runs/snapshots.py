@@ -25,6 +25,12 @@ from jaxgames.trained import Trained, describe
 FORMAT, VERSION = "jaxgames-model", 2  # 2 added teams, and the network's `features`
 
 _HEADER = "header.json"
+_SHIPPED = Path(__file__).parents[1] / "models"
+
+
+def shipped_models() -> dict[str, Path]:
+    """Those that come with the package, by name."""
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.npz"))}
 
 
 def snapshots_of(run: Path) -> dict[int, Path]:
@@ -62,7 +68,7 @@ def save_model(path: Path, game: Game, model: Trained) -> None:
 
 
 def load(source: str | os.PathLike[str], *, network: str | None = None) -> Trained:
-    """The model in a run folder, in `FOLDER@ITERATION`, or in a snapshot file.
+    """The model in a run folder, `FOLDER@ITERATION` or a snapshot file, or else a shipped one.
 
     `#PART` at the end picks one network of an AlphaGo run, such as `#reinforce`.
     Nothing that the files name is imported: a network of your own needs its import path again.
@@ -76,12 +82,17 @@ def load(source: str | os.PathLike[str], *, network: str | None = None) -> Train
         return team.member(part)
     if path.is_file():
         return _read(path, network)
+    if str(source) in shipped_models() and not snapshots_of(path):
+        return _read(shipped_models()[str(source)], network)
     folder, _, iteration = str(path).rpartition("@")
     if path.exists() or not iteration.isdecimal():
         folder, iteration = str(path), ""
     found = snapshots_of(Path(folder))
     if not found:
-        reason = "it holds no snapshots" if Path(folder).is_dir() else "there is no such run folder"
+        missing = (
+            f"there is no such run folder; the shipped models are {', '.join(shipped_models())}"
+        )
+        reason = "it holds no snapshots" if Path(folder).is_dir() else missing
         raise UsageError(f"cannot load a model from {folder}: {reason}")
     if iteration:
         if int(iteration) not in found:

@@ -111,7 +111,7 @@ class Pipeline(Learner):
     def adapt(self, game: Game) -> Game:
         if not self._stages:
             raise UsageError(f"stages should name one or more of {', '.join(_STAGES)}")
-        if not game.features:
+        if "patterns" not in game.features:
             raise UsageError(
                 f"AlphaGo's planes and patterns are Go's; for {game.name}, use learner=supervised"
             )
