@@ -14,18 +14,27 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Frozen)
 
 
-def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
-    """Reads `key=value` words."""
-    values: dict[str, Any] = {}
+def split_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:
+    """The text of each key in `key=value` words. An error shows their `form`."""
+    values: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not key or not equals:
-            raise UsageError(f"expected KEY=VALUE, not {pair!r}")
+            raise UsageError(f"expected {form}, not {pair!r}")
         if key in values:
             raise UsageError(f"{key} is given twice")
-        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-        values[key] = Text(value[1:-1] if is_quoted else value)
+        values[key] = value
     return values
+
+
+def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
+    """Reads `key=value` words."""
+
+    def unquoted(value: str) -> Text:
+        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        return Text(value[1:-1] if is_quoted else value)
+
+    return {key: unquoted(value) for key, value in split_pairs(pairs).items()}
 
 
 def split_names(text: str) -> list[str]:

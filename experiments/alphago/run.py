@@ -14,7 +14,6 @@ from jaxgames.formats.checking import even_games
 from jaxgames.learners.corpus import split_games
 from jaxgames.learners.fitting import predict
 from jaxgames.reports.pictures import save_picture
-from jaxgames.runs.saved import saved_config
 
 HERE, GAMES = Path(__file__).parent, Path("runs/alphago-study")
 GO = jaxgames.make("go", size=9, komi=7.5)
@@ -39,11 +38,10 @@ app = cyclopts.App()
 
 
 @app.command
-def accuracy(model: str, records: str) -> None:
-    """Each policy on every move, passes aside, of the games in RECORDS that the run held out."""
+def accuracy(model: str, records: str, *, held_out: float = 0.05) -> None:
+    """Each policy on every move, passes aside, of the games in RECORDS that its run held out."""
     team: Any = jaxgames.load(model)
     game = team.adapt(GO)
-    held_out = saved_config(Path(model), trust=False).values()["held_out"]
     corpus = split_games(game, even_games(records, game), held_out).held_out
     positions = np.flatnonzero(corpus.actions != game.num_points)
     examples, (games, _) = corpus.examples(game, positions), corpus.locate(positions)

@@ -83,12 +83,17 @@ def choose(key: Array, logits: Array, temperature: ArrayLike = 0.0) -> Array:
     return jnp.argmax(jnp.where(logits > MASKED / 2, cooled + noise, -jnp.inf)).astype(jnp.int32)
 
 
+def choose_any(keys: Array, allowed: Array) -> Array:
+    """A uniformly random action for each game, of those that `allowed` [B, A] marks."""
+    return jax.vmap(choose)(keys, jnp.where(allowed, jnp.float32(0), MASKED))
+
+
 def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> Decision:
     """Takes one of the best moves at random, given values [B, A] that are -inf where none is."""
     best = values.max(axis=1)
     is_best = (values == best[:, None]) & ~states.over[:, None]
     return Decision(
-        action=jax.vmap(choose)(keys, jnp.where(is_best, jnp.float32(0), MASKED)),
+        action=choose_any(keys, is_best),
         policy=is_best / jnp.maximum(is_best.sum(axis=1, keepdims=True, dtype=jnp.float32), 1),
         value=jnp.where(states.over, for_mover(states, jax.vmap(game.outcome)(states)), best),
     )

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import MASKED, choose, lane_keys
+from jaxgames.agents.base import choose_any, lane_keys
 from jaxgames.bitboard import fingerprint
 from jaxgames.core import Game
 from jaxgames.errors import UsageError
@@ -50,7 +49,6 @@ def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) 
 
 @jax.jit
 def _extend(game: Game, key: Array, states: State) -> tuple[State, Array, Array]:
-    logits = jnp.where(jax.vmap(game.candidates)(states), 0, MASKED)
-    actions = jax.vmap(choose)(lane_keys(key, states), logits)
+    actions = choose_any(lane_keys(key, states), jax.vmap(game.candidates)(states))
     states = jax.vmap(game.step)(states, actions)
     return states, actions, fingerprint(states.mover, states.opponent)

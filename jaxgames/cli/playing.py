@@ -11,6 +11,7 @@ import jaxgames
 from jaxgames.arena.engine import Engine
 from jaxgames.arena.seats import Player
 from jaxgames.cli.options import Json
+from jaxgames.runs.snapshots import shipped_models
 from jaxgames.settings import changed_values, format_spec, parse_spec
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
@@ -133,7 +134,7 @@ def gtp(game: str, agent: str, /, *, seed: int = 0) -> None:
 def _table_file(game: jaxgames.Game, agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
-    if model is None:
+    if model is None or (model in shipped_models() and not Path(model).exists()):
         name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
         return Path("games", f"{name}-table.npz")
     path = Path(model).expanduser().resolve()

@@ -63,7 +63,7 @@ def _look_around(game: Game, stones: Array) -> tuple[Array, Array]:
     """For each point, its eight neighbours as the digits of one number, and its sides' urgency."""
     margin = game.shape[1] + 1
     # One row, padded by hand: XLA would fuse a `pad` with all before it, and vectorise none of it.
-    filler = jnp.resize(stones[:margin], margin)
+    filler = jnp.resize(stones[:margin], (margin,))
     padded = jnp.concatenate([filler, stones, filler])
     row, column = np.indices(game.shape).reshape(2, -1)
     number, urgency = jnp.int32(0), jnp.int32(0)

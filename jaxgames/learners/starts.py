@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import MASKED, choose, lane_keys
+from jaxgames.agents.base import choose_any, lane_keys
 from jaxgames.core import Game
 from jaxgames.errors import UsageError
 from jaxgames.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
@@ -86,7 +86,6 @@ class Starts(Frozen):
 
 @jax.jit
 def _extend(game: Game, key: Array, states: State, actions: Array, where: Array) -> State:
-    logits = jnp.where(jax.vmap(game.candidates)(states), jnp.float32(0), MASKED)
-    random = jax.vmap(choose)(lane_keys(key, states), logits)
+    random = choose_any(lane_keys(key, states), jax.vmap(game.candidates)(states))
     after = jax.vmap(game.step)(states, jnp.where(actions == _RANDOM, random, actions))
     return select(where, after, states)

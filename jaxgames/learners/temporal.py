@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.agents.base import MASKED, Agent, choose, fold
+from jaxgames.agents.base import Agent, choose_any, fold
 from jaxgames.core import Game
 from jaxgames.evaluators import evaluate, for_mover
 from jaxgames.frozen import Fraction, Frozen, repeat
@@ -45,9 +45,9 @@ class Exploration(Frozen):
         """One move in each lane, the agent's or a random one, and the reply."""
         states = bouts.states
         decision, _ = agent.act(game, fold(keys, 0), states)
-        logits = jnp.where(jax.vmap(game.legal)(states), jnp.float32(0), MASKED)
+        random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
         explores = jax.vmap(jax.random.bernoulli, (0, None))(fold(keys, 1), self.rate)
-        actions = jnp.where(explores, jax.vmap(choose)(fold(keys, 2), logits), decision.action)
+        actions = jnp.where(explores, random, decision.action)
         is_greedy = (actions == decision.action) | states.over
         starts = repeat(game.init(), play.games)
         after, tally = play.advance(game, rival, fold(keys, 3), bouts, actions, starts)

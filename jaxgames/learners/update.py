@@ -121,9 +121,8 @@ class Optimizer(Frozen):
             parts = [apply(game, weights, planes) for planes in pieces]
             logits, value, *board = map(jnp.concatenate, zip(*parts, strict=True))
             losses = self._losses(batch, logits, value)
-            if board:
-                errors = optax.sigmoid_binary_cross_entropy(board[0], (batch.final_board + 1) / 2)
-                losses["board_loss"] = (errors.mean(axis=1) * batch.has_value).mean()
+            if board_weight is not None:
+                losses["board_loss"] = _board_loss(batch, *board)
                 losses["loss"] += board_weight * losses["board_loss"]
             return losses["loss"], losses
 
@@ -170,6 +169,12 @@ def mean_losses(history: list[dict[str, Array]]) -> Metrics:
     if not metrics.pop("labelled"):
         metrics["value_loss"] = None  # no example had an outcome
     return metrics
+
+
+def _board_loss(batch: Batch, logits: Array) -> Array:
+    assert batch.final_board is not None
+    errors = optax.sigmoid_binary_cross_entropy(logits, (batch.final_board + 1) / 2)
+    return (errors.mean(axis=1) * batch.has_value).mean()
 
 
 def _parts(planes: Array) -> list[Array]:

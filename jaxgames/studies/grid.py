@@ -12,6 +12,7 @@ import numpy as np
 from jaxgames.errors import UsageError
 from jaxgames.frozen import Text
 from jaxgames.runs.config import dotted
+from jaxgames.settings import split_pairs
 
 _MOST_CELLS = 10_000
 
@@ -19,12 +20,7 @@ _MOST_CELLS = 10_000
 def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
     """Reads `key=a,b,c` and `key=["a,b", "c"]`."""
     grid: dict[str, list[Any]] = {}
-    for word in words:
-        key, equals, text = (part.strip() for part in word.partition("="))
-        if not key or not equals:
-            raise UsageError(f"expected KEY=A,B,..., not {word!r}")
-        if key in grid:
-            raise UsageError(f"{key} is given twice")
+    for key, text in split_pairs(words, "KEY=A,B,...").items():
         if text.startswith("["):
             try:
                 grid[key] = tomllib.loads(f"values = {text}")["values"]
