@@ -19,13 +19,14 @@ def plot_learning_curve(
 ) -> None:
     """Writes a PNG. `pairing` says who played whom."""
     curves = _by_stage(rows) if "stage" in rows[-1] else _by_metric(rows)
-    figure = Figure(figsize=(5 + 3.2 * len(curves), 3.6), layout="constrained")
-    (panels,) = figure.subplots(
-        1, 1 + len(curves), width_ratios=[1.6] + [1] * len(curves), squeeze=False
-    )
-    _plot_score(panels[0], rows, pairing, final)
-    panels[0].set_xlim(0, 1.04 * len(rows))
-    for panel, (title, part, names) in zip(panels[1:], curves, strict=True):
+    has_score = bool(final or not curves or any("score" in row for row in rows))
+    widths = [5.0] * has_score + [3.2] * len(curves)
+    figure = Figure(figsize=(sum(widths), 3.6), layout="constrained")
+    (panels,) = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)
+    if has_score:
+        _plot_score(panels[0], rows, pairing, final)
+        panels[0].set_xlim(0, 1.04 * len(rows))
+    for panel, (title, part, names) in zip(panels[int(has_score) :], curves, strict=True):
         for name in names:
             _plot(panel, part, name, marker="." if len(part) < 20 else "", label=_words(name))
         if len(names) > 1:

@@ -98,7 +98,7 @@ def test_a_mistake_gets_a_line_or_two_and_status_2(words, cause, tiny_run, capsy
     assert cause in printed.err and len(printed.err.splitlines()) <= 2 and not printed.out
 
 
-def test_the_wheel_carries_the_presets(tmp_path):
+def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
     pytest.importorskip("hatchling")
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
@@ -112,3 +112,4 @@ def test_the_wheel_carries_the_presets(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
+    assert (tmp_path / "site" / "jaxgames" / "models" / "go9.npz").is_file()
