@@ -116,7 +116,7 @@ def draw() -> None:
     left.plot(table["published_elo"], table["player"], "x", label="published, 19x19")
     left.containers[0].set_label("ours, 9x9, with 95% interval")
     left.set(xlabel="Elo above GNU Go", title="The seven variants")
-    left.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside lower left", ncols=2)
     table = _read("mix")
     bars = [table["score"] - table["low"], table["high"] - table["score"]]
     right.errorbar(table["lambda"], table["score"], bars, fmt="o")
