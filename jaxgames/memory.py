@@ -1,6 +1,7 @@
-"""Refuses work that would not fit on the device, before any of it is allocated."""
+"""Refuses work that would not fit on the device, and keeps room in the process to compile."""
 
 import contextlib
+import gc
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,3 +46,18 @@ def _cgroup_limits() -> Iterator[int]:
             name = "memory.limit_in_bytes" if controller else "memory.max"
             with contextlib.suppress(OSError, ValueError):  # missing, or "max"
                 yield int((_CGROUPS / controller / folder / name).read_text())
+
+
+def release_programs_if_crowded(share: float = 0.5) -> None:
+    """Forgets compiled programs once the process holds this share of the mappings Linux allows.
+
+    XLA maps each CPU kernel on its own, and crashes when a mapping is refused.
+    """
+    try:
+        most = int(Path("/proc/sys/vm/max_map_count").read_text())
+        held = Path("/proc/self/maps").read_bytes().count(b"\n")
+    except OSError:
+        return
+    if held >= share * most:
+        jax.clear_caches()
+        gc.collect()

@@ -5,6 +5,7 @@ import jax
 import pytest
 
 import jaxgames
+from jaxgames.memory import release_programs_if_crowded
 from jaxgames.runs.cache import use_compilation_cache
 from tests.support import TINY
 
@@ -19,6 +20,11 @@ def _optimise_where_marked(request):
     jax.config.update(_UNOPTIMISED, not request.node.get_closest_marker("optimised"))
     yield
     jax.config.update(_UNOPTIMISED, True)
+
+
+@pytest.fixture(autouse=True)
+def _room_to_compile():
+    release_programs_if_crowded()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,6 +16,7 @@ from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.errors import UsageError
 from jaxgames.files import PARTIAL, write_atomically
 from jaxgames.games import spec_of
+from jaxgames.memory import release_programs_if_crowded
 from jaxgames.progress import progress_bar
 from jaxgames.runs.cache import use_compilation_cache
 from jaxgames.runs.catalogue import agent
@@ -96,6 +97,7 @@ class Job:
                 raise StoppedError
             tell(remark)
 
+        release_programs_if_crowded()
         try:
             name, player = self.cell.label, self.cell.player
             if self.cell.config and self.run:
