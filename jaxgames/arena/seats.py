@@ -9,14 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, lane_keys
+from jaxgames.agents.search import TreeSearch
 from jaxgames.arena.engine import Engine, Session
 from jaxgames.core import Game
 from jaxgames.formats.gtp_client import EngineError
+from jaxgames.frozen import take
 from jaxgames.state import State
 
 Player = Agent | Engine
 Lines = Sequence[Sequence[int]]  # each game's moves from the start
+
+_WORTH_COMPILING = 8192  # simulations in one move of a whole batch
 
 
 class Seat:
@@ -52,20 +56,34 @@ def seated(player: Player, game: Game) -> Iterator[Seat]:
 class _AgentSeat(Seat):
     def __init__(self, agent: Agent, game: Game) -> None:
         super().__init__(game)
-        self._agent, self._memory, self._is_compiled = agent, None, False
+        self._agent, self._memory = agent, None
+        self._lanes: np.ndarray | None = None  # those still searched, if not all
+        self._compiled_widths: set[int] = set()
 
     def begin(self, states: State) -> None:
-        self._memory = self._agent.blank_memory(self._game, states)
+        self._memory, self._lanes = self._agent.blank_memory(self._game, states), None
 
     def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
-        began = time.perf_counter()
+        began, over = time.perf_counter(), np.asarray(states.over)
+        self._narrow(over)
+        if self._lanes is not None:
+            key, states = take((lane_keys(key, states), states), self._lanes)
         decision, self._memory = self._agent.act(self._game, key, states, self._memory)
-        actions: list[int | EngineError] = np.asarray(decision.action).tolist()
-        if self._is_compiled:
+        actions = np.zeros(len(over), int)
+        actions[slice(None) if self._lanes is None else self._lanes] = decision.action
+        if len(decision.action) in self._compiled_widths:
             self.seconds += time.perf_counter() - began
-            self.moves += int(np.sum(~np.asarray(states.over)))
-        self._is_compiled = True
-        return actions
+            self.moves += int(np.sum(~over))
+        self._compiled_widths.add(len(decision.action))
+        return list(actions.tolist())
+
+    def _narrow(self, over: np.ndarray) -> None:
+        """The last few games of Go run long, so a costly search goes on with a smaller batch."""
+        simulations = self._agent.simulations if isinstance(self._agent, TreeSearch) else 0
+        is_costly, width = simulations * len(over) >= _WORTH_COMPILING, len(over) // 4
+        if is_costly and self._lanes is None and np.sum(~over) <= width:
+            self._lanes = np.argsort(over, stable=True)[:width]
+            self._memory = take(self._memory, self._lanes)
 
 
 class _EngineSeat(Seat):

@@ -109,3 +109,18 @@ def test_intervals_cover_the_truth(chances):
     samples = np.random.default_rng(0).choice(values, (2000, 50), p=chances)
     covered = [low <= values @ chances <= high for low, high in map(score_interval, samples)]
     assert np.mean(covered) > 0.935
+
+
+def test_a_search_that_leaves_finished_games_behind_plays_the_same_games(monkeypatch):
+    players = agent("puct:simulations=6,reuse=true", model=Scrambled()), agent("random")
+    whole = match(nogo, *players, 48)
+    widths, act = set(), type(players[0]).act
+
+    def watched(self, game, key, states, memory):
+        widths.add(len(states.turn))
+        return act(self, game, key, states, memory)
+
+    monkeypatch.setattr(type(players[0]), "act", watched)
+    monkeypatch.setattr("jaxgames.arena.seats._WORTH_COMPILING", 0)
+    assert match(nogo, *players, 48).played == whole.played
+    assert widths == {24, 6}
