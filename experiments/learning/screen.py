@@ -60,16 +60,38 @@ SECOND_VARIANTS: dict[str, Keys] = {
     "each position used four times": {"optimizer.updates": 64, "optimizer.horizon": 14},
 }
 
+# Later in training. All runs go on from one model, so their seeds also differ less.
+START = SECOND | {"game": "othello:size=6", "max_seconds": 64, "optimizer.horizon": 64}
+THIRD = START | {
+    "initial_model": str(RUNS / "start"),
+    "max_seconds": 32,
+    "optimizer.learning_rate": 0.006,
+    "optimizer.horizon": 32,
+}
+THIRD_VARIANTS: dict[str, Keys] = {
+    "the recipe": {},
+    "lambda 0.9": {"selfplay.td_lambda": 0.9},
+    "lambda 0.7": {"selfplay.td_lambda": 0.7},
+    "weight averaging": {"weight_averaging": 0.95},
+    "16 simulations": {"search.simulations": 16, "optimizer.horizon": 23},
+    "playout-cap randomisation": {"selfplay.fast_moves": 16, "optimizer.horizon": 28},
+}
+
 
 def main() -> None:
     """Writes screen.csv. The same command resumes."""
-    rows = [*screen(FIRST, FIRST_VARIANTS), *screen(SECOND, SECOND_VARIANTS)]
-    write_csv(HERE / "screen.csv", ["board", "variant", *COLUMNS], rows)
+    jaxgames.train(RECIPE, START | {"seed": 200}, out=THIRD["initial_model"])
+    rows = [
+        *screen("othello", FIRST, FIRST_VARIANTS),
+        *screen("nogo", SECOND, SECOND_VARIANTS),
+        *screen("othello-later", THIRD, THIRD_VARIANTS),
+    ]
+    write_csv(HERE / "screen.csv", ["round", "variant", *COLUMNS], rows)
 
 
-def screen(recipe: Keys, variants: dict[str, Keys]) -> list[list[Any]]:
+def screen(board: str, recipe: Keys, variants: dict[str, Keys]) -> list[list[Any]]:
     """A sweep over the seeds for each variant, against the recipe's model from another seed."""
-    board, rows = recipe["game"], []
+    rows = []
     compile_first(recipe)
     rival = jaxgames.train(RECIPE, recipe | {"seed": 100}, out=RUNS / folder_name(board))
     opponents = [f"gumbel:simulations=8,model={rival.folder}"]

@@ -11,7 +11,7 @@ import jaxgames
 from jaxgames.arena.engine import Engine
 from jaxgames.arena.seats import Player
 from jaxgames.cli.options import Json
-from jaxgames.runs.snapshots import shipped_models
+from jaxgames.runs.snapshots import is_shipped, run_and_iteration
 from jaxgames.settings import changed_values, format_spec, parse_spec
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
@@ -134,18 +134,16 @@ def gtp(game: str, agent: str, /, *, seed: int = 0) -> None:
 def _table_file(game: jaxgames.Game, agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
-    if model is None or (model in shipped_models() and not Path(model).exists()):
+    if model is None or is_shipped(model):
         name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
         return Path("games", f"{name}-table.npz")
     path = Path(model).expanduser().resolve()
     if path.is_file() and path.parent.name != "snapshots":
         return path
-    if path.is_dir():
-        return path / "played.npz"
     if path.is_file():
         return path.parent.parent / f"played-from-{path.stem.lstrip('0') or 0}.npz"
-    run, _, iteration = str(path).rpartition("@")
-    return Path(run, f"played-from-{int(iteration)}.npz")
+    run, iteration = run_and_iteration(path)
+    return run / ("played.npz" if iteration is None else f"played-from-{iteration}.npz")
 
 
 def _player(spec: str, timeout: float, processes: int) -> Player:

@@ -1,6 +1,7 @@
 """AlphaZero (Silver et al., Science 362, 2018): a network learns from its own searches' games."""
 
-from typing import NamedTuple, Self
+import warnings
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -9,7 +10,6 @@ from jax import Array
 
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
-from jaxgames.errors import UsageError
 from jaxgames.evaluators import Uniform
 from jaxgames.frozen import Fraction
 from jaxgames.learners.base import Learner, Loader, Metrics
@@ -43,7 +43,7 @@ class AlphaZero(Learner):
     devices: Devices = ONE_DEVICE
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
-        weights = initial_weights(game, self.network, self.initial_model, loader)
+        weights = initial_weights(game, key, self.network, self.initial_model, loader)
         return self.replace(first_weights=weights)
 
     def adapt(self, game: Game) -> Game:
@@ -58,10 +58,11 @@ class AlphaZero(Learner):
             game, states, "search.simulations or selfplay.games"
         )
         self.optimizer.require_room(game, self.network)
-        if selfplay.final_board_weight is not None and not self.network.predicts_board:
-            raise UsageError(
-                "selfplay.final_board_weight needs a network that predicts the board, "
-                f"such as network.kind=counting, not {self.network.kind}"
+        if selfplay.final_board_weight is not None and not self.network.is_residual:
+            warnings.warn(
+                f"selfplay.final_board_weight does nothing, as network.kind={self.network.kind} "
+                "does not predict the board",
+                stacklevel=1,
             )
         return game
 
@@ -79,8 +80,10 @@ class AlphaZero(Learner):
         lanes, tally = selfplay.play(game, agent, play_key, state.lanes, self.devices, fast)
         fit, average, history = state.fit, state.average, []
         # A loop in Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
-        for number in range(self.optimizer.updates):
-            fit, losses = self.update(game, update_key, np.uint32(number), fit, lanes.replay)
+        for number, chosen in enumerate(self._batches(update_key)):
+            fit, losses = self.update(
+                game, update_key, np.uint32(number), fit, lanes.replay, chosen
+            )
             average = average and self._follow(average, fit.weights)
             history.append(losses)
 
@@ -96,20 +99,25 @@ class AlphaZero(Learner):
 
     @jax.jit
     def update(
-        self, game: Game, key: Array, number: Array, fit: Fit, replay: Replay
+        self, game: Game, key: Array, number: Array, fit: Fit, replay: Replay, chosen: Any = None
     ) -> tuple[Fit, dict[str, Array]]:
-        """One gradient step on the next examples from the replay buffer."""
+        """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
         sample_key, symmetry_key = jax.random.split(jax.random.fold_in(key, number))
         size = self.optimizer.batch_size
-        if self.selfplay.one_pass:
-            examples = replay.newest(key, self.selfplay.moves, number * size, size)
-        else:
-            examples = replay.sample(sample_key, size)
+        examples = replay.sample(sample_key, size) if chosen is None else replay.newest(chosen)
         batch = self.optimizer.unpack(
             game, self.network, symmetry_key, self.devices.split(examples)
         )
         board_weight = self.selfplay.final_board_weight
         return self.optimizer.update(game, self.network, fit, batch, self.devices, board_weight)
+
+    def _batches(self, key: Array) -> list[Any]:
+        """What `update` takes as `chosen`, for each update of an iteration."""
+        selfplay, optimizer = self.selfplay, self.optimizer
+        if not selfplay.one_pass:
+            return [None] * optimizer.updates
+        order = np.asarray(jax.random.permutation(key, selfplay.games * selfplay.moves))
+        return list(np.resize(order, (optimizer.updates, optimizer.batch_size)))
 
     @jax.jit
     def _follow(self, average: Weights, weights: Weights) -> Weights:

@@ -1,5 +1,7 @@
 """Starts training from the weights of an earlier model."""
 
+from jax import Array
+
 from jaxgames.core import Game
 from jaxgames.errors import UsageError
 from jaxgames.learners.base import Loader
@@ -10,13 +12,27 @@ from jaxgames.team import Team
 from jaxgames.trained import Trained
 
 
-def initial_weights(game: Game, network: Architecture, source: str, loader: Loader) -> Weights:
-    """Those of the model that `initial_model` names, or None if it names none."""
+def initial_weights(
+    game: Game, key: Array, network: Architecture, source: str, loader: Loader
+) -> Weights:
+    """Those of the model that `initial_model` names, or None if it names none.
+
+    A residual network may have more blocks than the model, since a new one is the identity, and
+    another kind of value head, which then starts afresh.
+    """
     if not source:
         return None
     model = loader.model(source)
     model.adapt(game)
-    return weights_for(network, model.leader if isinstance(model, Team) else model, "network")
+    model = model.leader if isinstance(model, Team) else model
+    if not (isinstance(model, Model) and model.architecture.is_residual and network.is_residual):
+        return weights_for(network, model, "network")
+    old = model.architecture
+    shared = network.replace(kind=old.kind, blocks=min(network.blocks, old.blocks))
+    weights = weights_for(shared, model, "network")
+    if old.kind != network.kind:
+        weights = {name: weights[name] for name in weights if not name.startswith("Dense")}
+    return network.init(game, key) | weights
 
 
 def weights_for(network: Architecture, model: Trained, section: str) -> Weights:

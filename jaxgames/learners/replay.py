@@ -29,7 +29,7 @@ class Replay(Frozen):
     """Every lane plays one move at a time, so all rings share one cursor."""
 
     rows: Examples  # [B, capacity]
-    written: Array  # int64: moves that each lane has made
+    written: Array  # int64: positions that each lane has been given
 
     @classmethod
     def blank(cls, row: Examples, lanes: int, capacity: int) -> Self:
@@ -76,10 +76,9 @@ class Replay(Frozen):
         lane = jax.random.randint(lane_key, (count,), 0, len(self.rows.value), jnp.int32)
         return self._read(lane, jax.random.randint(row_key, (count,), 0, filled, jnp.int32))
 
-    def newest(self, key: Array, moves: int, start: Array, count: int) -> Examples:
-        """From `start` on, in the order into which `key` shuffles each lane's last `moves`."""
-        order = jax.random.permutation(key, len(self.rows.value) * moves)
-        lane, age = divmod(order[(start + jnp.arange(count)) % len(order)], moves)
+    def newest(self, numbers: Array) -> Examples:
+        """Examples by number, counted through each lane's newest, and then on back in time."""
+        age, lane = divmod(numbers, len(self.rows.value))
         return self._read(lane, (self.written - 1 - age) % self.capacity)
 
     @property

@@ -54,7 +54,7 @@ class Supervised(Learner):
                 f"give the games to learn from as records=PATH; {WHERE_TO_FIND_RECORDS}"
             )
         return self.replace(
-            first_weights=initial_weights(game, self.network, self.initial_model, loader),
+            first_weights=initial_weights(game, key, self.network, self.initial_model, loader),
             games=read_games(game, self.records, self.held_out, loader),
         )
 

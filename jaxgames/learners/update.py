@@ -117,11 +117,10 @@ class Optimizer(Frozen):
         pieces = _parts(batch.planes) if devices.count == 1 else [batch.planes]
 
         def loss(weights: Weights) -> tuple[Array, dict[str, Array]]:
-            apply = architecture.apply if board_weight is None else architecture.apply_with_board
-            parts = [apply(game, weights, planes) for planes in pieces]
+            parts = [architecture.outputs(game, weights, planes) for planes in pieces]
             logits, value, *board = map(jnp.concatenate, zip(*parts, strict=True))
             losses = self._losses(batch, logits, value)
-            if board_weight is not None:
+            if board and board_weight is not None:
                 losses["board_loss"] = _board_loss(batch, *board)
                 losses["loss"] += board_weight * losses["board_loss"]
             return losses["loss"], losses

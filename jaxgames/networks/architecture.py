@@ -81,20 +81,19 @@ class Architecture(Frozen):
 
     def apply(self, game: Game, weights: Weights, planes: Array) -> tuple[Array, Array]:
         """Logits and value in float32, for planes with any leading axes."""
-        logits, value = self._module(game).apply({"params": weights}, planes)
-        return jnp.asarray(logits, jnp.float32), jnp.asarray(value, jnp.float32)
+        logits, value, *_ = self.outputs(game, weights, planes)
+        return logits, value
+
+    def outputs(self, game: Game, weights: Weights, planes: Array) -> list[Array]:
+        """Those two, and from a residual network each point's logit of ending as the mover's."""
+        outputs, sown = self._module(game).apply({"params": weights}, planes, mutable="auxiliary")
+        board = sown.get("auxiliary", {}).get("board", ())
+        return [jnp.asarray(each, jnp.float32) for each in (*outputs, *board)]
 
     @property
-    def predicts_board(self) -> bool:
-        """Whether `apply_with_board` works."""
+    def is_residual(self) -> bool:
+        """Whether it can gain blocks, and predicts the final board."""
         return issubclass(NETWORKS.get(self.kind, Network), Residual)
-
-    def apply_with_board(self, game: Game, weights: Weights, planes: Array) -> tuple[Array, ...]:
-        """The same, and for each point the logit that it ends as the mover's."""
-        outputs, sown = self._module(game).apply({"params": weights}, planes, mutable="auxiliary")
-        return tuple(
-            jnp.asarray(each, jnp.float32) for each in (*outputs, *sown["auxiliary"]["board"])
-        )
 
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)

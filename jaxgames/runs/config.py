@@ -130,7 +130,8 @@ class Config:
         if changes:
             raise UsageError(
                 f"cannot resume {saved.parent} with another {', '.join(changes)}; "
-                "only stopping and logging keys may change, so give a new --out"
+                "only stopping and logging keys may change, so give a new --out, "
+                f"or go on as before with {saved} as the config"
             )
 
 

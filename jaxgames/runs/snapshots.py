@@ -33,6 +33,19 @@ def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_SHIPPED.glob("*.npz"))}
 
 
+def is_shipped(source: str | os.PathLike[str]) -> bool:
+    """Whether a name means a shipped model, with no file or run of that name to come first."""
+    path = Path(source)
+    return str(source) in shipped_models() and not (path.is_file() or snapshots_of(path))
+
+
+def run_and_iteration(path: Path) -> tuple[Path, int | None]:
+    """The parts of `FOLDER@ITERATION`, unless something is really named so."""
+    folder, at, iteration = str(path).rpartition("@")
+    is_whole = path.exists() or not (at and iteration.isdecimal())
+    return (path, None) if is_whole else (Path(folder), int(iteration))
+
+
 def snapshots_of(run: Path) -> dict[int, Path]:
     """A run's snapshots by iteration, oldest first."""
     paths = (path for path in (run / "snapshots").glob("*.npz") if path.stem.isdecimal())
@@ -80,25 +93,23 @@ def load(source: str | os.PathLike[str], *, network: str | None = None) -> Train
         if not isinstance(team, Team):
             raise UsageError(f"{whole} is a single model, so it has no part {part!r}")
         return team.member(part)
+    if is_shipped(source):
+        return _read(shipped_models()[str(source)], network)
     if path.is_file():
         return _read(path, network)
-    if str(source) in shipped_models() and not snapshots_of(path):
-        return _read(shipped_models()[str(source)], network)
-    folder, _, iteration = str(path).rpartition("@")
-    if path.exists() or not iteration.isdecimal():
-        folder, iteration = str(path), ""
-    found = snapshots_of(Path(folder))
+    folder, iteration = run_and_iteration(path)
+    found = snapshots_of(folder)
     if not found:
         missing = (
             f"there is no such run folder; the shipped models are {', '.join(shipped_models())}"
         )
-        reason = "it holds no snapshots" if Path(folder).is_dir() else missing
+        reason = "it holds no snapshots" if folder.is_dir() else missing
         raise UsageError(f"cannot load a model from {folder}: {reason}")
-    if iteration:
-        if int(iteration) not in found:
+    if iteration is not None:
+        if iteration not in found:
             kept = ", ".join(map(str, found))
             raise UsageError(f"{folder} has no snapshot of iteration {iteration}; it has {kept}")
-        return _read(found[int(iteration)], network)
+        return _read(found[iteration], network)
     oldest, *newer = found.values()
     for path in reversed(newer):
         try:

@@ -5,6 +5,7 @@ import pytest
 
 from jaxgames import Agent, Decision, agent, make
 from jaxgames.frozen import take
+from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.selfplay import SelfPlay
 from jaxgames.learners.update import Optimizer
 from jaxgames.networks.architecture import Architecture
@@ -108,7 +109,10 @@ def test_one_pass_shows_each_of_the_newest_positions_once():
     lanes = selfplay.init(ttt)
     for _ in range(2):
         lanes, _ = selfplay.play(ttt, Scripted(moves=(0, 1, 2, 4, 3, 5, 7, 6, 8)), KEY, lanes)
-    plies = np.ravel([lanes.replay.newest(KEY, 3, start, 4).states.ply for start in (0, 4, 8)])
+    learner = AlphaZero(
+        selfplay=selfplay.replace(one_pass=True), optimizer=Optimizer(batch_size=4, updates=3)
+    )
+    plies = np.ravel([lanes.replay.newest(chosen).states.ply for chosen in learner._batches(KEY)])
     assert np.bincount(plies).tolist() == [0, 0, 0, 4, 4, 4]
 
 
