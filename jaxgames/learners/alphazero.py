@@ -5,13 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
-import optax
 from jax import Array
 
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
 from jaxgames.evaluators import Uniform
-from jaxgames.frozen import Fraction
 from jaxgames.learners.base import Learner, Loader, Metrics
 from jaxgames.learners.initial import initial_weights
 from jaxgames.learners.replay import Replay
@@ -27,7 +25,6 @@ class Training(NamedTuple):
 
     fit: Fit
     lanes: Lanes
-    average: Weights = None  # of the weights, if `weight_averaging` asks for one
 
 
 class AlphaZero(Learner):
@@ -38,7 +35,6 @@ class AlphaZero(Learner):
     search: Search = Search()
     selfplay: SelfPlay = SelfPlay()
     optimizer: Optimizer = Optimizer()
-    weight_averaging: Fraction | None = None  # what their mean keeps of itself at each update
     first_weights: Weights = None  # once prepared
     devices: Devices = ONE_DEVICE
 
@@ -69,33 +65,28 @@ class AlphaZero(Learner):
     def init(self, game: Game, key: Array) -> Training:
         weights = self.first_weights or self.network.init(game, key)
         fit = self.devices.copy(self.optimizer.init(weights))
-        average = None if self.weight_averaging is None else fit.weights
-        return Training(fit, self.selfplay.init(game, self.devices), average)
+        return Training(fit, self.selfplay.init(game, self.devices))
 
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
         play_key, update_key = jax.random.split(key)
-        selfplay, model = self.selfplay, self.model(state)
-        search = self.search.after(int(state.lanes.replay.written) // selfplay.moves)
-        agent, fast = search.agent(model), search.fast().agent(model)
-        lanes, tally = selfplay.play(game, agent, play_key, state.lanes, self.devices, fast)
-        fit, average, history = state.fit, state.average, []
+        agent = self.search.agent(self.model(state))
+        lanes, tally = self.selfplay.play(game, agent, play_key, state.lanes, self.devices)
+        fit, history = state.fit, []
         # A loop in Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
         for number, chosen in enumerate(self._batches(update_key)):
             fit, losses = self.update(
                 game, update_key, np.uint32(number), fit, lanes.replay, chosen
             )
-            average = average and self._follow(average, fit.weights)
             history.append(losses)
 
-        in_a_lane = selfplay.moves * (agent.simulations + 1)
-        in_a_lane += selfplay.fast_moves * (fast.simulations + 1)
-        return Training(fit, lanes, average), mean_losses(history) | tally.metrics() | {
-            "positions": selfplay.games * selfplay.moves,
-            "evaluations": selfplay.games * in_a_lane,
+        positions = self.selfplay.games * self.selfplay.moves
+        return Training(fit, lanes), mean_losses(history) | tally.metrics() | {
+            "positions": positions,
+            "evaluations": positions * (self.search.simulations + 1),
         }
 
     def model(self, state: Training) -> Model:
-        return Model(architecture=self.network, weights=state.average or state.fit.weights)
+        return Model(architecture=self.network, weights=state.fit.weights)
 
     @jax.jit
     def update(
@@ -119,15 +110,10 @@ class AlphaZero(Learner):
         order = np.asarray(jax.random.permutation(key, selfplay.games * selfplay.moves))
         return list(np.resize(order, (optimizer.updates, optimizer.batch_size)))
 
-    @jax.jit
-    def _follow(self, average: Weights, weights: Weights) -> Weights:
-        return optax.incremental_update(average, weights, self.weight_averaging)
-
     def _spread_over(self, devices: Devices) -> Self:
         return self.replace(devices=devices)
 
     def _place(self, state: Training) -> Training:
         if self.devices.mesh is None:
             return super()._place(state)
-        fit, average = self.devices.copy((state.fit, state.average))
-        return Training(fit, self.devices.split(state.lanes), average)
+        return Training(self.devices.copy(state.fit), self.devices.split(state.lanes))

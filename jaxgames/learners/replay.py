@@ -29,7 +29,7 @@ class Replay(Frozen):
     """Every lane plays one move at a time, so all rings share one cursor."""
 
     rows: Examples  # [B, capacity]
-    written: Array  # int64: positions that each lane has been given
+    written: Array  # int64: moves that each lane has made
 
     @classmethod
     def blank(cls, row: Examples, lanes: int, capacity: int) -> Self:
@@ -41,33 +41,29 @@ class Replay(Frozen):
         """The positions that a lane holds."""
         return self.rows.value.shape[1]
 
-    def add(self, states: State, policy: Array, is_kept: Array) -> Self:
-        """If `is_kept`, writes one unlabelled position in each lane, over the oldest."""
-        cursor = self.written % self.capacity
-        old = take(self.rows, (slice(None), cursor))
-        new = jax.tree.map(jnp.zeros_like, old)
-        new = new.replace(states=states.replace(past=None), policy=policy.astype(old.policy.dtype))
+    def add(self, states: State, policy: Array) -> Self:
+        """Writes one unlabelled position in each lane, over the oldest."""
+        blank = jax.tree.map(jnp.zeros_like, take(self.rows, (slice(None), 0)))
+        new = blank.replace(states=states.replace(past=None), policy=policy)
 
         def write(ring: Array, values: Array) -> Array:
-            return lax.dynamic_update_index_in_dim(ring, values, cursor, axis=1)
+            cursor = self.written % self.capacity
+            return lax.dynamic_update_index_in_dim(ring, values.astype(ring.dtype), cursor, axis=1)
 
-        rows = jax.tree.map(write, self.rows, select(is_kept, new, old))
-        return self.replace(rows=rows, written=self.written + is_kept)
+        return self.replace(rows=jax.tree.map(write, self.rows, new), written=self.written + 1)
 
-    def credit(self, plies: Array, values: Array, decay: float) -> Self:
-        """Adds each lane's value for Black to its waiting positions, less for each ply between."""
+    def label(self, states: State, outcomes: Array) -> Self:
+        """In each lane whose game is over, gives its end to the positions that were waiting."""
         rows = self.rows
-        shares = self._is_waiting * decay ** jnp.maximum(plies[:, None] - rows.states.ply, 0)
-        gains = for_mover(rows.states, shares * values[:, None]).astype(rows.value.dtype)
-        return self.replace(rows=rows.replace(value=rows.value + gains))
-
-    def label(self, states: State) -> Self:
-        """In each lane whose game is over, the positions that were waiting become complete."""
-        rows, is_due = self.rows, self._is_waiting & states.over[:, None]
+        is_due = states.over[:, None] & ~rows.has_value & (jnp.arange(self.capacity) < self.written)
+        value = for_mover(rows.states, outcomes.astype(jnp.int8)[:, None])
+        rows = rows.replace(
+            value=jnp.where(is_due, value, rows.value), has_value=rows.has_value | is_due
+        )
         if rows.final_board is not None:
             final = take(states.by_colour(), (slice(None), None))
             rows = rows.replace(final_board=select(is_due, final, rows.final_board))
-        return self.replace(rows=rows.replace(has_value=rows.has_value | is_due))
+        return self.replace(rows=rows)
 
     def sample(self, key: Array, count: int) -> Examples:
         """Uniformly random examples, with float32 targets."""
@@ -80,10 +76,6 @@ class Replay(Frozen):
         """Examples by number, counted through each lane's newest, and then on back in time."""
         age, lane = divmod(numbers, len(self.rows.value))
         return self._read(lane, (self.written - 1 - age) % self.capacity)
-
-    @property
-    def _is_waiting(self) -> Array:
-        return ~self.rows.has_value & (jnp.arange(self.capacity) < self.written)
 
     def _read(self, lanes: Array, places: Array) -> Examples:
         examples = take(self.rows, (lanes, places))

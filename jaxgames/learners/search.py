@@ -1,6 +1,6 @@
 """A tree search as a training config describes it."""
 
-from typing import Literal, Self
+from typing import Literal
 
 from jaxgames.agents.gumbel import Gumbel
 from jaxgames.agents.puct import Puct
@@ -18,9 +18,6 @@ class Search(Frozen):
 
     kind: Literal["gumbel", "puct"] = "gumbel"
     simulations: Count = 16
-    first_simulations: Count | None = None  # doubled, up to `simulations`, as training goes on
-    doubling_every: Count = 10  # iterations
-    fast_simulations: Count = 2  # for `selfplay.fast_moves`
     sensible: bool = False
     engine: Literal["jaxgames", "mctx"] = "jaxgames"
     q_transform: Literal["default", "raw", "rescaled"] = "default"
@@ -38,21 +35,6 @@ class Search(Frozen):
     temperature_plies: Natural = 0
     final_temperature: NonNegative = 0.0
     reuse: bool = False
-
-    def after(self, iterations: int) -> Self:
-        """With the simulations that are due after so many iterations."""
-        rising = (self.first_simulations or self.simulations) << iterations // self.doubling_every
-        return self.replace(simulations=min(rising, self.simulations))
-
-    def fast(self) -> Self:
-        """The cheap search, which has no noise, since nothing learns its policy."""
-        return self.replace(
-            simulations=self.fast_simulations,
-            gumbel_scale=0.0,
-            dirichlet_fraction=0.0,
-            temperature=0.0,
-            reuse=False,
-        )
 
     def agent(self, evaluator: Evaluator) -> TreeSearch:
         """The search around an evaluator."""

@@ -19,7 +19,6 @@ from jaxgames.networks.modules import (
     Network,
     Paper,
     Perceptron,
-    Pooled,
     Residual,
 )
 from jaxgames.settings import find_class, split_names
@@ -28,7 +27,6 @@ from jaxgames.state import State
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
     "counting": Counting,
-    "pooled": Pooled,
     "paper": Paper,
     "dense": Dense,
     "perceptron": Perceptron,

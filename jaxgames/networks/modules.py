@@ -69,7 +69,7 @@ class Residual(Network):
     def __call__(self, planes: Array) -> tuple[Array, Array]:
         features = nn.relu(self.conv(self.channels, 3)(planes))
         for _ in range(self.blocks):
-            inner = nn.relu(self.widen(self.conv(self.channels, 3)(features), features))
+            inner = nn.relu(self.conv(self.channels, 3)(features))
             features = nn.relu(features + self.conv(self.channels, 3, gain=0.0)(inner))
         maps = Heads(max(8, self.channels // 2))(features)
         logits = _flatten(maps[..., :1])
@@ -78,10 +78,6 @@ class Residual(Network):
         if self.num_actions > logits.shape[-1]:
             logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
         return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
-
-    def widen(self, inner: Array, features: Array) -> Array:
-        """What a block adds to its first convolution of `features`."""
-        return inner
 
     def total(self, maps: Array) -> Array:
         """What the value head reads of its maps."""
@@ -96,13 +92,6 @@ class Counting(Residual):
 
     def total(self, maps: Array) -> Array:
         return maps.sum(axis=(-3, -2)) / math.sqrt(maps.shape[-3] * maps.shape[-2])
-
-
-class Pooled(Counting):
-    """The same with global pooling (Wu, 2019): each block also sees the whole board's mean."""
-
-    def widen(self, inner: Array, features: Array) -> Array:
-        return inner + self.dense(self.channels)(features.mean(axis=(-3, -2), keepdims=True))
 
 
 class AlphaGo(Network):

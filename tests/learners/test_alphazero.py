@@ -3,48 +3,34 @@ import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames.learners.search import Search
 from jaxgames.runs.config import read_config
-from tests.support import KEY, TINY, assert_same
+from tests.support import KEY, LOADER, TINY, assert_same, mixed_positions
 
-EVERYTHING = {
-    "weight_averaging": 0.75,
-    "network.kind": "pooled",
-    "search": {"first_simulations": 2, "doubling_every": 2, "fast_simulations": 1},
-    "selfplay": {"fast_moves": 3, "td_lambda": 0.9, "final_board_weight": 1.0},
-    "optimizer.updates": 1,
+ttt = jaxgames.make("tictactoe")
+WITH_THE_BOARD = {
+    "network.kind": "counting",
+    "selfplay": {"final_board_weight": 1.0, "one_pass": True},
     "evaluation": {"every": 0, "final_games": 0},
 }
 
 
-def test_the_simulations_double_up_to_their_limit():
-    search = Search(simulations=20, first_simulations=4, doubling_every=3)
-    assert [search.after(n).simulations for n in (0, 2, 3, 6, 9, 999)] == [4, 4, 8, 16, 20, 20]
-    assert Search(simulations=20).after(50).simulations == 20
+def started_from(run, overrides):
+    learner = read_config(TINY, overrides | {"initial_model": run.folder}).learner
+    learner = learner.prepare(ttt, KEY, LOADER)
+    return learner.model(learner.init(ttt, KEY))
 
 
-def test_the_model_is_the_running_mean_of_the_weights():
-    config = read_config(TINY, EVERYTHING)
-    before = config.learner.init(config.game, KEY)
-    after, _ = config.learner.step(config.game, KEY, before)
-    pairs = before.fit.weights, after.fit.weights
-    expected = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, *pairs)
-    jax.tree.map(
-        lambda found, mean: np.testing.assert_allclose(found, mean, atol=1e-7),
-        config.learner.model(after).weights,
-        expected,
-    )
+def outputs(model):
+    return jax.jit(type(model).batch)(model, ttt, None, mixed_positions(ttt, 8))
 
 
-def test_a_run_with_every_setting_counts_its_evaluations_and_resumes_exactly(tmp_path):
+def test_the_board_adds_to_the_loss_and_such_a_run_resumes_exactly(tmp_path):
     def train(name, iterations):
-        overrides = EVERYTHING | {"iterations": iterations}
+        overrides = WITH_THE_BOARD | {"iterations": iterations}
         return jaxgames.train(TINY, overrides, out=tmp_path / name, progress=False)
 
     whole, _, resumed = train("whole", 3), train("parts", 1), train("parts", 3)
     assert_same(whole.model, resumed.model)
-    spent = np.diff([0, *(row["evaluations"] for row in whole.metrics)])
-    assert spent.tolist() == [8 * (7 * (count + 1) + 3 * 2) for count in (2, 2, 4)]
     last = whole.metrics[-1]
     assert last["board_loss"] > 0
     assert last["loss"] == pytest.approx(
@@ -52,6 +38,32 @@ def test_a_run_with_every_setting_counts_its_evaluations_and_resumes_exactly(tmp
     )
 
 
-def test_a_network_that_cannot_predict_the_board_is_refused(tmp_path):
-    with pytest.raises(jaxgames.UsageError, match="predicts the board"):
-        jaxgames.train(TINY, EVERYTHING | {"network.kind": "paper"}, out=tmp_path)
+def test_a_network_that_cannot_predict_the_board_trains_without_it():
+    learner = read_config(TINY, WITH_THE_BOARD | {"network.kind": "alphago"}).learner
+    with pytest.warns(UserWarning, match="does not predict the board"):
+        game = learner.adapt(ttt)
+    _, metrics = learner.step(game, KEY, learner.init(game, KEY))
+    assert metrics["policy_loss"] > 0 and "board_loss" not in metrics
+
+
+def test_a_deeper_network_starts_with_the_outputs_of_its_initial_model(tiny_run):
+    grown = started_from(tiny_run, {"network.blocks": 3})
+    assert len(grown.weights) == len(tiny_run.model.weights) + 4
+    for found, expected in zip(outputs(grown), outputs(tiny_run.model), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_another_value_head_keeps_the_policy(tiny_run):
+    logits, values = outputs(started_from(tiny_run, {"network.kind": "counting"}))
+    old_logits, old_values = outputs(tiny_run.model)
+    np.testing.assert_allclose(logits, old_logits, atol=1e-6)
+    assert not np.allclose(values, old_values)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "advice"),
+    [({"network.blocks": 0}, "network.blocks=1"), ({"network.channels": 8}, "network.channels=4")],
+)
+def test_a_network_can_neither_shrink_nor_widen(tiny_run, overrides, advice):
+    with pytest.raises(jaxgames.UsageError, match=advice):
+        started_from(tiny_run, overrides)

@@ -16,13 +16,11 @@ ttt = make("tictactoe")
 
 
 class Scripted(Agent):
-    """Its value is a tenth of the ply."""
-
     moves: tuple
 
     def act(self, game, key, states, memory=None):
         actions = jnp.array(self.moves, jnp.int32)[states.ply]
-        return Decision(actions, jax.nn.one_hot(actions, 9), states.ply / np.float32(10)), None
+        return Decision(actions, jax.nn.one_hot(actions, 9), jnp.zeros(len(actions))), None
 
 
 @pytest.mark.parametrize(
@@ -67,16 +65,6 @@ def test_no_position_is_lost_or_mislabelled_across_iterations_and_laps_of_the_ri
     assert games == 0
 
 
-@pytest.mark.parametrize("decay", [0.0, 0.7, 1.0])
-def test_the_value_target_is_the_lambda_return(decay):
-    selfplay = SelfPlay(games=1, moves=7, replay=20, td_lambda=decay)
-    lanes, _ = selfplay.play(ttt, Scripted(moves=(0, 3, 1, 4, 2)), KEY, selfplay.init(ttt))
-    expected = [-1]  # for the loser, who would be next to move
-    for ply in reversed(range(5)):
-        expected.insert(0, (1 - decay) * ply / 10 - decay * expected[0])
-    np.testing.assert_allclose(lanes.replay.rows.value[0, :5], expected[:5], atol=1e-6)
-
-
 def test_the_final_board_reaches_each_position_from_its_movers_side_and_turns_with_it():
     selfplay = SelfPlay(games=1, moves=7, replay=20, final_board_weight=1.0)
     lanes, _ = selfplay.play(ttt, Scripted(moves=(0, 3, 1, 4, 2)), KEY, selfplay.init(ttt))
@@ -90,18 +78,6 @@ def test_the_final_board_reaches_each_position_from_its_movers_side_and_turns_wi
     stones = (turned.planes[..., 0] - turned.planes[..., 1]).reshape(200, 9)
     is_placed = (stones != 0) & examples.has_value[:, None]
     np.testing.assert_array_equal(turned.final_board[is_placed], stones[is_placed])
-
-
-def test_fast_moves_are_played_and_not_kept():
-    selfplay = SelfPlay(games=1, moves=2, fast_moves=3, replay=1)
-    player, lanes = Scripted(moves=(0, 3, 1, 4, 2)), selfplay.init(ttt)
-    for number in range(8):  # a game each, and more than a lap of the ring
-        lanes, tally = selfplay.play(ttt, player, jax.random.key(number), lanes, fast=player)
-        assert tally.games == 1
-    rows = take(lanes.replay.rows, 0)
-    assert lanes.replay.written == 16 and rows.has_value.all()
-    assert set(rows.states.ply.tolist()) == set(range(5))
-    np.testing.assert_array_equal(rows.value, 1 - 2 * rows.states.turn)
 
 
 def test_one_pass_shows_each_of_the_newest_positions_once():
