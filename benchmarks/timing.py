@@ -39,7 +39,9 @@ def machine() -> str:
         info = Path("/proc/cpuinfo")
         lines = info.read_text().splitlines() if info.exists() else []
         names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-        device = f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores"
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        name = names[0] if names else platform.processor()
+        device = f"{name}, {cores} core{'s' * (cores != 1)}"
     return f"{device}, JAX {jax.__version__}"
 
 

@@ -1,6 +1,5 @@
 """Measures a finished run of the preset alphago. Games go to runs/, where each command resumes."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import jaxgames
+from experiments.engines import GNUGO
 from experiments.study import saved_match, write_csv
-from jaxgames.formats.checking import even_games
-from jaxgames.learners.corpus import split_games
-from jaxgames.learners.fitting import predict
+from jaxgames.arena.tournament import TournamentResult
 from jaxgames.reports.pictures import save_picture
 
 HERE, GAMES = Path(__file__).parent, Path("runs/alphago-study")
 GO = jaxgames.make("go", size=9, komi=7.5)
-GNUGO = (
-    f"gtp:{shutil.which('gnugo') or '/usr/games/gnugo'} --mode gtp --level 10 "
-    "--chinese-rules --positional-superko"
-)
 
 # The paper's Extended Data Table 7: each variant's parts, and its Elo above GNU Go's 431.
 PUBLISHED = {
@@ -38,53 +32,9 @@ app = cyclopts.App()
 
 
 @app.command
-def accuracy(model: str, records: str, *, held_out: float = 0.05) -> None:
-    """Each policy on every move, passes aside, of the games in RECORDS that its run held out."""
-    team: Any = jaxgames.load(model)
-    game = team.adapt(GO)
-    corpus = split_games(game, even_games(records, game), held_out).held_out
-    positions = np.flatnonzero(corpus.actions != game.num_points)
-    examples, (games, _) = corpus.examples(game, positions), corpus.locate(positions)
-    counts, rows = np.bincount(games), []
-    for part in "rollout", "supervised":
-        moves, _ = predict(game, team.members[part], examples)
-        right = np.bincount(games, moves == corpus.actions[positions])
-        # The game is the unit, since its moves are not independent.
-        mean = right.sum() / counts.sum()
-        margin = 1.96 * np.sqrt(((right - mean * counts) ** 2).sum()) / counts.sum()
-        interval = np.round([mean, mean - margin, mean + margin], 4)
-        rows.append([part, len(counts), counts.sum(), *interval])
-    _write("accuracy", ["policy", "games", "moves", "accuracy", "low", "high"], rows)
-
-
-@app.command
-def reinforce(model: str, *, games: int = 400) -> None:
-    """The reinforced policy against the supervised: sampling, as in the paper, and greedy."""
-    rows = []
-    for temperature in 1, 0:
-        spec = f"policy:sensible=true,temperature={temperature},model={model}"
-        plies = 0 if temperature else None
-        players = f"{spec}#reinforce", f"{spec}#supervised"
-        result = saved_match(GAMES, GO, *players, games=games, opening_plies=plies)
-        rows.append([temperature, *_figures(result)])
-    _write("reinforce", ["temperature", *_FIGURES], rows)
-
-
-@app.command
-def gnugo(model: str, *, simulations: int = 100, games: int = 100) -> None:
-    """The full search against GNU Go."""
-    result = saved_match(
-        GAMES, GO, f"alphago:model={model},simulations={simulations}", GNUGO, games=games
-    )
-    _write("gnugo", ["simulations", *_FIGURES], [[simulations, *_figures(result)]])
-
-
-@app.command
-def ablation(model: str, *, simulations: int = 32, games: int = 20, players: int = 8) -> None:
-    """A round robin of the paper's seven variants and GNU Go, or of the first PLAYERS of them."""
-    team: Any = jaxgames.load(model)
-    entrants = {name: _variant(team, name, simulations) for name in list(PUBLISHED)[:players]}
-    result = jaxgames.tournament(GO, entrants, games, out=GAMES / "ablation")
+def ablation(model: str, *, simulations: int = 32, games: int = 20) -> None:
+    """A round robin of the paper's seven variants and GNU Go."""
+    result = round_robin(model, list(PUBLISHED), simulations, games, GAMES / "ablation")
     print(result)
     rows = [
         [row.name, *map(round, (row.elo, row.elo_low, row.elo_high)), PUBLISHED[row.name]]
@@ -126,6 +76,15 @@ def draw() -> None:
     for panel in left, right:
         panel.grid(alpha=0.25)
     save_picture(figure, HERE / "ablation.png")
+
+
+def round_robin(
+    model: str, names: list[str], simulations: int, games: int, out: Path, seed: int = 0
+) -> TournamentResult:
+    """Among some of the players that PUBLISHED names."""
+    team: Any = jaxgames.load(model)
+    entrants = {name: _variant(team, name, simulations) for name in names}
+    return jaxgames.tournament(GO, entrants, games, seed=seed, out=out)
 
 
 def _variant(team: Any, name: str, simulations: int) -> Any:

@@ -1,0 +1,111 @@
+"""The command line: measures the tables that are asked for, prints them and stores them."""
+
+import dataclasses
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import cyclopts
+
+from benchmarks.papers import alphago, lecture, models, monte_carlo, nogo, results
+from benchmarks.papers.request import Request, Size
+from benchmarks.papers.table import Table
+from jaxgames.errors import UsageError, unknown
+from jaxgames.files import write_atomically
+from jaxgames.memory import release_programs_if_crowded
+from jaxgames.progress import note
+from jaxgames.runs.cache import use_compilation_cache
+
+TABLES: dict[str, Callable[[Request], Table]] = {
+    "nogo-paper": nogo.as_in_the_paper,
+    "nogo9": nogo.with_nogo9,
+    "monte-carlo": monte_carlo.experiments,
+    "alphago": alphago.stages,
+    "ablation": alphago.ablation,
+    "tictactoe": lecture.tictactoe,
+    "alphabeta": lecture.alphabeta,
+    "othello8": models.othello8,
+    "go9": models.go9,
+}
+NO_REPRODUCTION = "**This is no reproduction**: the budgets are cut, only to show that it runs."
+
+app = cyclopts.App(name="python -m benchmarks.papers", version_flags=())
+app.default_parameter = cyclopts.Parameter(negative=())
+
+
+@app.default
+def main(
+    *tables: str,
+    size: Size = "full",
+    opponents: Annotated[list[str] | None, cyclopts.Parameter(name="--opponent")] = None,
+    minutes: float = 120,
+    simulations: int = 800,
+    records: str = "",
+    alphago: str = "go9",
+    seed: int = 0,
+    out: Path = Path("runs/papers"),
+    record: bool = False,
+) -> None:
+    """Measure the papers' tables, and print the published figures beside ours.
+
+    Args:
+        tables: Any of nogo-paper, nogo9, monte-carlo, alphago, ablation, tictactoe, alphabeta,
+            othello8 and go9. By default, all.
+        size: quick takes minutes, and smallest is for CI. Neither is a reproduction.
+        opponents: At NoGo: an agent, or "gtp:COMMAND LINE". May be repeated. By default, uct.
+        minutes: Of training for the NoGo paper's network, at full size.
+        simulations: A move, for nogo9, othello8 and go9, at full size.
+        records: Games of 9x9 Go, for AlphaGo's accuracies and for monte-carlo's starts.
+        alphago: The model of the tables alphago and ablation: a run of the preset alphago.
+        seed: Decides training, openings and chance.
+        out: Where runs, games and tables are kept. The same command resumes.
+        record: Also store the tables in benchmarks/results, and in the manual.
+    """
+    for name in set(tables) - TABLES.keys():
+        raise unknown("table", name, TABLES)
+    if record and size != "full":
+        raise UsageError(f"--size {size} is no reproduction, so it cannot be recorded")
+    if min(minutes, simulations) <= 0 or seed < 0:
+        raise UsageError("--minutes and --simulations should be above 0, and --seed at least 0")
+    if records and not Path(records).exists():
+        raise UsageError(f"--records: there is no {records}")
+    use_compilation_cache()
+    failed, rivals = [], opponents or ["uct"]
+    for name in tables or TABLES:
+        note(f"Measuring {name}.")
+        release_programs_if_crowded()
+        folder = out / f"{size}-seed={seed}" / name
+        request = Request(folder, size, seed, rivals, minutes, simulations, records, alphago)
+        try:
+            result = _measure(name, request)
+        except UsageError as error:  # such as a missing engine: the other tables still stand
+            failed.append(f"{name}: {error}")
+            note(failed[-1])
+            continue
+        print(result, end="\n\n", flush=True)
+        result.save(folder.with_name(f"{name}.json"))
+        if record:
+            result.save(results.RECORDED / f"{name}.json")
+            write_atomically(results.PAGE, results.page(list(TABLES)))
+    if failed:
+        raise UsageError("\n".join(["some tables could not be measured", *failed]))
+
+
+def _measure(name: str, request: Request) -> results.Result:
+    commits, machines = results.sign_in(request.folder)
+    table = TABLES[name](request)
+    caveats = [*request.faults, *request.pick([], [NO_REPRODUCTION], [NO_REPRODUCTION])]
+    table = dataclasses.replace(table, notes=caveats + table.notes)
+    command = f"{app.name[0]} {shlex.join(sys.argv[1:])}".strip()
+    return results.Result(table, command, request.seed, commits, machines)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except (UsageError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped. The same command resumes.")

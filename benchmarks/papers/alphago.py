@@ -1,0 +1,70 @@
+"""Silver et al., Nature 529, 2016, on 9x9."""
+
+from typing import Any
+
+import numpy as np
+
+import jaxgames
+from benchmarks.papers.request import Request
+from benchmarks.papers.table import Row, Table
+from experiments.alphago.run import GO, PUBLISHED, round_robin
+from jaxgames.formats.checking import even_games
+from jaxgames.games import spec_of
+from jaxgames.learners.alphago.pipeline import Pipeline
+from jaxgames.learners.corpus import Corpus, split_games
+from jaxgames.learners.fitting import predict
+from jaxgames.studies.matches import signature
+
+_DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
+
+
+def stages(request: Request) -> Table:
+    """AlphaGo's accuracies, and what reinforcement learning gains."""
+    rows, notes = [], [_DIFFERENCES.format(request.alphago)]
+    if request.records:
+        team: Any = jaxgames.load(request.alphago)
+        game = team.adapt(GO)
+        corpus = split_games(game, even_games(request.records, game), Pipeline.held_out).held_out
+        games = min(len(corpus.lengths), request.pick(len(corpus.lengths), 100, 4))
+        for part, published in ("rollout", "24.2%"), ("supervised", "55.4%"):
+            figures = _accuracy(game, team.member(part), corpus, games)
+            rows.append(Row(f"Moves that the {part} policy predicts", published, *figures, ".2%"))
+        notes.append(f"The moves are all but the passes of {games:,} games that training held out.")
+    else:
+        notes.append("The accuracies are missing, as they need games of 9x9 Go: give --records.")
+    for manner, temperature, published in ("sampling", 1, "Over 80%"), ("greedy", 0, ""):
+        spec = f"policy:sensible=true,temperature={temperature},model={request.alphago}"
+        players, plies = (f"{spec}#reinforce", f"{spec}#supervised"), 0 if temperature else None
+        result = request.match(spec_of(GO), *players, request.pick(400, 40, 2), opening_plies=plies)
+        rows.append(Row.of_match(f"RL against supervised, both {manner}", published, result))
+    return Table("AlphaGo: the policies", rows, notes)
+
+
+def ablation(request: Request) -> Table:
+    """AlphaGo's seven variants, in Elo above GNU Go."""
+    simulations, games = request.pick((32, 20), (4, 2), (2, 2))
+    some = ["GNU Go", "policy", "rollouts"]
+    names = request.pick(list(PUBLISHED), [*some, "value+policy"], some)
+    out = request.folder / signature(jaxgames.agent("policy", model=request.alphago))
+    result = round_robin(request.alphago, names, simulations, games, out, request.seed)
+    rows = [
+        Row(row.name, f"{PUBLISHED[row.name]:+}", row.elo, row.elo_low, row.elo_high, "+.0f")
+        for row in result.standings
+        if row.name != result.anchor
+    ]
+    notes = [
+        _DIFFERENCES.format(request.alphago),
+        f"Every two players meet in {games} games, and each search has {simulations} simulations.",
+    ]
+    return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows, notes)
+
+
+def _accuracy(game: jaxgames.Game, model: Any, corpus: Corpus, games: int) -> list[float]:
+    """On the first games, with an interval whose unit is the game, as its moves are related."""
+    positions = np.flatnonzero(corpus.actions[: corpus.lengths[:games].sum()] != game.num_points)
+    moves, _ = predict(game, model, corpus.examples(game, positions))
+    owners, _ = corpus.locate(positions)
+    counts, right = np.bincount(owners), np.bincount(owners, moves == corpus.actions[positions])
+    mean = right.sum() / counts.sum()
+    margin = 1.96 * np.sqrt(((right - mean * counts) ** 2).sum()) / counts.sum()
+    return [mean, mean - margin, mean + margin]

@@ -1,0 +1,37 @@
+"""The shipped models against outside engines. These are our own goals, and no paper's."""
+
+from benchmarks.papers.request import Request
+from benchmarks.papers.table import Row, Table
+from experiments.engines import GNUGO, grhino
+
+_SEARCH = "unvisited_from_parent=true,reuse=true"
+
+
+def strongest(model: str, request: Request) -> str:
+    """The search that suits an AlphaZero model at hundreds of simulations."""
+    return f"puct:model={model},simulations={request.pick(request.simulations, 32, 2)},{_SEARCH}"
+
+
+def othello8(request: Request) -> Table:
+    """The shipped model against GRhino."""
+    player, games = strongest("othello8", request), request.pick(100, 10, 2)
+    rows = [
+        Row.of_match(
+            f"Against level {level}", goal, request.match("othello", player, grhino(level), games)
+        )
+        for level, goal in request.pick([(3, "60%"), (5, "")], [(3, "60%")], [(1, "")])
+    ]
+    return Table("othello8 against GRhino", rows, [f"The player is `{player}`."], "Goal")
+
+
+def go9(request: Request) -> Table:
+    """The shipped model against GNU Go."""
+    simulations = request.pick(request.simulations, 16, 2)
+    player = f"alphago:model=go9,simulations={simulations},c_puct=3,{_SEARCH}"
+    result = request.match("go:size=9,komi=7.5", player, GNUGO, request.pick(100, 4, 2))
+    notes = [
+        f"The player is `{player}`. It scores {result.as_first.score:.0%} as Black, "
+        f"and {result.as_second.score:.0%} as White.",
+        "GNU Go 3.8 plays at level 10, with Chinese rules, positional superko and komi 7.5.",
+    ]
+    return Table("go9 against GNU Go", [Row.of_match("Score", "80%", result)], notes, "Goal")

@@ -1,0 +1,50 @@
+"""Table 1 of "Research on No Go game system based on AlphaZero"."""
+
+import numpy as np
+
+from benchmarks.papers.models import strongest
+from benchmarks.papers.request import Request
+from benchmarks.papers.table import Row, Table
+from jaxgames.arena.elo import score_interval
+
+_STAND_IN = (
+    "The paper played OASE-NoGo, which could not be obtained. {} stood in, so the two columns "
+    "are against different opponents. Openings are random, and each is played from both seats."
+)
+
+
+def as_in_the_paper(request: Request) -> Table:
+    """The NoGo paper's Table 1, with its own network and search."""
+    minutes, simulations = request.pick(request.minutes, 1, 1), request.pick(400, 16, 2)
+    overrides = {"max_seconds": 60 * minutes, "search.simulations": simulations}
+    run = request.train("nogo-paper", overrides | request.pick({}, {}, _ONE_STEP))
+    cost = run.metrics[-1]
+    return _table_one(
+        request,
+        f"NoGo's Table 1: the paper's network, trained for {cost['seconds'] / 60:.1f} minutes",
+        f"puct:model={run.folder},simulations={simulations},c_puct=5",
+        f"The preset `nogo-paper` learnt from {cost['games']:,} games, and searches with PUCT at "
+        f"{simulations} simulations and c_puct 5. The paper gives no settings and no budget.",
+    )
+
+
+def with_nogo9(request: Request) -> Table:
+    """The NoGo paper's Table 1, with the shipped model."""
+    player = strongest("nogo9", request)
+    return _table_one(request, "NoGo's Table 1: nogo9", player, f"The player is `{player}`.")
+
+
+_ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
+
+
+def _table_one(request: Request, title: str, player: str, about: str) -> Table:
+    rows = []
+    for opponent in request.opponents:
+        result = request.match("nogo", player, opponent, request.pick(200, 20, 2))
+        seats = ("first", result.as_first, 97), ("second", result.as_second, 96)
+        for seat, counts, published in seats:
+            interval = score_interval(np.arange(counts.games) < counts.wins)
+            measure = f"Won of {counts.games} moving {seat}, against `{opponent}`"
+            rows.append(Row(measure, f"{published}%", counts.score, *interval, ".0%"))
+    stand_ins = " and ".join(f"`{opponent}`" for opponent in request.opponents)
+    return Table(title, rows, [about, _STAND_IN.format(stand_ins)])

@@ -1,0 +1,82 @@
+"""A table as it is stored, with all that it takes to measure it again."""
+
+import dataclasses
+import json
+import subprocess
+from pathlib import Path
+from typing import Self
+
+from benchmarks.papers.table import Table
+from benchmarks.timing import machine
+from jaxgames.files import read_versioned, write_atomically
+
+FORMAT, VERSION = "jaxgames-table", 1
+ROOT = Path(__file__).parents[2]
+RECORDED, PAGE = ROOT / "benchmarks/results/papers", ROOT / "docs/papers.md"
+GENERATED = "<!-- From here on, --record writes this page from benchmarks/results/papers. -->"
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """A table that was resumed may have several commits and machines."""
+
+    table: Table
+    command: str
+    seed: int
+    commits: list[str]
+    hardware: list[str]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """What `save` wrote."""
+        saved = read_versioned(path, FORMAT, VERSION)
+        values = {field.name: saved[field.name] for field in dataclasses.fields(cls)}
+        return cls(**values | {"table": Table.from_json(saved["table"])})
+
+    def save(self, path: Path) -> None:
+        """As JSON."""
+        values = {"format": FORMAT, "version": VERSION, **vars(self), "table": self.table.to_json()}
+        write_atomically(path, json.dumps(values, indent=2) + "\n")
+
+    def __str__(self) -> str:
+        return (
+            f"{self.table}\n- From `{self.command}`, with seed {self.seed}, "
+            f"at commit {' and '.join(self.commits)}, on {' and '.join(self.hardware)}."
+        )
+
+
+def sign_in(folder: Path) -> tuple[list[str], list[str]]:
+    """Every commit and machine that has worked in the folder, with those of this process."""
+    return _remember(folder / "commits.txt", commit()), _remember(
+        folder / "machines.txt", machine()
+    )
+
+
+def commit() -> str:
+    """The checkout's, and whether the code has changed since."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
+
+    try:
+        code = "jaxgames", "configs", "benchmarks/*.py", "experiments/*.py"
+        changes = git("status", "--porcelain", "--", *code)
+        return git("rev-parse", "--short", "HEAD") + (" (changed)" if changes else "")
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
+
+
+def page(names: list[str]) -> str:
+    """The manual's page, with the recorded tables after its introduction."""
+    introduction = PAGE.read_text().partition(GENERATED)[0] + GENERATED
+    paths = [RECORDED / f"{name}.json" for name in names]
+    tables = [str(Result.load(path)) for path in paths if path.exists()]
+    if missing := [f"`{path.stem}`" for path in paths if not path.exists()]:
+        tables.append(f"## Not yet recorded\n\n{', '.join(missing)}.")
+    return "\n\n".join([introduction, *tables]) + "\n"
+
+
+def _remember(path: Path, line: str) -> list[str]:
+    lines = list(dict.fromkeys([*(path.read_text().splitlines() if path.exists() else []), line]))
+    write_atomically(path, "\n".join(lines) + "\n")
+    return lines

@@ -1,0 +1,66 @@
+"""The script around the tables. CI also measures every table, at its smallest."""
+
+import json
+
+import pytest
+from scipy import stats
+
+from benchmarks.papers import __main__ as papers
+from benchmarks.papers import nogo, results
+from benchmarks.papers.request import Request
+from benchmarks.papers.table import Row, Table
+from jaxgames import UsageError
+from jaxgames.arena.referee import Played
+from jaxgames.arena.result import MatchResult
+
+
+def test_a_small_table_is_stored_with_its_origin_and_says_that_it_is_no_reproduction(
+    tmp_path, capsys
+):
+    papers.main("alphabeta", size="smallest", seed=3, out=tmp_path)
+    printed, path = capsys.readouterr().out, tmp_path / "smallest-seed=3" / "alphabeta.json"
+    stored = json.loads(path.read_text())
+    assert (stored["seed"], stored["commits"]) == (3, [results.commit()])
+    assert "JAX" in stored["hardware"][0] and stored["command"].startswith("python -m benchmarks")
+    same, minimax, alphabeta = (row["value"] for row in stored["table"]["rows"])
+    assert same == "2 of 2" and alphabeta < minimax
+    assert "no reproduction" in printed and printed.strip() == str(results.Result.load(path))
+
+
+def test_table_one_counts_each_seat_and_names_the_stand_in(tmp_path, monkeypatch):
+    # Black wins 9 of the 10 games in which we are Black, and 3 of the other 10.
+    outcomes = [1] * 9 + [-1] + [1] * 3 + [-1] * 7
+    result = MatchResult.from_games([Played((), o, "") for o in outcomes], (0, 0), (0, 0))
+    monkeypatch.setattr(Request, "match", lambda *_: result)
+    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5"], 1, 8, "", ""))
+    for row, wins, published in zip(table.rows, (9, 7), ("97%", "96%"), strict=True):
+        wilson = stats.binomtest(wins, 10).proportion_ci(method="wilson")
+        assert (row.value, row.low, row.high) == pytest.approx((wins / 10, *wilson))
+        assert row.published == published
+    assert "could not be obtained. `gtp:rival 5` stood in" in table.notes[-1]
+
+
+def test_a_table_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
+    monkeypatch.setitem(papers.TABLES, "go9", lambda _: Table("Title", [Row("a", "", 0.5)], []))
+    with pytest.raises(UsageError, match="nogo9: unknown agent 'nobody'"):
+        papers.main("nogo9", "go9", size="smallest", opponents=["nobody"], out=tmp_path)
+    assert [path.name for path in tmp_path.glob("*/*.json")] == ["go9.json"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "cause"),
+    [
+        (["alfago"], {}, "did you mean 'alphago'"),
+        ([], {"size": "quick", "record": True}, "cannot be recorded"),
+        ([], {"records": "missing.sgf"}, "no missing.sgf"),
+        ([], {"minutes": 0}, "--minutes"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(tables, options, cause, tmp_path):
+    with pytest.raises(UsageError, match=cause):
+        papers.main(*tables, **options, out=tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_manual_shows_what_is_recorded():
+    assert results.PAGE.read_text() == results.page(list(papers.TABLES))
