@@ -27,6 +27,7 @@ TABLES: dict[str, Callable[[Request], Table]] = {
     "tictactoe": lecture.tictactoe,
     "alphabeta": lecture.alphabeta,
     "othello8": models.othello8,
+    "othello8-level5": models.othello8_level5,
     "go9": models.go9,
 }
 NO_REPRODUCTION = "**This is no reproduction**: the budgets are cut, only to show that it runs."
@@ -52,7 +53,7 @@ def main(
 
     Args:
         tables: Any of nogo-paper, nogo9, monte-carlo, alphago, ablation, tictactoe, alphabeta,
-            othello8 and go9. By default, all.
+            othello8, othello8-level5 and go9. By default, all.
         size: quick takes minutes, and smallest is for CI. Neither is a reproduction.
         opponents: At NoGo: an agent, or "gtp:COMMAND LINE". May be repeated. By default, uct.
         minutes: Of training for the NoGo paper's network, at full size.

@@ -13,15 +13,13 @@ def strongest(model: str, request: Request) -> str:
 
 
 def othello8(request: Request) -> Table:
-    """The shipped model against GRhino."""
-    player, games = strongest("othello8", request), request.pick(100, 10, 2)
-    rows = [
-        Row.of_match(
-            f"Against level {level}", goal, request.match("othello", player, grhino(level), games)
-        )
-        for level, goal in request.pick([(3, "60%"), (5, "")], [(3, "60%")], [(1, "")])
-    ]
-    return Table("othello8 against GRhino", rows, [f"The player is `{player}`."], "Goal")
+    """The shipped model against GRhino's level 3."""
+    return _against_grhino(request, request.pick(3, 3, 1), request.pick(100, 10, 2), "60%")
+
+
+def othello8_level5(request: Request) -> Table:
+    """The same against its highest level, in fewer games, as it takes seconds for a move."""
+    return _against_grhino(request, request.pick(5, 4, 2), request.pick(20, 2, 2), "")
 
 
 def go9(request: Request) -> Table:
@@ -35,3 +33,10 @@ def go9(request: Request) -> Table:
         "GNU Go 3.8 plays at level 10, with Chinese rules, positional superko and komi 7.5.",
     ]
     return Table("go9 against GNU Go", [Row.of_match("Score", "80%", result)], notes, "Goal")
+
+
+def _against_grhino(request: Request, level: int, games: int, goal: str) -> Table:
+    player = strongest("othello8", request)
+    rows = [Row.of_match("Score", goal, request.match("othello", player, grhino(level), games))]
+    notes = [f"The player is `{player}`."]
+    return Table(f"othello8 against GRhino at level {level}", rows, notes, "Goal")
