@@ -52,17 +52,6 @@ def test_the_tutorial_runs(folder, capsys):
     assert " 4 X . . .\nGame over after a4" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["games.md", "agents.md", "sweeps.md", "../README.md"])
-def test_the_manuals_examples_run(page, capsys):
-    exec(
-        "\n".join(
-            re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-        ),
-        {},
-    )
-    assert capsys.readouterr().out
-
-
 def test_a_network_an_agent_and_a_learner_of_ones_own(folder):
     (folder / "own.py").write_text(OWN_CODE)
     own = {"learner": "own.Tagged", "tag": 2, "network.kind": "own.Linear"}

@@ -112,4 +112,4 @@ def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
-    assert (tmp_path / "site" / "jaxgames" / "models" / "go9.npz").is_file()
+    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 3

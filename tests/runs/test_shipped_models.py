@@ -11,7 +11,7 @@ from tests.support import KEY, LOADER, assert_same
 
 def test_each_is_at_most_two_megabytes():
     sizes = {name: path.stat().st_size for name, path in shipped_models().items()}
-    assert "go9" in sizes and max(sizes.values()) <= 2_000_000
+    assert list(sizes) == ["go9", "nogo9", "othello8"] and max(sizes.values()) <= 2_000_000
 
 
 def test_go9s_rollout_policy_alone_beats_random_play():
@@ -20,6 +20,15 @@ def test_go9s_rollout_policy_alone_beats_random_play():
         jaxgames.make("go"), player, jaxgames.agent("random"), 8, progress=False
     )
     assert result.score == 1
+
+
+@pytest.mark.parametrize(("name", "game"), [("nogo9", "nogo"), ("othello8", "othello")])
+def test_a_policy_alone_beats_random_play_and_its_preset_goes_on_from_it(name, game):
+    players = jaxgames.agent("policy", model=name), jaxgames.agent("random")
+    assert jaxgames.match(jaxgames.make(game), *players, 16, progress=False).score > 0.9
+    config = read_config(name)
+    learner = config.learner.prepare(config.game, KEY, LOADER)
+    assert_same(learner.first_weights, jaxgames.load(name).weights)
 
 
 def test_training_can_start_from_go9():

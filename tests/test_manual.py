@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+from jaxgames.runs.config import presets, read_config
+from jaxgames.settings import parse_pairs
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])]
+TUTORIAL = "adding-a-game.md"  # its first example is a file, which test_extending.py saves
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page.name != TUTORIAL],
+    ids=lambda p: p.name,
+)
+def test_the_examples_run(page, capsys):
+    exec("\n".join(examples(page)), {})
+    assert capsys.readouterr().out
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page} links to {path}"
+            assert not anchor or anchor in anchors(target), f"{page} links to {path}#{anchor}"
+
+
+def test_every_training_command_has_a_valid_config():
+    pattern = r"jaxgames train ([\w-]+)((?: [\w.]+=[^\s`]+)*)(?![\w/])"
+    commands = [found for page in PAGES for found in re.findall(pattern, page.read_text())]
+    commands = [command for command in commands if command[0] in presets()]
+    assert len(commands) > 10
+    for preset, words in commands:
+        if "hexgame" not in words:
+            read_config(preset, parse_pairs(words.split()))
