@@ -1,6 +1,7 @@
 """A table as it is stored, with all that it takes to measure it again."""
 
 import dataclasses
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -52,6 +53,7 @@ def sign_in(folder: Path) -> tuple[list[str], list[str]]:
     )
 
 
+@functools.cache  # the code is loaded once, whatever happens to the checkout later
 def commit() -> str:
     """The checkout's, and whether the code has changed since."""
 
