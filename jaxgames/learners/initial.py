@@ -32,7 +32,7 @@ def initial_weights(
     weights = weights_for(shared, model, "network")
     if old.kind != network.kind:
         weights = {name: weights[name] for name in weights if not name.startswith("Dense")}
-    return network.init(game, key) | weights
+    return network.init(network.adapt(game), key) | weights
 
 
 def weights_for(network: Architecture, model: Trained, section: str) -> Weights:
