@@ -7,8 +7,8 @@ from experiments.engines import GNUGO, grhino
 _SEARCH = "unvisited_from_parent=true,reuse=true"
 
 
-def strongest(model: str, request: Request) -> str:
-    """The search that suits an AlphaZero model at hundreds of simulations."""
+def searcher(model: str, request: Request) -> str:
+    """The search with which a shipped AlphaZero model is measured."""
     return f"puct:model={model},simulations={request.pick(request.simulations, 32, 2)},{_SEARCH}"
 
 
@@ -36,7 +36,7 @@ def go9(request: Request) -> Table:
 
 
 def _against_grhino(request: Request, level: int, games: int, goal: str) -> Table:
-    player = strongest("othello8", request)
+    player = searcher("othello8", request)
     rows = [Row.of_match("Score", goal, request.match("othello", player, grhino(level), games))]
     notes = [f"The player is `{player}`."]
     return Table(f"othello8 against GRhino at level {level}", rows, notes, "Goal")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.papers.models import strongest
+from benchmarks.papers.models import searcher
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from jaxgames.arena.elo import score_interval
@@ -30,7 +30,7 @@ def as_in_the_paper(request: Request) -> Table:
 
 def with_nogo9(request: Request) -> Table:
     """The NoGo paper's Table 1, with the shipped model."""
-    player = strongest("nogo9", request)
+    player = searcher("nogo9", request)
     return _table_one(request, "NoGo's Table 1: nogo9", player, f"The player is `{player}`.")
 
 
