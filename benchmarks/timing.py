@@ -1,6 +1,5 @@
 """How the benchmarks time a function, and say what they ran on."""
 
-import os
 import platform
 import statistics
 import time
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+
+from jaxgames.devices import usable_cores
 
 
 class Timing(NamedTuple):
@@ -39,7 +40,7 @@ def machine() -> str:
         info = Path("/proc/cpuinfo")
         lines = info.read_text().splitlines() if info.exists() else []
         names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        cores = usable_cores()
         name = names[0] if names else platform.processor()
         device = f"{name}, {cores} core{'s' * (cores != 1)}"
     return f"{device}, JAX {jax.__version__}"

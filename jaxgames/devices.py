@@ -1,6 +1,7 @@
 """The devices of a run, as a mesh with one axis over which lanes and batches are spread."""
 
 import dataclasses
+import os
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -74,3 +75,8 @@ ONE_DEVICE = Devices()
 
 def _by_lane(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: PartitionSpec(*[_AXIS][: np.ndim(leaf)]), tree)
+
+
+def usable_cores() -> int | None:
+    """The CPU cores that this process may run on, if the system can tell."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -11,7 +11,7 @@ from experiments.alphago.run import GO, PUBLISHED, round_robin
 from jaxgames.formats.checking import even_games
 from jaxgames.games import spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
-from jaxgames.learners.corpus import Corpus, split_games
+from jaxgames.learners.corpus import split_games
 from jaxgames.learners.fitting import predict
 from jaxgames.studies.matches import signature
 
@@ -26,8 +26,12 @@ def stages(request: Request) -> Table:
         game = team.adapt(GO)
         corpus = split_games(game, even_games(request.records, game), Pipeline.held_out).held_out
         games = min(len(corpus.lengths), request.pick(len(corpus.lengths), 100, 4))
+        actions = corpus.actions[: corpus.lengths[:games].sum()]
+        positions = np.flatnonzero(actions != game.num_points)
+        examples, (owners, _) = corpus.examples(game, positions), corpus.locate(positions)
         for part, published in ("rollout", "24.2%"), ("supervised", "55.4%"):
-            figures = _accuracy(game, team.member(part), corpus, games)
+            moves, _ = predict(game, team.member(part), examples)
+            figures = _accuracy(moves == actions[positions], owners)
             rows.append(Row(f"Moves that the {part} policy predicts", published, *figures, ".2%"))
         notes.append(f"The moves are all but the passes of {games:,} games that training held out.")
     else:
@@ -59,12 +63,9 @@ def ablation(request: Request) -> Table:
     return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows, notes)
 
 
-def _accuracy(game: jaxgames.Game, model: Any, corpus: Corpus, games: int) -> list[float]:
-    """On the first games, with an interval whose unit is the game, as its moves are related."""
-    positions = np.flatnonzero(corpus.actions[: corpus.lengths[:games].sum()] != game.num_points)
-    moves, _ = predict(game, model, corpus.examples(game, positions))
-    owners, _ = corpus.locate(positions)
-    counts, right = np.bincount(owners), np.bincount(owners, moves == corpus.actions[positions])
+def _accuracy(is_right: np.ndarray, owners: np.ndarray) -> list[float]:
+    """With an interval whose unit is the game that owns a move, as its moves are related."""
+    counts, right = np.bincount(owners), np.bincount(owners, is_right)
     mean = right.sum() / counts.sum()
     margin = 1.96 * np.sqrt(((right - mean * counts) ** 2).sum()) / counts.sum()
     return [mean, mean - margin, mean + margin]

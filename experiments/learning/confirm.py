@@ -41,11 +41,12 @@ def against_baseline(game: str) -> list[list[Any]]:
     seconds = {row["iteration"]: round(row["seconds"]) for row in ours.metrics}
     limit = baseline.config["max_seconds"] / 3
     last = max(n for n in snapshots_of(ours.folder) if seconds.get(n, 0) <= limit)
-    rival, points = (f"{PLAYER}{baseline.folder}", round(baseline.metrics[-1]["seconds"])), []
+    rival, rival_seconds = f"{PLAYER}{baseline.folder}", round(baseline.metrics[-1]["seconds"])
+    points = []
     for iteration in [*(n for n in ITERATIONS if n < last), last]:
-        result = match(ours, f"{PLAYER}RUN@{iteration}", rival[0], GAMES)
+        result = match(ours, f"{PLAYER}RUN@{iteration}", rival, GAMES)
         scores = (round(x, 4) for x in (result.score, result.score_low, result.score_high))
-        points.append([iteration, seconds[iteration], rival[1], GAMES, *scores])
+        points.append([iteration, seconds[iteration], rival_seconds, GAMES, *scores])
     return points
 
 

@@ -1,7 +1,6 @@
 """A player's place at a batch of games, on the host: an agent, or processes of an engine."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from jaxgames.agents.base import Agent, lane_keys
 from jaxgames.agents.search import TreeSearch
 from jaxgames.arena.engine import Engine, Session
 from jaxgames.core import Game
+from jaxgames.devices import usable_cores
 from jaxgames.formats.gtp_client import EngineError
 from jaxgames.frozen import take
 from jaxgames.state import State
@@ -92,8 +92,7 @@ class _EngineSeat(Seat):
         self._engine = engine
         self._sessions: list[Session] = []
         # No more think at once than there are cores, so that each gets a whole one.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._threads = ThreadPoolExecutor(cores)
+        self._threads = ThreadPoolExecutor(usable_cores())
 
     def begin(self, states: State) -> None:
         while len(self._sessions) < len(states.turn):
