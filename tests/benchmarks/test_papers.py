@@ -64,3 +64,9 @@ def test_a_mistake_is_refused_before_any_work(tables, options, cause, tmp_path):
 
 def test_the_manual_shows_what_is_recorded():
     assert results.PAGE.read_text() == results.page(list(papers.TABLES))
+
+
+def test_a_table_of_version_1_opens():
+    result = results.Result.load(results.ROOT / "tests" / "samples" / "table-v1.json")
+    assert (result.seed, result.commits) == (0, ["b7c1f42", "b9749a7"])
+    assert result.table.rows[0].cells() == ["Score, 100 games", "88.0%", "78.6% to 92.9%", "80%"]
