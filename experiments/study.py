@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 import jaxgames
 from jaxgames.arena.match import Terms
@@ -17,8 +18,6 @@ from jaxgames.studies.matches import kept_match, signature
 
 SEEDS = (0, 1, 2)
 NO_MATCHES = {"evaluation.every": 0, "evaluation.final_games": 0}
-
-_STUDENT = 4.303  # the 97.5th percentile of t with two degrees of freedom
 
 
 def train(preset: str, overrides: dict[str, Any]) -> list[Any]:
@@ -53,12 +52,17 @@ def saved_match(
         return kept_match(folder / signature(game, players, terms), game, named, terms, report)
 
 
+def mean_interval(samples: ArrayLike) -> np.ndarray:
+    """The mean of samples [N, ...] and the ends of Student's 95% interval, as [3, ...]."""
+    samples = np.asarray(samples, float)
+    count = len(samples)
+    margin = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count)
+    return np.array([samples.mean(axis=0) + sign * margin for sign in (0, -1, 1)])
+
+
 def over_seeds(scores: ArrayLike) -> np.ndarray:
-    """The mean of scores [seeds, ...] and the ends of its 95% interval, as [3, ...]."""
-    scores = np.asarray(scores, float)
-    assert len(scores) == len(SEEDS)
-    margin = _STUDENT * scores.std(axis=0, ddof=1) / np.sqrt(len(SEEDS))
-    return np.clip([scores.mean(axis=0) + sign * margin for sign in (0, -1, 1)], 0, 1).round(4)
+    """The same for scores [seeds, ...], which lie between 0 and 1."""
+    return mean_interval(scores).clip(0, 1).round(4)
 
 
 def draw_band(panel: Axes, x: ArrayLike, scores: ArrayLike, label: str, style: str = "-") -> None:

@@ -2,13 +2,12 @@
 
 import jax
 import numpy as np
-from scipy import stats
 
 import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.every_line import worst_outcome
-from experiments.study import over_seeds
+from experiments.study import mean_interval, over_seeds
 from jaxgames.arena.openings import draw_openings
 
 _OUTCOMES = {-1: "Loss", 0: "Draw", 1: "Win"}
@@ -56,13 +55,8 @@ def alphabeta(request: Request) -> Table:
     same = np.sum(values.max(axis=1) == pruned_values.max(axis=1))
     rows = [
         Row("Positions given the same value", "All", f"{same} of {positions}"),
-        Row("Minimax's nodes", "", *_mean(nodes), ",.0f"),
-        Row("Alpha-beta's nodes", "Fewer", *_mean(pruned), ",.0f"),
+        Row("Minimax's nodes", "", *mean_interval(nodes).clip(0), ",.0f"),
+        Row("Alpha-beta's nodes", "Fewer", *mean_interval(pruned).clip(0), ",.0f"),
     ]
     note = f"Means over {positions} random Othello positions at ply 20, searched to depth {depth}."
     return Table("Minimax against alpha-beta", rows, [note])
-
-
-def _mean(counts: np.ndarray) -> list[float]:
-    margin = stats.t.ppf(0.975, len(counts) - 1) * stats.sem(counts)
-    return [counts.mean(), max(counts.mean() - margin, 0), counts.mean() + margin]
