@@ -55,7 +55,8 @@ def main(
         tables: Any of nogo-paper, nogo9, monte-carlo, alphago, ablation, tictactoe, alphabeta,
             othello8, othello8-level5 and go9. By default, all.
         size: quick takes minutes, and smallest is for CI. Neither is a reproduction.
-        opponents: At NoGo: an agent, or "gtp:COMMAND LINE". May be repeated. By default, uct.
+        opponents: At NoGo: an agent, or "gtp:COMMAND LINE". By default, uct. If repeated, the
+            first stands in for the paper's.
         minutes: Of training for the NoGo paper's network, at full size.
         simulations: A move, for nogo9, othello8 and go9, at full size.
         records: Games of 9x9 Go, for AlphaGo's accuracies and for monte-carlo's starts.

@@ -4,12 +4,10 @@ from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.engines import GNUGO, grhino
 
-_SEARCH = "unvisited_from_parent=true,reuse=true"
-
 
 def searcher(model: str, request: Request) -> str:
     """The search with which a shipped AlphaZero model is measured."""
-    return f"puct:model={model},simulations={request.pick(request.simulations, 32, 2)},{_SEARCH}"
+    return f"gumbel:model={model},simulations={request.pick(request.simulations, 32, 2)}"
 
 
 def othello8(request: Request) -> Table:
@@ -25,7 +23,8 @@ def othello8_level5(request: Request) -> Table:
 def go9(request: Request) -> Table:
     """The shipped model against GNU Go."""
     simulations = request.pick(request.simulations, 16, 2)
-    player = f"alphago:model=go9,simulations={simulations},c_puct=3,{_SEARCH}"
+    search = "c_puct=3,unvisited_from_parent=true,reuse=true"
+    player = f"alphago:model=go9,simulations={simulations},{search}"
     result = request.match("go:size=9,komi=7.5", player, GNUGO, request.pick(100, 4, 2))
     notes = [
         f"The player is `{player}`. It scores {result.as_first.score:.0%} as Black, "

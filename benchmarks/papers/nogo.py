@@ -8,7 +8,7 @@ from benchmarks.papers.table import Row, Table
 from jaxgames.arena.elo import score_interval
 
 _STAND_IN = (
-    "The paper played OASE-NoGo, which could not be obtained. {} stood in, so the two columns "
+    "The paper played OASE-NoGo, which could not be obtained. `{}` stood in, so the two columns "
     "are against different opponents. Openings are random, and each is played from both seats."
 )
 
@@ -38,13 +38,14 @@ _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
 
 
 def _table_one(request: Request, title: str, player: str, about: str) -> Table:
-    rows = []
-    for opponent in request.opponents:
-        result = request.match("nogo", player, opponent, request.pick(200, 20, 2))
-        seats = ("first", result.as_first, 97), ("second", result.as_second, 96)
-        for seat, counts, published in seats:
-            interval = score_interval(np.arange(counts.games) < counts.wins)
-            measure = f"Won of {counts.games} moving {seat}, against `{opponent}`"
-            rows.append(Row(measure, f"{published}%", counts.score, *interval, ".0%"))
-    stand_ins = " and ".join(f"`{opponent}`" for opponent in request.opponents)
-    return Table(title, rows, [about, _STAND_IN.format(stand_ins)])
+    """The first opponent stands in for the paper's. Any others get half the games, and one row."""
+    stand_in, *others = request.opponents
+    result, rows = request.match("nogo", player, stand_in, request.pick(200, 20, 2)), []
+    for seat, counts, published in ("first", result.as_first, 97), ("second", result.as_second, 96):
+        interval = score_interval(np.arange(counts.games) < counts.wins)
+        measure = f"Won of {counts.games} moving {seat}, against `{stand_in}`"
+        rows.append(Row(measure, f"{published}%", counts.score, *interval, ".0%"))
+    for opponent in others:
+        result = request.match("nogo", player, opponent, request.pick(100, 10, 2))
+        rows.append(Row.of_match(f"Against `{opponent}`", "", result)._replace(style=".0%"))
+    return Table(title, rows, [about, _STAND_IN.format(stand_in)])

@@ -32,8 +32,10 @@ def test_table_one_counts_each_seat_and_names_the_stand_in(tmp_path, monkeypatch
     outcomes = [1] * 9 + [-1] + [1] * 3 + [-1] * 7
     result = MatchResult.from_games([Played((), o, "") for o in outcomes], (0, 0), (0, 0))
     monkeypatch.setattr(Request, "match", lambda *_: result)
-    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5"], 1, 8, "", ""))
-    for row, wins, published in zip(table.rows, (9, 7), ("97%", "96%"), strict=True):
+    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5", "uct"], 1, 8, "", ""))
+    *seats, other = table.rows
+    assert (other.value, other.published) == (0.8, "") and "`uct`" in other.measure
+    for row, wins, published in zip(seats, (9, 7), ("97%", "96%"), strict=True):
         wilson = stats.binomtest(wins, 10).proportion_ci(method="wilson")
         assert (row.value, row.low, row.high) == pytest.approx((wins / 10, *wilson))
         assert row.published == published
