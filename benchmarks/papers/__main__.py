@@ -45,6 +45,7 @@ def main(
     simulations: int = 800,
     records: str = "",
     alphago: str = "go9",
+    level5_games: Annotated[int, cyclopts.Parameter(name="--level5-games")] = 20,
     seed: int = 0,
     out: Path = Path("runs/papers"),
     record: bool = False,
@@ -61,6 +62,7 @@ def main(
         simulations: A move, for nogo9, othello8 and go9, at full size.
         records: Games of 9x9 Go, for AlphaGo's accuracies and for monte-carlo's starts.
         alphago: The model of the tables alphago and ablation: a run of the preset alphago.
+        level5_games: Against GRhino's level 5, at full size. Each takes minutes.
         seed: Decides training, openings and chance.
         out: Where runs, games and tables are kept. The same command resumes.
         record: Also store the tables in benchmarks/results, and in the manual.
@@ -71,6 +73,8 @@ def main(
         raise UsageError(f"--size {size} is no reproduction, so it cannot be recorded")
     if min(minutes, simulations) <= 0 or seed < 0:
         raise UsageError("--minutes and --simulations should be above 0, and --seed at least 0")
+    if level5_games < 2 or level5_games % 2:
+        raise UsageError("--level5-games should be even and at least 2: games are played in pairs")
     if records and not Path(records).exists():
         raise UsageError(f"--records: there is no {records}")
     use_compilation_cache()
@@ -79,7 +83,9 @@ def main(
         note(f"Measuring {name}.")
         release_programs_if_crowded()
         folder = out / f"{size}-seed={seed}" / name
-        request = Request(folder, size, seed, rivals, minutes, simulations, records, alphago)
+        request = Request(
+            folder, size, seed, rivals, minutes, simulations, records, alphago, level5_games
+        )
         try:
             result = _measure(name, request)
         except UsageError as error:  # such as a missing engine: the other tables still stand

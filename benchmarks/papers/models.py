@@ -16,8 +16,9 @@ def othello8(request: Request) -> Table:
 
 
 def othello8_level5(request: Request) -> Table:
-    """The same against its highest level, in fewer games, as it takes seconds for a move."""
-    return _against_grhino(request, request.pick(5, 4, 2), request.pick(20, 2, 2), "")
+    """The same against its highest level, in fewer games, as it takes minutes for each."""
+    games = request.pick(request.level5_games, 2, 2)
+    return _against_grhino(request, request.pick(5, 4, 2), games, "")
 
 
 def go9(request: Request) -> Table:

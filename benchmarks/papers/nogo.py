@@ -6,6 +6,7 @@ from benchmarks.papers.models import searcher
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from jaxgames.arena.elo import score_interval
+from jaxgames.arena.result import MatchResult
 
 _STAND_IN = (
     "The paper played OASE-NoGo, which could not be obtained. `{}` stood in, so the two columns "
@@ -45,7 +46,20 @@ def _table_one(request: Request, title: str, player: str, about: str) -> Table:
         interval = score_interval(np.arange(counts.games) < counts.wins)
         measure = f"Won of {counts.games} moving {seat}, against `{stand_in}`"
         rows.append(Row(measure, f"{published}%", counts.score, *interval, ".0%"))
+    notes = [about, _STAND_IN.format(stand_in), *_resignations(stand_in, result)]
     for opponent in others:
         result = request.match("nogo", player, opponent, request.pick(100, 10, 2))
         rows.append(Row.of_match(f"Against `{opponent}`", "", result)._replace(style=".0%"))
-    return Table(title, rows, [about, _STAND_IN.format(stand_in)])
+        notes += _resignations(opponent, result)
+    return Table(title, rows, notes)
+
+
+def _resignations(opponent: str, result: MatchResult) -> list[str]:
+    """A note if there were any, since an engine may give up a game that is not yet lost."""
+    plies = [len(game.moves) for game in result.played if game.ending == "resignation"]
+    if not plies:
+        return []
+    return [
+        f"`{opponent}` resigned {len(plies)} games, the earliest after {min(plies)} moves "
+        f"and half of them within {np.median(plies):.0f}."
+    ]

@@ -25,6 +25,7 @@ class Request:
     simulations: int  # a move, for the shipped models
     records: str  # of 9x9 Go
     alphago: str  # a finished run of the pipeline
+    level5_games: int  # against GRhino's slowest level
     faults: list[str] = dataclasses.field(default_factory=list)  # of the matches so far
 
     def pick(self, full: T, quick: T, smallest: T) -> T:

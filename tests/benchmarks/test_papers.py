@@ -32,7 +32,7 @@ def test_table_one_counts_each_seat_and_names_the_stand_in(tmp_path, monkeypatch
     outcomes = [1] * 9 + [-1] + [1] * 3 + [-1] * 7
     result = MatchResult.from_games([Played((), o, "") for o in outcomes], (0, 0), (0, 0))
     monkeypatch.setattr(Request, "match", lambda *_: result)
-    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5", "uct"], 1, 8, "", ""))
+    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5", "uct"], 1, 8, "", "", 2))
     *seats, other = table.rows
     assert (other.value, other.published) == (0.8, "") and "`uct`" in other.measure
     for row, wins, published in zip(seats, (9, 7), ("97%", "96%"), strict=True):
@@ -40,6 +40,17 @@ def test_table_one_counts_each_seat_and_names_the_stand_in(tmp_path, monkeypatch
         assert (row.value, row.low, row.high) == pytest.approx((wins / 10, *wilson))
         assert row.published == published
     assert "could not be obtained. `gtp:rival 5` stood in" in table.notes[-1]
+
+
+def test_table_one_says_how_early_an_opponent_resigned(tmp_path, monkeypatch):
+    ends = (9, "resignation"), (30, "resignation"), (41, "resignation"), (71, "rules")
+    played = [Played(tuple(range(plies)), 1, "", ending) for plies, ending in ends]
+    result = MatchResult.from_games(played, (0, 0), (0, 0))
+    monkeypatch.setattr(Request, "match", lambda *_: result)
+    table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5"], 1, 8, "", "", 2))
+    assert table.notes[-1] == (
+        "`gtp:rival 5` resigned 3 games, the earliest after 9 moves and half of them within 30."
+    )
 
 
 def test_a_table_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
@@ -56,6 +67,7 @@ def test_a_table_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
         ([], {"size": "quick", "record": True}, "cannot be recorded"),
         ([], {"records": "missing.sgf"}, "no missing.sgf"),
         ([], {"minutes": 0}, "--minutes"),
+        ([], {"level5_games": 5}, "should be even"),
     ],
 )
 def test_a_mistake_is_refused_before_any_work(tables, options, cause, tmp_path):
