@@ -42,9 +42,10 @@ def saved_match(
 ) -> MatchResult:
     """A match between two agents, which is kept under `folder` and played only once."""
     # An engine gets a process for each game, so that the other side has one large batch.
+    # It gets an hour for a move, since a win on time says nothing of strength.
+    engine = {"processes": games, "timeout": 3600.0}
     players = [
-        jaxgames.agent(spec, **({"processes": games} if spec.startswith("gtp:") else {}))
-        for spec in specs
+        jaxgames.agent(spec, **(engine if spec.startswith("gtp:") else {})) for spec in specs
     ]
     terms = Terms(games=games, seed=seed, opening_plies=opening_plies)
     with progress_bar("match", games) as report:
