@@ -1,6 +1,6 @@
 """Monte Carlo tree search over any evaluator. Subclasses supply the rule that selects moves."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -19,13 +19,6 @@ _ROOT, _NOISE, _SIMULATIONS, _CHOICE = range(4)
 _TO_LOWER = "simulations, or the number of games"
 
 
-class Prospects(NamedTuple):
-    """Values for the mover. They differ where noise has led a search to explore."""
-
-    best: Array
-    chosen: Array
-
-
 class TreeSearch(Agent):
     """The loop of select, expand and back up. Hooks with names in the singular take one tree."""
 
@@ -37,20 +30,13 @@ class TreeSearch(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, Any]:
-        return self._act_and_compare(game, key, states, memory)[:2]
-
-    def _act_and_compare(
-        self, game: Game, key: Array, states: State, memory: Any
-    ) -> tuple[Decision, Any, Prospects]:
-        """`act`, and what the search expects of its best move and of the one that it chose."""
         keys = lane_keys(key, states)
         tree = self.search(game, keys, states, memory)
         decision = jax.vmap(self._decide)(fold(keys, _CHOICE), tree, states)
         value = jnp.where(states.over, tree.raw_values[:, trees.ROOT], decision.value)
         policy = decision.policy * ~tree.root_invalid_actions
         memory = tree.replace(extra_data=None) if self._kept > 1 else None
-        prospects = jax.vmap(_prospects)(tree, decision)
-        return Decision(decision.action, policy, value), memory, prospects
+        return Decision(decision.action, policy, value), memory
 
     def blank_memory(self, game: Game, states: State) -> Any:
         self.require_room(game, states, _TO_LOWER)
@@ -182,10 +168,3 @@ class TreeSearch(Agent):
             f"a search of {self.simulations:,} simulations in {games:,} games at once",
             settings,
         )
-
-
-def _prospects(tree: mctx.Tree, decision: Decision) -> Prospects:
-    is_searched = tree.children_visits[trees.ROOT] > 0
-    values = tree.qvalues(trees.ROOT)
-    best = jnp.argmax(jnp.where(is_searched, decision.policy, -1))
-    return Prospects(values[best], values[decision.action])

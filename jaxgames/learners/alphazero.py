@@ -9,7 +9,6 @@ from jax import Array
 
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
-from jaxgames.errors import UsageError
 from jaxgames.evaluators import Uniform
 from jaxgames.learners.base import Learner, Loader, Metrics
 from jaxgames.learners.initial import initial_weights
@@ -48,8 +47,6 @@ class AlphaZero(Learner):
         self.devices.require_divides("selfplay.games", self.selfplay.games)
         self.devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
         count, selfplay = self.devices.count, self.selfplay
-        if selfplay.margin_scale is not None and not game.has_margin:
-            raise UsageError(f"selfplay.margin_scale cannot be used, as {game.name} has no margin")
         share = selfplay.replace(games=selfplay.games // count, replay=-(-selfplay.replay // count))
         share.require_room(game)
         states = jax.eval_shape(share.init, game).states

@@ -23,7 +23,6 @@ class Examples(Frozen):
     value: Array  # for the mover
     has_value: Array  # bool
     final_board: Any = None  # Black's and White's stones when the game ended, if they are kept
-    target: Any = None  # float32, for the mover: what the value learns, if not the plain result
 
 
 class Replay(Frozen):
@@ -56,7 +55,7 @@ class Replay(Frozen):
     def label(self, states: State, outcomes: Array) -> Self:
         """In each lane whose game is over, gives its end to the positions that were waiting."""
         rows = self.rows
-        is_due = states.over[:, None] & self._is_waiting
+        is_due = states.over[:, None] & ~rows.has_value & (jnp.arange(self.capacity) < self.written)
         value = for_mover(rows.states, outcomes.astype(jnp.int8)[:, None])
         rows = rows.replace(
             value=jnp.where(is_due, value, rows.value), has_value=rows.has_value | is_due
@@ -65,18 +64,6 @@ class Replay(Frozen):
             final = take(states.by_colour(), (slice(None), None))
             rows = rows.replace(final_board=select(is_due, final, rows.final_board))
         return self.replace(rows=rows)
-
-    def credit(self, amounts: Array, decay: float) -> Self:
-        """Adds each lane's amount for Black to its game's targets, decayed by their age."""
-        age = (self.written - 1 - jnp.arange(self.capacity)) % self.capacity
-        shares = amounts[:, None] * jnp.float32(decay) ** age.astype(jnp.float32)
-        gains = jnp.where(self._is_waiting, for_mover(self.rows.states, shares), 0)
-        return self.replace(rows=self.rows.replace(target=self.rows.target + gains))
-
-    @property
-    def _is_waiting(self) -> Array:
-        """The positions of the games in progress."""
-        return ~self.rows.has_value & (jnp.arange(self.capacity) < self.written)
 
     def sample(self, key: Array, count: int) -> Examples:
         """Uniformly random examples, with float32 targets."""
@@ -93,8 +80,7 @@ class Replay(Frozen):
     def _read(self, lanes: Array, places: Array) -> Examples:
         examples = take(self.rows, (lanes, places))
         policy = examples.policy.astype(jnp.float32)
-        value = examples.value if examples.target is None else examples.target
         return examples.replace(
             policy=policy / jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6),
-            value=value.astype(jnp.float32),
+            value=examples.value.astype(jnp.float32),
         )

@@ -8,12 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxgames.agents.base import Agent, Decision, fold
-from jaxgames.agents.search import TreeSearch
+from jaxgames.agents.base import Agent, fold
 from jaxgames.core import Game
 from jaxgames.devices import ONE_DEVICE, Devices
-from jaxgames.evaluators import for_mover
-from jaxgames.frozen import Count, Fraction, Frozen, NonNegative, Positive, repeat, select
+from jaxgames.frozen import Count, Frozen, NonNegative, repeat, select
 from jaxgames.hosts import on_host
 from jaxgames.learners.base import Metrics
 from jaxgames.learners.replay import Examples, Replay
@@ -53,8 +51,6 @@ class SelfPlay(Frozen):
     replay: Count = 65_536  # positions kept; raised, if need be, to what `capacity` requires
     one_pass: bool = False  # no replay: updates go through the iteration's own positions
     final_board_weight: NonNegative | None = None  # of the loss on predicting the last stones
-    value_lambda: Fraction | None = None  # values learn a lambda-return, not the result
-    margin_scale: Positive | None = None  # a result counts as tanh(margin / this)
 
     def capacity(self, game: Game) -> int:
         """Positions in each lane: so many that none goes before an update sees its label."""
@@ -69,14 +65,12 @@ class SelfPlay(Frozen):
     def init(self, game: Game, devices: Devices = ONE_DEVICE) -> Lanes:
         """Every lane at the start of a game, and nothing in the buffer."""
         start = game.init()
-        learns_results = self.value_lambda is None and self.margin_scale is None
         row = Examples(
             states=start.replace(past=None),
             policy=jnp.zeros(game.num_actions, jnp.float16),
             value=jnp.int8(0),
             has_value=jnp.bool(False),
             final_board=None if self.final_board_weight is None else start.by_colour(),
-            target=None if learns_results else jnp.float32(0),
         )
         replay = Replay.blank(row, self.games, self.capacity(game))
         return devices.split(Lanes(repeat(start, self.games), replay))
@@ -95,44 +89,19 @@ class SelfPlay(Frozen):
     ) -> tuple[Lanes, Tally]:
         (game, agent), (keys, lanes) = shared, own
         starts = repeat(game.init(), len(keys))
-        decay = 1.0 if self.value_lambda is None else self.value_lambda
 
         def move(carry: tuple[Lanes, Any], number: Array) -> tuple[tuple[Lanes, Any], Tally]:
             (states, replay), memory = carry
-            decision, memory, term = self._act(game, agent, fold(keys, number), states, memory)
+            decision, memory = agent.act(game, fold(keys, number), states, memory)
             after = jax.vmap(game.step)(states, decision.action)
             outcomes = jax.vmap(game.outcome)(after)
-            replay = replay.add(states, decision.policy)
-            if replay.rows.target is not None:
-                replay = replay.credit(term + decay * self._results(game, after, outcomes), decay)
-            replay = replay.label(after, outcomes)
+            replay = replay.add(states, decision.policy).label(after, outcomes)
             lanes = Lanes(select(after.over, starts, after), replay)
             return (lanes, memory), Tally(after.over, after.ply * after.over, outcomes)
 
         start = lanes, agent.blank_memory(game, lanes.states)
         (lanes, _), tallies = lax.scan(move, start, jnp.arange(self.moves, dtype=jnp.uint32))
         return lanes, Tally(*(column.sum(axis=0) for column in tallies))
-
-    def _act(
-        self, game: Game, agent: Agent, keys: Array, states: State, memory: Any
-    ) -> tuple[Decision, Any, Array | float]:
-        """`agent.act`, and the move's term of the value target, for Black.
-
-        The target is `best + lambda * (next target - chosen)`, so that what an exploring move gives
-        away is not held against the positions before it: Harutyunyan et al., "Q(lambda) with
-        off-policy corrections", 2016.
-        """
-        if self.value_lambda is None:
-            return *agent.act(game, keys, states, memory), 0.0
-        assert isinstance(agent, TreeSearch)
-        decision, memory, (best, chosen) = agent._act_and_compare(game, keys, states, memory)
-        return decision, memory, for_mover(states, best - self.value_lambda * chosen)
-
-    def _results(self, game: Game, states: State, outcomes: Array) -> Array:
-        """What each game is worth to Black, and 0 while it goes on."""
-        if self.margin_scale is None:
-            return outcomes
-        return outcomes * jnp.tanh(abs(jax.vmap(game.margin)(states)) / self.margin_scale)
 
 
 def keys_by_lane(key: Array, count: int) -> Array:
