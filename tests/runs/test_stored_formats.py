@@ -1,5 +1,6 @@
 """Samples of each format version. They must open in every later release, so never rewrite them."""
 
+import contextlib
 import json
 import shutil
 import warnings
@@ -11,6 +12,7 @@ import pytest
 import jaxgames
 from jaxgames.frozen import stack
 from jaxgames.runs.config import read_config
+from jaxgames.runs.metrics import read_metrics
 from tests.support import KEY, ROOT, assert_same
 
 SAMPLES = ROOT / "tests" / "samples"
@@ -29,10 +31,25 @@ def test_a_model_of_version_1_gives_the_same_outputs(run_v1):
     assert [*logits, value] == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_run_of_version_1_resumes(run_v1):
-    before = [json.loads(line) for line in (run_v1 / "metrics.jsonl").read_text().splitlines()]
-    run = jaxgames.train(run_v1 / "config.toml", {"iterations": 2}, out=run_v1, progress=False)
-    assert run.metrics[:1] == before and run.metrics[1]["games"] > before[0]["games"]
+def one_more_iteration(sample, name, folder):
+    """The loss and the size of each weight, which turn on the restored weights and moments."""
+    shutil.unpack_archive(SAMPLES / f"{sample}.zip", folder)
+    before = read_metrics(folder / name)
+    more = {"iterations": len(before) + 1, "evaluation.final_games": 0}
+    with contextlib.chdir(folder):
+        run = jaxgames.train(folder / name / "config.toml", more, out=folder / name, progress=False)
+    assert run.metrics[:-1] == before
+    sizes = [float(np.abs(leaf).sum()) for leaf in jax.tree.leaves(run.model) if leaf.ndim > 1]
+    return [run.metrics[-1]["loss"], run.metrics[-1]["games"], *sizes]
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"),
+    [("run-v1", ""), ("classic-runs-v1", "dense"), ("records-runs-v1-model-v2", "supervised")],
+)
+def test_a_run_of_version_1_goes_on_as_it_did_at_its_release(sample, name, tmp_path):
+    expected = json.loads((SAMPLES / "run-v1-resumed.json").read_text())[sample]
+    assert one_more_iteration(sample, name, tmp_path) == pytest.approx(expected, rel=2e-5)
 
 
 @pytest.mark.parametrize("name", ["array", "hash", "dense", "perceptron"])
