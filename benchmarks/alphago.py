@@ -9,11 +9,12 @@ import jax
 
 import jaxgames
 from benchmarks.rules import pgx_moves
-from benchmarks.timing import machine, measure, print_row
-from jaxgames.agents.rollouts import guided_playouts
+from benchmarks.timing import measure, print_row
+from jaxgames.base.devices import machine
+from jaxgames.base.frozen import repeat
+from jaxgames.evaluators.rollout import guided_playouts
 from jaxgames.formats.checking import even_games
-from jaxgames.frozen import repeat
-from jaxgames.learners.corpus import scattered, split_games
+from jaxgames.training.dataset import scattered, split_games
 
 POSITIONS, GAMES, ROUNDS = 256, 1024, 5
 
@@ -22,8 +23,8 @@ def main(model: str, records: str) -> None:
     """Print both tables, for a run of the preset alphago and a file of 9x9 games."""
     team: Any = jaxgames.load(model)
     game = team.adapt(jaxgames.make("go"))
-    corpus = split_games(game, itertools.islice(even_games(records, game), 1024), 0).training
-    states = corpus.examples(game, scattered(len(corpus.actions), 0, POSITIONS)).states
+    dataset = split_games(game, itertools.islice(even_games(records, game), 1024), 0).training
+    states = dataset.examples(game, scattered(len(dataset.actions), 0, POSITIONS)).states
     policy = team.members["supervised"]
 
     def cost(title: str, function: Any, *arguments: Any) -> Any:

@@ -8,9 +8,10 @@ import cyclopts
 import jax
 
 import jaxgames
-from benchmarks.timing import machine, measure, print_row
+from benchmarks.timing import measure, print_row
 from jaxgames.arena.openings import draw_openings
-from jaxgames.notation import parse_board
+from jaxgames.base.devices import machine
+from jaxgames.core.notation import parse_board
 
 
 def main(*, endgames: Path | None = None) -> None:

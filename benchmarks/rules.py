@@ -20,10 +20,11 @@ from jax import Array, lax
 from matplotlib.figure import Figure
 
 import jaxgames
-from benchmarks.timing import Timing, machine, measure, print_row
+from benchmarks.timing import Timing, measure, print_row
 from jaxgames import Game, State
-from jaxgames.bitboard import random_bits
-from jaxgames.frozen import repeat
+from jaxgames.base.devices import machine
+from jaxgames.base.frozen import repeat
+from jaxgames.core.bitboard import random_bits
 
 KEY = jax.random.key(0)
 

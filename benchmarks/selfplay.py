@@ -12,11 +12,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from benchmarks.timing import machine, measure, print_row
+from benchmarks.timing import measure, print_row
 from jaxgames import Evaluator, State
-from jaxgames.evaluators import Heuristic
+from jaxgames.base.devices import machine
+from jaxgames.base.specs import parse_pairs
+from jaxgames.evaluators.base import Heuristic
 from jaxgames.runs.config import read_config
-from jaxgames.settings import parse_pairs
 
 
 def main(config: str = "nogo", /, *overrides: str) -> None:

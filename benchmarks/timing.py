@@ -1,15 +1,11 @@
 """How the benchmarks time a function, and say what they ran on."""
 
-import platform
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-
-from jaxgames.devices import usable_cores
 
 
 class Timing(NamedTuple):
@@ -31,19 +27,6 @@ def measure(function: Callable[..., Any], *arguments: Any, at_least: float = 0.5
         jax.block_until_ready(compiled(*arguments))
         calls.append(time.perf_counter() - began)
     return Timing(statistics.median(calls), compile_seconds, result)
-
-
-def machine() -> str:
-    """The device and the version of JAX."""
-    device = jax.devices()[0].device_kind
-    if device == "cpu":
-        info = Path("/proc/cpuinfo")
-        lines = info.read_text().splitlines() if info.exists() else []
-        names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-        cores = usable_cores()
-        name = names[0] if names else platform.processor()
-        device = f"{name}, {cores} core{'s' * (cores != 1)}"
-    return f"{device}, JAX {jax.__version__}"
 
 
 def print_row(*cells: Any, is_header: bool = False) -> None:

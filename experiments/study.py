@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 import jaxgames
-from jaxgames.arena.match import Terms
+from jaxgames.arena.cached import kept_match, signature
+from jaxgames.arena.match import MatchConfig
 from jaxgames.arena.result import MatchResult
-from jaxgames.progress import progress_bar
-from jaxgames.studies.matches import kept_match, signature
+from jaxgames.base.progress import progress_bar
 
 SEEDS = (0, 1, 2)
 NO_MATCHES = {"evaluation.every": 0, "evaluation.final_games": 0}
@@ -47,7 +47,7 @@ def saved_match(
     players = [
         jaxgames.agent(spec, **(engine if spec.startswith("gtp:") else {})) for spec in specs
     ]
-    terms = Terms(games=games, seed=seed, opening_plies=opening_plies)
+    terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     with progress_bar("match", games) as report:
         named = list(zip(specs, players, strict=True))
         return kept_match(folder / signature(game, players, terms), game, named, terms, report)

@@ -10,26 +10,27 @@ import jax
 jax.config.update("jax_enable_x64", True)
 
 from jaxgames import testing
-from jaxgames.agents.base import Agent, Decision
+from jaxgames.agents.base import Agent
+from jaxgames.analysis.analyze import analyze
 from jaxgames.arena.match import match
+from jaxgames.arena.play import play
+from jaxgames.arena.players import agent
 from jaxgames.arena.tournament import tournament
-from jaxgames.bitboard import Bitboard
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.evaluators import Evaluator
+from jaxgames.base.errors import UsageError
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator
 from jaxgames.formats.checking import records
-from jaxgames.formats.gtp_server import serve_gtp
-from jaxgames.games import make
+from jaxgames.games.registry import make
+from jaxgames.gtp.server import serve_gtp
 from jaxgames.learners.base import Learner
+from jaxgames.models.loading import load
 from jaxgames.networks.modules import Network
-from jaxgames.reports.analyze import analyze
-from jaxgames.runs.catalogue import agent
 from jaxgames.runs.export import export
-from jaxgames.runs.lessons import play
 from jaxgames.runs.loop import train
-from jaxgames.runs.snapshots import load
 from jaxgames.solver.solve import NodeLimitError, accuracy, solve
-from jaxgames.state import State
 from jaxgames.studies.report import report
 from jaxgames.studies.sweep import sweep
 

@@ -5,11 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import MASKED, choose
-from jaxgames.core import Game
-from jaxgames.frozen import repeat, take
-from jaxgames.state import State
-from jaxgames.symmetry import permutations, permute_planes
+from jaxgames.base.frozen import repeat, take
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import MASKED, choose
+from jaxgames.core.state import State
+from jaxgames.core.symmetry import permutations, permute_planes
 
 __all__ = ["check_game"]
 

@@ -5,8 +5,8 @@ import jax
 import pytest
 
 import jaxgames
-from jaxgames.memory import release_programs_if_crowded
-from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.memory import release_programs_if_crowded
 from tests.support import TINY
 
 # Most tests spend their time compiling, which is far quicker without LLVM's optimisations.

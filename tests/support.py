@@ -10,10 +10,10 @@ import pytest
 import tomli_w
 
 from jaxgames import Evaluator, agent, load
-from jaxgames.agents.base import MASKED, choose
-from jaxgames.bitboard import fingerprint, random_bits
+from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.core.bitboard import fingerprint, random_bits
+from jaxgames.core.sampling import MASKED, choose
 from jaxgames.formats.checking import even_games, even_lines
-from jaxgames.frozen import repeat, stack, take
 from jaxgames.learners.base import Loader
 
 ROOT = Path(__file__).parents[1]

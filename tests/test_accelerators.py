@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxgames import agent, make
-from jaxgames.frozen import repeat
+from jaxgames.base.frozen import repeat
 from jaxgames.runs.config import read_config
 from tests.support import KEY, LOADER
 
@@ -57,7 +57,7 @@ def test_the_classic_learners(preset):
     starts = {"starts": {"first_ply": 0, "last_ply": 0}} if "shortlist" in preset else {}
     config = read_config(preset, {"game": "tictactoe", "play.opponent": "self", **starts})
     game, learner = config.game, config.learner.prepare(config.game, KEY, LOADER)
-    play = getattr(learner, "_collect", None) or learner._learn
+    play = getattr(learner, "_play", None) or learner._learn
     state = jax.eval_shape(learner.init, game, KEY)
     assert not custom_calls(lambda state: play(game, None, KEY, state), state)
 

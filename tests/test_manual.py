@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from jaxgames.base.specs import parse_pairs
 from jaxgames.runs.config import presets, read_config
-from jaxgames.settings import parse_pairs
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])]

@@ -12,11 +12,11 @@ import cyclopts
 from benchmarks.papers import alphago, lecture, models, monte_carlo, nogo, results
 from benchmarks.papers.request import Request, Size
 from benchmarks.papers.table import Table
-from jaxgames.errors import UsageError, unknown
-from jaxgames.files import write_atomically
-from jaxgames.memory import release_programs_if_crowded
-from jaxgames.progress import note
-from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.files import write_atomically
+from jaxgames.base.memory import release_programs_if_crowded
+from jaxgames.base.progress import note
 
 TABLES: dict[str, Callable[[Request], Table]] = {
     "nogo-paper": nogo.as_in_the_paper,

@@ -8,12 +8,12 @@ import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.alphago.run import GO, PUBLISHED, round_robin
+from jaxgames.arena.cached import signature
 from jaxgames.formats.checking import even_games
-from jaxgames.games import spec_of
+from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
-from jaxgames.learners.corpus import split_games
-from jaxgames.learners.fitting import predict
-from jaxgames.studies.matches import signature
+from jaxgames.training.dataset import split_games
+from jaxgames.training.validation import predict
 
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
 
@@ -24,11 +24,11 @@ def stages(request: Request) -> Table:
     if request.records:
         team: Any = jaxgames.load(request.alphago)
         game = team.adapt(GO)
-        corpus = split_games(game, even_games(request.records, game), Pipeline.held_out).held_out
-        games = min(len(corpus.lengths), request.pick(len(corpus.lengths), 100, 4))
-        actions = corpus.actions[: corpus.lengths[:games].sum()]
+        dataset = split_games(game, even_games(request.records, game), Pipeline.held_out).held_out
+        games = min(len(dataset.lengths), request.pick(len(dataset.lengths), 100, 4))
+        actions = dataset.actions[: dataset.lengths[:games].sum()]
         positions = np.flatnonzero(actions != game.num_points)
-        examples, (owners, _) = corpus.examples(game, positions), corpus.locate(positions)
+        examples, (owners, _) = dataset.examples(game, positions), dataset.locate(positions)
         for part, published in ("rollout", "24.2%"), ("supervised", "55.4%"):
             moves, _ = predict(game, team.member(part), examples)
             figures = _accuracy(moves == actions[positions], owners)

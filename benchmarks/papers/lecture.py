@@ -6,9 +6,9 @@ import numpy as np
 import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
-from experiments.every_line import worst_outcome
 from experiments.study import mean_interval, over_seeds
 from jaxgames.arena.openings import draw_openings
+from jaxgames.solver.every_line import worst_outcome
 
 _OUTCOMES = {-1: "Loss", 0: "Draw", 1: "Win"}
 

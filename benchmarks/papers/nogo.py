@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.papers.models import searcher
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
-from jaxgames.arena.elo import score_interval
+from jaxgames.arena.ratings import score_interval
 from jaxgames.arena.result import MatchResult
 
 _STAND_IN = (

@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeVar
 
 import jaxgames
 from experiments.study import NO_MATCHES, SEEDS, saved_match
+from jaxgames.arena.cached import signature
 from jaxgames.arena.result import MatchResult
-from jaxgames.studies.matches import signature
 
 Size = Literal["full", "quick", "smallest"]
 T = TypeVar("T")

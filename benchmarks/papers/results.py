@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from benchmarks.papers.table import Table
-from benchmarks.timing import machine
-from jaxgames.files import read_versioned, write_atomically
+from jaxgames.base.devices import machine
+from jaxgames.base.files import read_versioned, write_atomically
 
 FORMAT, VERSION = "jaxgames-table", 1
 ROOT = Path(__file__).parents[2]

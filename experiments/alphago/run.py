@@ -11,7 +11,7 @@ import jaxgames
 from experiments.engines import GNUGO
 from experiments.study import saved_match, write_csv
 from jaxgames.arena.tournament import TournamentResult
-from jaxgames.reports.pictures import save_picture
+from jaxgames.base.plotting import save_picture
 
 HERE, GAMES = Path(__file__).parent, Path("runs/alphago-study")
 GO = jaxgames.make("go", size=9, komi=7.5)

@@ -5,8 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import jaxgames
-from benchmarks.timing import machine
 from experiments.study import write_csv
+from jaxgames.base.devices import machine
 
 HERE = Path(__file__).parent
 GAMES = 40

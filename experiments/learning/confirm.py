@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 import jaxgames
 from experiments.study import NO_MATCHES, match, write_csv
-from jaxgames.reports.pictures import save_picture
-from jaxgames.runs.snapshots import snapshots_of
+from jaxgames.base.plotting import save_picture
+from jaxgames.models.loading import snapshots_of
 
 HERE, PLAYER = Path(__file__).parent, "gumbel:simulations=32,model="
 GAMES, ITERATIONS = 200, (10, 20, 40)

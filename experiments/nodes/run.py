@@ -11,8 +11,8 @@ import jaxgames
 from experiments.study import write_csv
 from jaxgames import Game, State
 from jaxgames.arena.openings import draw_openings
-from jaxgames.evaluators import Heuristic, flat_logits
-from jaxgames.progress import note
+from jaxgames.base.progress import note
+from jaxgames.evaluators.base import Heuristic, flat_logits
 
 HERE = Path(__file__).parent
 POSITIONS, PLY = 32, 20

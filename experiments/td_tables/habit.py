@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxgames import Agent, Decision, Game, State
-from jaxgames.agents.base import decide_by_values, lane_keys
-from jaxgames.bitboard import fingerprint, random_bits
+from jaxgames.agents.base import decide_by_values
+from jaxgames.core.bitboard import fingerprint, random_bits
+from jaxgames.core.sampling import batch_keys
 
 
 class Habit(Agent):
@@ -30,5 +31,5 @@ class Habit(Agent):
             whim = (random_bits(seed, actions) >> 41).astype(jnp.float32) / 2**25
             return jnp.where(game.legal(state), whim + wins / 2 + blocks / 4, -jnp.inf)
 
-        keys = lane_keys(key, states)
+        keys = batch_keys(key, states)
         return decide_by_values(game, keys, states, jax.vmap(liking)(states)), None

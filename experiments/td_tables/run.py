@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import jaxgames
-from experiments.every_line import worst_outcome
 from experiments.study import NO_MATCHES, SEEDS, draw_band, over_seeds, train, write_csv
+from jaxgames.solver.every_line import worst_outcome
 
 HERE = Path(__file__).parent
 TABLES = {

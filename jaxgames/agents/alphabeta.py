@@ -12,11 +12,13 @@ import pydantic
 from jax import Array, lax
 
 from jaxgames.agents import ordering
-from jaxgames.agents.base import Agent, Decision, decide_by_values, fold, lane_keys
-from jaxgames.core import Game
-from jaxgames.evaluators import Evaluator, Heuristic, evaluate
-from jaxgames.frozen import select, take
-from jaxgames.state import State
+from jaxgames.agents.base import Agent, decide_by_values
+from jaxgames.base.frozen import select, take
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, fold
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator, Heuristic, evaluate
 
 _PASSES_BETWEEN_REFILLS = 16
 _TIE_MARGIN = 1e-6
@@ -24,14 +26,14 @@ _TIE_MARGIN = 1e-6
 
 class _Frame(NamedTuple):
     state: State
-    tickets: Array
-    last_ticket: Array
+    sort_keys: Array
+    last_key: Array
     alpha: Array
     beta: Array
     best: Array
 
 
-class _Lanes(NamedTuple):
+class _Workers(NamedTuple):
     stacks: _Frame  # [W, depth + 1]
     level: Array  # of the frame on top; -1 in an idle lane
     job: Array  # which position of the batch the lane is searching
@@ -52,7 +54,7 @@ class AlphaBeta(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys = lane_keys(key, states)
+        keys = batch_keys(key, states)
         values, _ = self.search(game, keys, states)
         return decide_by_values(game, fold(keys, 0), states, values), None
 
@@ -62,14 +64,14 @@ class AlphaBeta(Agent):
 
         Illegal moves have minus infinity. With pruning, a move worse than the best has a bound.
         """
-        keys = fold(lane_keys(key, states), 1)
+        keys = fold(batch_keys(key, states), 1)
         count = len(keys)
         is_cpu = jax.default_backend() == "cpu"  # where an idle lane costs as much as a busy one
         width = min(count, max(32, min(count // 8, 512)) if is_cpu else 65_536)
         infinity = jnp.full(count, jnp.inf, jnp.float32)
         roots, _ = self._open(game, fold(keys, 0), states, -infinity, infinity)
 
-        def refill_and_work(carry: tuple[_Lanes, Array]) -> tuple[_Lanes, Array]:
+        def refill_and_work(carry: tuple[_Workers, Array]) -> tuple[_Workers, Array]:
             lanes, started = carry
             job = started + jnp.cumsum(lanes.level < 0, dtype=jnp.int32) - 1
             takes = (lanes.level < 0) & (job < count)
@@ -85,7 +87,7 @@ class AlphaBeta(Agent):
             )
             return lanes, started + takes.sum(dtype=jnp.int32)
 
-        idle = _Lanes(
+        idle = _Workers(
             stacks=take(roots, jnp.zeros((width, self.depth + 1), jnp.int32)),
             level=jnp.full(width, -1, jnp.int32),
             job=jnp.zeros(width, jnp.int32),
@@ -100,17 +102,17 @@ class AlphaBeta(Agent):
         )
         return lanes.values, lanes.nodes
 
-    def _visit(self, game: Game, keys: Array, lanes: _Lanes) -> _Lanes:
+    def _visit(self, game: Game, keys: Array, lanes: _Workers) -> _Workers:
         """Each lane tries its top frame's next move, or hands that frame's value down."""
         stacks, level, job = lanes.stacks, lanes.level, lanes.job
         each, is_busy = jnp.arange(len(level), dtype=jnp.int32), level >= 0
         top = take(stacks, (each, level))
-        ticket = ordering.following(top.tickets, top.last_ticket)
-        tries = is_busy & (ticket != ordering.NONE) & ((top.best < top.beta) | (not self.prunes))
+        sort_key = ordering.following(top.sort_keys, top.last_key)
+        tries = is_busy & (sort_key != ordering.NONE) & ((top.best < top.beta) | (not self.prunes))
         pops = is_busy & ~tries
 
         children = jax.vmap(game.step)(
-            top.state.replace(past=lanes.past), ordering.action_of(ticket)
+            top.state.replace(past=lanes.past), ordering.action_of(sort_key)
         )
         nodes = lanes.nodes.at[job].add(tries)
         # At the root the window stays open just below the best, so that ties are found exactly.
@@ -123,11 +125,11 @@ class AlphaBeta(Agent):
         value = jnp.where(pops, -top.best, -child_value)
         value = jnp.where(is_busy & ~pushes & (receiver >= 0), value, -jnp.inf)
         stacks = _write(stacks, (each, level + 1), child)
-        last_ticket = stacks.last_ticket.at[each, level].set(ticket)
-        root_move = ordering.action_of(last_ticket[:, 0])
+        last_key = stacks.last_key.at[each, level].set(sort_key)
+        root_move = ordering.action_of(last_key[:, 0])
         return lanes._replace(
             stacks=stacks._replace(
-                last_ticket=last_ticket, best=stacks.best.at[each, receiver].max(value)
+                last_key=last_key, best=stacks.best.at[each, receiver].max(value)
             ),
             level=receiver + pushes,
             past=children.past,
@@ -141,8 +143,8 @@ class AlphaBeta(Agent):
         logits, values = evaluate(self.evaluator, game, keys, states)
         frame = _Frame(
             state=states.replace(past=None),
-            tickets=ordering.tickets(logits, jax.vmap(game.legal)(states)),
-            last_ticket=jnp.full(len(keys), ordering.FIRST),
+            sort_keys=ordering.sort_keys(logits, jax.vmap(game.legal)(states)),
+            last_key=jnp.full(len(keys), ordering.FIRST),
             alpha=alpha,
             beta=beta,
             best=jnp.full_like(alpha, -jnp.inf),

@@ -5,10 +5,12 @@ from typing import Any
 import jax
 from jax import Array
 
-from jaxgames.agents.base import Agent, Decision, decide_by_values, fold, lane_keys
+from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.successors import move_values
-from jaxgames.core import Game
-from jaxgames.state import State
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, fold
+from jaxgames.core.state import State
 
 _CPU_WIDTH = 1024  # few moves are legal, so a wider last chunk would be mostly padding
 
@@ -20,7 +22,7 @@ class Greedy(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys, legal = lane_keys(key, states), jax.vmap(game.legal)(states)
+        keys, legal = batch_keys(key, states), jax.vmap(game.legal)(states)
         values = move_values(
             self.evaluator, game, fold(keys, 0), states, legal, game.num_actions, _CPU_WIDTH
         )

@@ -6,12 +6,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.agents.base import Agent, Decision, decide_by_values, fold, lane_keys
+from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.successors import move_values
-from jaxgames.core import Game
-from jaxgames.evaluators import Evaluator, Rollout
-from jaxgames.frozen import Count, SettingError
-from jaxgames.state import State
+from jaxgames.base.frozen import Count, SettingError
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, fold
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator
+from jaxgames.evaluators.rollout import Rollout
 
 _DEFAULT_PLAYOUTS = 32
 
@@ -32,7 +35,7 @@ class MonteCarlo(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys = [fold(lane_keys(key, states), purpose) for purpose in range(3)]
+        keys = [fold(batch_keys(key, states), purpose) for purpose in range(3)]
         shares = jax.vmap(self.shares)(keys[0], jax.vmap(game.candidates)(states))
         most = self.budget or game.num_actions * (self.playouts or _DEFAULT_PLAYOUTS)
         means = move_values(self.evaluator, game, keys[1], states, shares, most)

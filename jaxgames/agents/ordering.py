@@ -1,7 +1,7 @@
 """Move ordering for depth-first searches, with no sort.
 
-Each move gets an int32 ticket: its priority in the high bits and its action in the low ones. The
-next move is then the highest ticket below the last one used, which is a plain vector maximum.
+Each move gets an int32 sort_key: its priority in the high bits and its action in the low ones. The
+next move is then the highest sort_key below the last one used, which is a plain vector maximum.
 """
 
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ FIRST, NONE = np.int32(2**31 - 1), np.int32(-(2**31))
 _ACTION_MASK = 511
 
 
-def tickets(priorities: Array, legal: Array) -> Array:
+def sort_keys(priorities: Array, legal: Array) -> Array:
     """int32[..., A] from float32 priorities. Among equals, the lower action goes first."""
     bits = lax.bitcast_convert_type(priorities, jnp.int32)
     in_order = bits ^ (bits >> 31 & FIRST)  # negative floats count downwards
@@ -20,11 +20,11 @@ def tickets(priorities: Array, legal: Array) -> Array:
     return jnp.where(legal, in_order & ~_ACTION_MASK | _ACTION_MASK - 1 - actions, NONE)
 
 
-def following(tickets: Array, last: Array) -> Array:
-    """The ticket after `last`, which starts as FIRST; NONE when all are used."""
-    return jnp.where(tickets < last[..., None], tickets, NONE).max(axis=-1)
+def following(sort_keys: Array, last: Array) -> Array:
+    """The sort_key after `last`, which starts as FIRST; NONE when all are used."""
+    return jnp.where(sort_keys < last[..., None], sort_keys, NONE).max(axis=-1)
 
 
-def action_of(ticket: Array) -> Array:
-    """The action that a ticket stands for."""
-    return _ACTION_MASK - 1 - (ticket & _ACTION_MASK)
+def action_of(sort_key: Array) -> Array:
+    """The action that a sort_key stands for."""
+    return _ACTION_MASK - 1 - (sort_key & _ACTION_MASK)

@@ -5,11 +5,13 @@ from typing import Any
 import jax
 from jax import Array
 
-from jaxgames.agents.base import Agent, Decision, choose, fold, lane_keys, mask_logits
-from jaxgames.core import Game
-from jaxgames.evaluators import evaluate
-from jaxgames.frozen import NonNegative
-from jaxgames.state import State
+from jaxgames.agents.base import Agent
+from jaxgames.base.frozen import NonNegative
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, choose, fold, mask_logits
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import evaluate
 
 
 class Policy(Agent):
@@ -22,7 +24,7 @@ class Policy(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys = lane_keys(key, states)
+        keys = batch_keys(key, states)
         legal = jax.vmap(game.candidates if self.sensible else game.legal)(states)
         logits, values = evaluate(self.evaluator, game, fold(keys, 0), states)
         logits = mask_logits(logits, legal)

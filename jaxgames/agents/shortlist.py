@@ -9,12 +9,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.agents.base import MASKED, Agent, Decision, choose, decide_by_values, fold, lane_keys
+from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.successors import move_values
-from jaxgames.core import Game
-from jaxgames.evaluators import Rollout
-from jaxgames.frozen import Count, Fraction
-from jaxgames.state import State
+from jaxgames.base.frozen import Count, Fraction
+from jaxgames.core.decision import Decision
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import MASKED, batch_keys, choose, fold
+from jaxgames.core.state import State
+from jaxgames.evaluators.rollout import Rollout
 
 
 class Shortlist(Agent):
@@ -28,7 +30,7 @@ class Shortlist(Agent):
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, None]:
-        keys = lane_keys(key, states)
+        keys = batch_keys(key, states)
         results = self.results(game, fold(keys, 0), states)
         return decide_by_values(game, fold(keys, 1), states, results), None
 

@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.core import Game
-from jaxgames.evaluators import Evaluator, evaluate
-from jaxgames.frozen import take
-from jaxgames.state import State
+from jaxgames.base.frozen import take
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator, evaluate
 
 
 def move_values(

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.core import Game
-from jaxgames.state import State
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 
 _PLAYOUTS = 256
 _TO_CONFIRM_A_CLAIM, _WITHOUT_A_CLAIM = 0.5, 0.8  # shares of playouts in which a stone is lost

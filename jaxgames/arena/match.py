@@ -7,25 +7,28 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jaxgames.arena.engine import Engine, Session
 from jaxgames.arena.openings import draw_openings
+from jaxgames.arena.players import Player
 from jaxgames.arena.referee import Played, play_games
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import require_free, save_match
-from jaxgames.arena.seats import Player, seated
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Count, Frozen, Natural, SettingError, repeat, take
-from jaxgames.memory import bytes_of, require_room
-from jaxgames.progress import Report, progress_bar
+from jaxgames.arena.seats import seated
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, take
+from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.base.progress import Report, progress_bar
+from jaxgames.core.game import Game
+from jaxgames.gtp.engine import Engine, Session
 
 
-class Terms(Frozen):
+class MatchConfig(Frozen):
     """How many games, and what decides their openings."""
 
     games: Count
     seed: Natural
     opening_plies: Natural | None
+
+    stored_as = "Terms"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,7 +51,7 @@ def match(
 
     `out` is a new folder for the result and the games, in which the players go by `names`.
     """
-    terms = Terms(games=games, seed=seed, opening_plies=opening_plies)
+    terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     game = adapt(game, [first, second])
     if out is not None:
         require_free(Path(out))
@@ -89,11 +92,11 @@ def require_pairs(name: str, games: int) -> None:
 
 
 def play_match(
-    game: Game, players: tuple[Player, Player], terms: Terms, report: Report
+    game: Game, players: tuple[Player, Player], terms: MatchConfig, report: Report
 ) -> MatchResult:
     """All pairs at once, or with an engine as many at once as it has processes."""
     per_game = bytes_of(game.init()) + 16 * game.num_actions
-    require_room(8 * terms.games * per_game, f"a match of {terms.games:,} games", "games")
+    check_memory(8 * terms.games * per_game, f"a match of {terms.games:,} games", "games")
     pairs = terms.games // 2
     opening_key, play_key = jax.random.split(jax.random.key(terms.seed))
     openings = draw_openings(game, opening_key, pairs, terms.opening_plies)

@@ -6,12 +6,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import choose_any, lane_keys
-from jaxgames.bitboard import fingerprint
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import repeat, take
-from jaxgames.state import State
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import repeat, take
+from jaxgames.core.bitboard import fingerprint
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.core.state import State
 
 _TRIES_PER_OPENING = 8
 
@@ -49,6 +49,6 @@ def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) 
 
 @jax.jit
 def _extend(game: Game, key: Array, states: State) -> tuple[State, Array, Array]:
-    actions = choose_any(lane_keys(key, states), jax.vmap(game.candidates)(states))
+    actions = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
     states = jax.vmap(game.step)(states, actions)
     return states, actions, fingerprint(states.mover, states.opponent)

@@ -1,4 +1,4 @@
-"""One Elo fit to many matches (Bradley and Terry, 1952), with pairs of games as the unit."""
+"""Elo from one match, and one fit to many (Bradley and Terry, 1952), by pairs of games."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -71,3 +71,31 @@ def _fit(
     contrasts = np.eye(players) - np.eye(players)[anchor]
     covariance = contrasts @ np.linalg.solve(curvature, contrasts.T) * dispersion
     return _ELO * contrasts @ strengths, _ELO**2 * covariance
+
+
+def elo(score: float) -> float | None:
+    """The difference in rating that predicts `score`; None where that is unbounded."""
+    return 400 * math.log10(score / (1 - score)) if 1e-12 < score < 1 - 1e-12 else None
+
+
+def score_interval(pair_scores: np.ndarray) -> tuple[float, float]:
+    """A 95% interval for the mean of scores in [0, 1].
+
+    Each bound is a score test, as Wilson's interval is, and equals his when pairs are all won or
+    lost. So it gains from an opening's bias cancelling within a pair, and keeps a width when all
+    pairs end alike.
+    """
+    scores = np.asarray(pair_scores, float)
+    return _lower_bound(scores), 1 - _lower_bound(1 - scores)
+
+
+def _lower_bound(scores: np.ndarray) -> float:
+    """The lowest mean that the sample does not reject, among mixtures of it with lost pairs.
+
+    Such a mixture with mean m has the variance m (scale - m), so this is a quadratic's root.
+    """
+    if not scores.any():
+        return 0.0
+    mean, scale, slack = scores.mean(), (scores**2).sum() / scores.sum(), _Z**2 / len(scores)
+    middle = mean + slack * scale / 2
+    return float((middle - math.sqrt(middle**2 - (1 + slack) * mean**2)) / (1 + slack))

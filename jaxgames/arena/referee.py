@@ -10,13 +10,13 @@ from jax import Array
 from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.openings import Openings
 from jaxgames.arena.seats import Seat
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.formats.gtp_client import EngineError
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import take
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 from jaxgames.formats.record import result_text
-from jaxgames.frozen import take
-from jaxgames.games import Go
-from jaxgames.state import State
+from jaxgames.games.go.rules import Go
+from jaxgames.gtp.client import EngineError
 
 _RESULT_LETTERS = {"resignation": "R", "time-out": "T"}  # SGF's; any other fault is a forfeit
 

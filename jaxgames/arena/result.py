@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxgames.arena.elo import elo, score_interval
+from jaxgames.arena.ratings import elo, score_interval
 from jaxgames.arena.referee import Played
 
 

@@ -9,16 +9,17 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxgames.arena.players import Player
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.seats import Player
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.files import read_versioned, write_atomically
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import read_versioned, write_atomically
+from jaxgames.base.frozen import stored_name
+from jaxgames.base.settings import values_of
+from jaxgames.core.game import Game
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf_writer import to_sgf
-from jaxgames.games import spec_of
-from jaxgames.settings import values_of
+from jaxgames.games.registry import spec_of
 
 FORMAT, VERSION = "jaxgames-match", 1
 MATCH = "match.json"
@@ -36,11 +37,11 @@ def require_free(folder: Path) -> None:
 
 def describe_player(name: str, player: Player) -> dict[str, Any]:
     """Its settings, and for an agent the kind of its evaluator and a hash of that one's numbers."""
-    description = {"name": name, "kind": type(player).__name__, "settings": values_of(player)}
+    description = {"name": name, "kind": stored_name(player), "settings": values_of(player)}
     if evaluator := getattr(player, "evaluator", None):
         numbers = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(evaluator))
         digest = f" {hashlib.sha256(numbers).hexdigest()[:16]}" if numbers else ""
-        description["evaluator"] = type(evaluator).__name__ + digest
+        description["evaluator"] = stored_name(evaluator) + digest
     return dict(json.loads(json.dumps(description, default=float)))
 
 

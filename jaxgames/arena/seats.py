@@ -8,16 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import Agent, lane_keys
-from jaxgames.agents.search import TreeSearch
-from jaxgames.arena.engine import Engine, Session
-from jaxgames.core import Game
-from jaxgames.devices import usable_cores
-from jaxgames.formats.gtp_client import EngineError
-from jaxgames.frozen import take
-from jaxgames.state import State
+from jaxgames.agents.base import Agent
+from jaxgames.arena.players import Player
+from jaxgames.base.devices import usable_cores
+from jaxgames.base.frozen import take
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys
+from jaxgames.core.state import State
+from jaxgames.gtp.client import EngineError
+from jaxgames.gtp.engine import Engine, Session
+from jaxgames.search.mcts import TreeSearch
 
-Player = Agent | Engine
 Lines = Sequence[Sequence[int]]  # each game's moves from the start
 
 _WORTH_COMPILING = 8192  # simulations in one move of a whole batch
@@ -67,7 +68,7 @@ class _AgentSeat(Seat):
         began, over = time.perf_counter(), np.asarray(states.over)
         self._narrow(over)
         if self._lanes is not None:
-            key, states = take((lane_keys(key, states), states), self._lanes)
+            key, states = take((batch_keys(key, states), states), self._lanes)
         decision, self._memory = self._agent.act(self._game, key, states, self._memory)
         actions = np.zeros(len(over), int)
         actions[slice(None) if self._lanes is None else self._lanes] = decision.action

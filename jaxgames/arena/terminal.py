@@ -13,18 +13,19 @@ import numpy as np
 
 from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.match import adapt
-from jaxgames.arena.seats import Player, Seat, seated
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.files import write_atomically
-from jaxgames.formats.gtp_client import EngineError
-from jaxgames.formats.line import Line
+from jaxgames.arena.players import Player
+from jaxgames.arena.seats import Seat, seated
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import write_atomically
+from jaxgames.base.frozen import repeat
+from jaxgames.base.text import printable
+from jaxgames.core.game import Game
+from jaxgames.core.notation import parse_action
+from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record, result_text
 from jaxgames.formats.sgf_writer import to_sgf
-from jaxgames.frozen import repeat
-from jaxgames.games import Go
-from jaxgames.notation import parse_action
-from jaxgames.text import printable
+from jaxgames.games.go.rules import Go
+from jaxgames.gtp.client import EngineError
 
 _SIDES = ("Black", "White")
 _COMMANDS = "undo, hint, moves, resign or quit"
@@ -71,7 +72,7 @@ class _Sitting:
             person,
             path,
         )
-        self._line, self._result = Line(game), ""
+        self._line, self._result = GameHistory(game), ""
         self._key = jax.random.key(
             np.random.default_rng().integers(2**31) if seed is None else seed
         )

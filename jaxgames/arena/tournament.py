@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from jaxgames.arena.match import Terms, adapt, play_match
+from jaxgames.arena.match import MatchConfig, adapt, play_match
+from jaxgames.arena.players import Player
 from jaxgames.arena.ratings import fit_ratings
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import MATCH, describe_player, load_match, save_match
-from jaxgames.arena.seats import Player
-from jaxgames.core import Game
-from jaxgames.errors import UsageError, unknown
-from jaxgames.files import own_folder, write_atomically
-from jaxgames.games import spec_of
-from jaxgames.progress import progress_bar
-from jaxgames.settings import defaults_of, values_of
+from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.files import own_folder, write_atomically
+from jaxgames.base.progress import progress_bar
+from jaxgames.base.settings import defaults_of, values_of
+from jaxgames.core.game import Game
+from jaxgames.games.registry import spec_of
 
 FORMAT, VERSION = "jaxgames-tournament", 1
 MARKER, RESULTS = "tournament.json", "results.json"
@@ -103,7 +103,7 @@ def tournament(
     """
     if not isinstance(players, Mapping) or len(players) < 2:
         raise UsageError("a tournament needs two or more players, each under a name")
-    names, terms = list(players), Terms(games=games, seed=seed, opening_plies=opening_plies)
+    names, terms = list(players), MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     if (anchor := anchor or names[0]) not in names:
         raise unknown("anchor", anchor, names)
     rules = adapt(game, list(players.values()))
@@ -150,7 +150,7 @@ def _claim(
     out: str | os.PathLike[str] | None,
     game: Game,
     players: Mapping[str, Player],
-    terms: Terms,
+    terms: MatchConfig,
     anchor: str,
 ) -> Iterator[None]:
     if out is None:

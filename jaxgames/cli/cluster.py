@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import jax
 
-from jaxgames.errors import UsageError
-from jaxgames.progress import note
-from jaxgames.text import printable
+from jaxgames.base.errors import UsageError
+from jaxgames.base.progress import note
+from jaxgames.base.text import printable
 
 _LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+):[0-9]+")
 

@@ -10,13 +10,13 @@ from typing import Any
 import cyclopts
 import jax
 
-from jaxgames.cli import playing, studying, sweeping, training
-from jaxgames.errors import UsageError
-from jaxgames.progress import note
-from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.errors import UsageError
+from jaxgames.base.progress import note
+from jaxgames.base.text import printable
+from jaxgames.cli import inspect, play, sweep, train
 from jaxgames.runs.interrupts import stop
 from jaxgames.solver.solve import NodeLimitError
-from jaxgames.text import printable
 
 _app = cyclopts.App(
     name="jaxgames",
@@ -25,17 +25,17 @@ _app = cyclopts.App(
     result_action="return_value",
 )
 for _command in (
-    training.train,
-    sweeping.sweep,
-    sweeping.report,
-    training.export,
-    playing.match,
-    playing.tournament,
-    playing.play,
-    playing.gtp,
-    studying.solve,
-    studying.records,
-    studying.analyze,
+    train.train,
+    sweep.sweep,
+    sweep.report,
+    train.export,
+    play.match,
+    play.tournament,
+    play.play,
+    play.gtp,
+    inspect.solve,
+    inspect.records,
+    inspect.analyze,
 ):
     _app.command(_command)
 

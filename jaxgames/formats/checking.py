@@ -11,12 +11,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import select, stack, take
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 from jaxgames.formats.record import Move, Problem, Record
 from jaxgames.formats.sources import read_path
-from jaxgames.frozen import select, stack, take
-from jaxgames.state import State
 
 _BATCHES = (16, 2048)  # only these sizes are compiled
 _ANY_COLOUR = -1

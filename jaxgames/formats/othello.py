@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
+from jaxgames.base.errors import UsageError
+from jaxgames.base.text import unicode_encoding
+from jaxgames.core.game import Game
+from jaxgames.core.notation import parse_action, split_moves
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
-from jaxgames.games import make
-from jaxgames.notation import parse_action, split_moves
-from jaxgames.text import unicode_encoding
+from jaxgames.games.registry import make
 
 _HEADER_BYTES, _GAME_BYTES = 16, 68
 _TAG = re.compile(r'\[(\w+)\s+"(.*)"\s*\]')

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.games import Go
+from jaxgames.base.errors import UsageError
+from jaxgames.core.game import Game
+from jaxgames.games.go.rules import Go
 
 MAX_MOVES = 10_000
 

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 from sgfmill import sgf_grammar
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
+from jaxgames.base.errors import UsageError
+from jaxgames.core.game import Game
+from jaxgames.core.notation import parse_action
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, for_records
 from jaxgames.formats.sgf_encoding import decode_sgf
-from jaxgames.games import GAMES, Go, make
-from jaxgames.notation import parse_action
+from jaxgames.games.go.rules import Go
+from jaxgames.games.registry import GAMES, make
 
 MAX_GAME_BYTES = 4 * 2**20
 MAX_NESTING = 20_000

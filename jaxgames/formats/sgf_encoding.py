@@ -4,7 +4,7 @@ import re
 
 import charset_normalizer
 
-from jaxgames.text import unicode_encoding
+from jaxgames.base.text import unicode_encoding
 
 # What files so labelled are really written in.
 _SUPERSETS = {

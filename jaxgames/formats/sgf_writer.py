@@ -2,10 +2,11 @@
 
 from sgfmill import sgf_grammar
 
+from jaxgames.base.text import printable
 from jaxgames.formats.record import Record
 from jaxgames.formats.sgf import GAME_NUMBERS
-from jaxgames.games import Go, spec_of
-from jaxgames.text import printable
+from jaxgames.games.go.rules import Go
+from jaxgames.games.registry import spec_of
 
 
 def to_sgf(record: Record) -> bytes:

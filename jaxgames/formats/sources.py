@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from jaxgames.core import Game
+from jaxgames.base.text import unicode_encoding
+from jaxgames.core.game import Game
 from jaxgames.formats.othello import looks_like_transcript, read_transcripts, read_wthor
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
-from jaxgames.text import unicode_encoding
 
 MAX_FILE_BYTES = 64 * 2**20
 

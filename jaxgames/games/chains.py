@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxgames.bitboard import ORTHOGONAL, Bitboard, Shape, Words, concatenate, split, union
-from jaxgames.frozen import Frozen, Tree
-from jaxgames.fusion import once
-from jaxgames.state import State
+from jaxgames.base.frozen import Frozen, Tree
+from jaxgames.base.fusion import once
+from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, Shape, Words, concatenate, split, union
+from jaxgames.core.state import State
 
 
 class Chains(Frozen):

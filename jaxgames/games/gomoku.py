@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames import symmetry
-from jaxgames.bitboard import Bitboard, union
-from jaxgames.core import Game
-from jaxgames.frozen import Count, SettingError
-from jaxgames.state import State
+from jaxgames.base.frozen import Count, SettingError
+from jaxgames.core import symmetry
+from jaxgames.core.bitboard import Bitboard, union
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 

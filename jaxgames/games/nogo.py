@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames import symmetry
-from jaxgames.bitboard import Bitboard
-from jaxgames.core import Game
+from jaxgames.core import symmetry
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 from jaxgames.games.chains import breathless, find_chains, place
-from jaxgames.state import State
 
 
 class NoGo(Game):

@@ -5,12 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames import symmetry
-from jaxgames.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, Shape, union
-from jaxgames.core import Game
-from jaxgames.frozen import SettingError
-from jaxgames.fusion import once
-from jaxgames.state import State
+from jaxgames.base.frozen import SettingError
+from jaxgames.base.fusion import once
+from jaxgames.core import symmetry
+from jaxgames.core.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, Shape, union
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 
 _DIRECTIONS = ORTHOGONAL + DIAGONAL
 

@@ -7,24 +7,25 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.core import Game
-from jaxgames.devices import ONE_DEVICE, Devices
-from jaxgames.evaluators import Uniform
-from jaxgames.learners.base import Learner, Loader, Metrics
-from jaxgames.learners.initial import initial_weights
-from jaxgames.learners.replay import Replay
-from jaxgames.learners.search import Search
-from jaxgames.learners.selfplay import Lanes, SelfPlay
-from jaxgames.learners.update import Fit, Optimizer, mean_losses
+from jaxgames.base.devices import ONE_DEVICE, Devices
+from jaxgames.core.game import Game
+from jaxgames.evaluators.base import Uniform
+from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.search_config import Search
+from jaxgames.learners.warm_start import initial_weights
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
+from jaxgames.training.replay import Replay
+from jaxgames.training.selfplay import SelfPlay, SelfPlayState
+from jaxgames.training.types import Metrics
+from jaxgames.training.update import Optimizer, TrainState, mean_losses
 
 
 class Training(NamedTuple):
     """All that AlphaZero carries from one iteration to the next."""
 
-    fit: Fit
-    lanes: Lanes
+    fit: TrainState
+    lanes: SelfPlayState
 
 
 class AlphaZero(Learner):
@@ -48,12 +49,12 @@ class AlphaZero(Learner):
         self.devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
         count, selfplay = self.devices.count, self.selfplay
         share = selfplay.replace(games=selfplay.games // count, replay=-(-selfplay.replay // count))
-        share.require_room(game)
+        share.check_memory(game)
         states = jax.eval_shape(share.init, game).states
-        self.search.agent(Uniform()).require_room(
+        self.search.agent(Uniform()).check_memory(
             game, states, "search.simulations or selfplay.games"
         )
-        self.optimizer.require_room(game, self.network)
+        self.optimizer.check_memory(game, self.network)
         if selfplay.final_board_weight is not None and not self.network.is_residual:
             warnings.warn(
                 f"selfplay.final_board_weight does nothing, as network.kind={self.network.kind} "
@@ -70,7 +71,7 @@ class AlphaZero(Learner):
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
         play_key, update_key = jax.random.split(key)
         agent = self.search.agent(self.model(state))
-        lanes, tally = self.selfplay.play(game, agent, play_key, state.lanes, self.devices)
+        lanes, stats = self.selfplay.play(game, agent, play_key, state.lanes, self.devices)
         fit, history = state.fit, []
         # A loop in Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
         for number, chosen in enumerate(self._batches(update_key)):
@@ -80,7 +81,7 @@ class AlphaZero(Learner):
             history.append(losses)
 
         positions = self.selfplay.games * self.selfplay.moves
-        return Training(fit, lanes), mean_losses(history) | tally.metrics() | {
+        return Training(fit, lanes), mean_losses(history) | stats.metrics() | {
             "positions": positions,
             "evaluations": positions * (self.search.simulations + 1),
         }
@@ -90,8 +91,14 @@ class AlphaZero(Learner):
 
     @jax.jit
     def update(
-        self, game: Game, key: Array, number: Array, fit: Fit, replay: Replay, chosen: Any = None
-    ) -> tuple[Fit, dict[str, Array]]:
+        self,
+        game: Game,
+        key: Array,
+        number: Array,
+        fit: TrainState,
+        replay: Replay,
+        chosen: Any = None,
+    ) -> tuple[TrainState, dict[str, Array]]:
         """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
         sample_key, symmetry_key = jax.random.split(jax.random.fold_in(key, number))
         size = self.optimizer.batch_size

@@ -1,22 +1,18 @@
 """The Learner: what the training loop needs from a method."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
-from jaxgames.core import Game
-from jaxgames.devices import Devices
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Frozen
-from jaxgames.trained import Trained
-
-Metrics = dict[str, Any]  # numbers or None, and a name under "stage"
-
-
-Recorded = tuple[Sequence[int], int | None]  # a game's actions, and Black's outcome if it is known
+from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen
+from jaxgames.core.game import Game
+from jaxgames.evaluators.trained import Trained
+from jaxgames.training.types import Metrics, Recorded
 
 
 class Loader(NamedTuple):

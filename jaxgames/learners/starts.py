@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import choose_any, lane_keys
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
+from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.core.state import State
 from jaxgames.learners.base import Loader
-from jaxgames.memory import bytes_of, require_room
-from jaxgames.state import State
 
 _RANDOM = -1
 
@@ -35,7 +35,7 @@ class Starts(Frozen):
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
         """The section with its positions. They are fewer than `count` if games end before them."""
-        require_room(4 * self.count * bytes_of(game.init()), "the starts", "starts.count")
+        check_memory(4 * self.count * bytes_of(game.init()), "the starts", "starts.count")
         last = min(self.last_ply, game.max_plies)
         lines = self._recorded(game, loader) if self.records else [[_RANDOM] * (last + 1)]
         lines = [lines[number % len(lines)] for number in range(self.count)]
@@ -86,6 +86,6 @@ class Starts(Frozen):
 
 @jax.jit
 def _extend(game: Game, key: Array, states: State, actions: Array, where: Array) -> State:
-    random = choose_any(lane_keys(key, states), jax.vmap(game.candidates)(states))
+    random = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
     after = jax.vmap(game.step)(states, jnp.where(actions == _RANDOM, random, actions))
     return select(where, after, states)

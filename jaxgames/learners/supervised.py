@@ -7,15 +7,16 @@ import numpy as np
 import pydantic
 from jax import Array
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.learners.base import Learner, Loader, Metrics
-from jaxgames.learners.corpus import UNKNOWN, Split, scattered, split_games
-from jaxgames.learners.fitting import fit_examples, held_out_metrics
-from jaxgames.learners.initial import initial_weights
-from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.base.errors import UsageError
+from jaxgames.core.game import Game
+from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.warm_start import initial_weights
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
+from jaxgames.training.dataset import UNKNOWN, Split, scattered, split_games
+from jaxgames.training.types import Metrics
+from jaxgames.training.update import Optimizer, TrainState
+from jaxgames.training.validation import fit_examples, held_out_metrics
 
 HeldOut = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
@@ -26,10 +27,10 @@ WHERE_TO_FIND_RECORDS = (
 _MOST_HELD_OUT = 1024  # positions that are measured in each iteration
 
 
-class Study(NamedTuple):
+class SupervisedState(NamedTuple):
     """All that supervised learning carries from one iteration to the next."""
 
-    fit: Fit
+    fit: TrainState
     iteration: Array
 
 
@@ -60,20 +61,22 @@ class Supervised(Learner):
 
     def adapt(self, game: Game) -> Game:
         game = self.network.adapt(game)
-        self.optimizer.require_room(game, self.network)
+        self.optimizer.check_memory(game, self.network)
         return game
 
-    def init(self, game: Game, key: Array) -> Study:
+    def init(self, game: Game, key: Array) -> SupervisedState:
         weights = self.first_weights or self.network.init(game, key)
-        return Study(self.optimizer.init(weights), jnp.int64(0))
+        return SupervisedState(self.optimizer.init(weights), jnp.int64(0))
 
-    def step(self, game: Game, key: Array, state: Study) -> tuple[Study, Metrics]:
+    def step(
+        self, game: Game, key: Array, state: SupervisedState
+    ) -> tuple[SupervisedState, Metrics]:
         fit, metrics = imitate(
             game, self.network, self.optimizer, key, state.fit, self.games, int(state.iteration)
         )
-        return Study(fit, state.iteration + 1), metrics
+        return SupervisedState(fit, state.iteration + 1), metrics
 
-    def model(self, state: Study) -> Model:
+    def model(self, state: SupervisedState) -> Model:
         return Model(architecture=self.network, weights=state.fit.weights)
 
 
@@ -100,10 +103,10 @@ def imitate(
     network: Architecture,
     optimizer: Optimizer,
     key: Array,
-    fit: Fit,
+    fit: TrainState,
     games: Split,
     iteration: int,
-) -> tuple[Fit, Metrics]:
+) -> tuple[TrainState, Metrics]:
     """One iteration, counted from 0."""
     count = optimizer.updates * optimizer.batch_size
     positions = scattered(len(games.training.actions), iteration * count, count)

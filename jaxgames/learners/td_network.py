@@ -6,16 +6,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.agents.base import Agent, fold
+from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
-from jaxgames.core import Game
-from jaxgames.evaluators import for_mover
-from jaxgames.frozen import Fraction
-from jaxgames.learners.selfplay import keys_by_lane
-from jaxgames.learners.sparring import Bouts
-from jaxgames.learners.temporal import Exploration, lambda_returns
-from jaxgames.learners.value import Harvest, ValueLearner
+from jaxgames.base.frozen import Fraction
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import fold, indexed_keys
+from jaxgames.core.state import for_mover
+from jaxgames.learners.value_learner import ValueLearner, ValueTargets
 from jaxgames.networks.model import Model
+from jaxgames.training.exploration import Exploration, lambda_returns
+from jaxgames.training.opponent_play import OpponentPlayState
 
 
 class NetworkTD(ValueLearner):
@@ -28,18 +28,18 @@ class NetworkTD(ValueLearner):
     def default_agent(self) -> str:
         return "greedy"
 
-    def harvest(
-        self, game: Game, model: Model, rival: Agent | None, key: Array, bouts: Bouts
-    ) -> tuple[Bouts, Harvest]:
-        keys, agent = keys_by_lane(key, self.play.games), Greedy(evaluator=model)
+    def collect(
+        self, game: Game, model: Model, opponent: Agent | None, key: Array, bouts: OpponentPlayState
+    ) -> tuple[OpponentPlayState, ValueTargets]:
+        keys, agent = indexed_keys(key, self.play.games), Greedy(evaluator=model)
 
-        def move(bouts: Bouts, number: Array) -> tuple[Bouts, Any]:
-            after, backup, tally = self.exploration.move(
-                game, self.play, agent, rival, fold(keys, number), bouts
+        def move(bouts: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
+            after, backup, stats = self.exploration.move(
+                game, self.play, agent, opponent, fold(keys, number), bouts
             )
-            return after, (backup, tally, jax.vmap(game.legal)(bouts.states).sum())
+            return after, (backup, stats, jax.vmap(game.legal)(bouts.states).sum())
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
-        bouts, (backups, tally, evaluations) = lax.scan(move, bouts, numbers)
+        bouts, (backups, stats, evaluations) = lax.scan(move, bouts, numbers)
         value = for_mover(backups.states, lambda_returns(backups, self.trace))
-        return bouts, Harvest(backups.states, value, backups.is_learnt, tally, evaluations)
+        return bouts, ValueTargets(backups.states, value, backups.is_learnt, stats, evaluations)

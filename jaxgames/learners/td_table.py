@@ -7,26 +7,28 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.agents.base import Agent, fold
+from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.evaluators import Uniform, for_mover
-from jaxgames.frozen import Fraction, NonNegative, SettingError
-from jaxgames.learners.base import Learner, Loader, Metrics
-from jaxgames.learners.search import Search
-from jaxgames.learners.selfplay import Tally, keys_by_lane
-from jaxgames.learners.sparring import Bouts, Sparring
-from jaxgames.learners.temporal import Exploration
-from jaxgames.state import State
-from jaxgames.tables.table import Storage, Table
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Fraction, NonNegative, SettingError
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import fold, indexed_keys
+from jaxgames.core.state import State, for_mover
+from jaxgames.evaluators.base import Uniform
+from jaxgames.evaluators.table.table import Table, TableConfig
+from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.search_config import Search
+from jaxgames.training.exploration import Exploration
+from jaxgames.training.opponent_play import OpponentPlay, OpponentPlayState
+from jaxgames.training.selfplay import EpisodeStats
+from jaxgames.training.types import Metrics
 
 
 class Training(NamedTuple):
     """All that the learner carries from one iteration to the next."""
 
     table: Table
-    bouts: Bouts
+    bouts: OpponentPlayState
 
 
 class TableTD(Learner):
@@ -35,8 +37,8 @@ class TableTD(Learner):
     step_size: Fraction = 0.5
     step_decay: NonNegative = 0.0  # an entry's step is step_size / (1 + step_decay * its updates)
     lookahead: Literal["greedy", "search"] = "greedy"
-    table: Storage = Storage()
-    play: Sparring = Sparring()
+    table: TableConfig = TableConfig()
+    play: OpponentPlay = OpponentPlay()
     exploration: Exploration = Exploration()
     search: Search = Search(gumbel_scale=0, temperature=0, dirichlet_fraction=0)  # no noise
 
@@ -57,7 +59,7 @@ class TableTD(Learner):
         self.table.require_fits(game)
         if self.lookahead == "search":
             states = jax.eval_shape(self.play.init, game).states
-            self.search.agent(Uniform()).require_room(
+            self.search.agent(Uniform()).check_memory(
                 game, states, "search.simulations or play.games"
             )
         return game
@@ -66,14 +68,14 @@ class TableTD(Learner):
         return Training(self.table.blank(game), self.play.init(game))
 
     def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
-        state, tally, sums = self._learn(game, self.play.rival(state.bouts), key, state)
+        state, stats, sums = self._learn(game, self.play.current_opponent(state.bouts), key, state)
         if sums["full"]:
             raise UsageError(
                 f"the table is full, with {state.table.filled():,} of {self.table.entries:,} "
                 "entries in use, so this iteration was not saved; start a new run with more "
                 "table.entries"
             )
-        return state, self.play.metrics(tally) | {
+        return state, self.play.metrics(stats) | {
             "loss": float(sums["squared_error"] / max(sums["updates"], 1)),
             "evaluations": int(sums["evaluations"]),
             "entries": state.table.filled(),
@@ -84,15 +86,15 @@ class TableTD(Learner):
 
     @functools.partial(jax.jit, donate_argnames="state")
     def _learn(
-        self, game: Game, rival: Agent | None, key: Array, state: Training
-    ) -> tuple[Training, Tally, dict[str, Array]]:
-        keys = keys_by_lane(key, self.play.games)
+        self, game: Game, opponent: Agent | None, key: Array, state: Training
+    ) -> tuple[Training, EpisodeStats, dict[str, Array]]:
+        keys = indexed_keys(key, self.play.games)
 
         def move(state: Training, number: Array) -> tuple[Training, Any]:
             table = state.table
             agent = Greedy(evaluator=table) if self._is_greedy else self.search.agent(table)
-            bouts, (states, target, is_learnt), tally = self.exploration.move(
-                game, self.play, agent, rival, fold(keys, number), state.bouts
+            bouts, (states, target, is_learnt), stats = self.exploration.move(
+                game, self.play, agent, opponent, fold(keys, number), state.bouts
             )
             table, errors, is_full = table.update(
                 game, states, for_mover(states, target), is_learnt, self.step_size, self.step_decay
@@ -103,12 +105,12 @@ class TableTD(Learner):
                 "evaluations": self._evaluations(game, state.bouts.states),
                 "full": is_full,
             }
-            return Training(table, bouts), (tally, sums)
+            return Training(table, bouts), (stats, sums)
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
-        (table, bouts), (tally, sums) = lax.scan(move, state, numbers)
+        (table, bouts), (stats, sums) = lax.scan(move, state, numbers)
         state = Training(table, bouts._replace(iteration=bouts.iteration + 1))
-        return state, tally, jax.tree.map(jnp.sum, sums)
+        return state, stats, jax.tree.map(jnp.sum, sums)
 
     @property
     def _is_greedy(self) -> bool:

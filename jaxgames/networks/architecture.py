@@ -7,10 +7,13 @@ import jax.numpy as jnp
 import pydantic
 from jax import Array
 
-from jaxgames.bitboard import Bitboard
-from jaxgames.core import MAX_HISTORY, Feature, Game, stack_planes
-from jaxgames.errors import UsageError, unknown
-from jaxgames.frozen import Count, Frozen, Natural, select
+from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.frozen import Count, Frozen, Natural, select
+from jaxgames.base.settings import find_class
+from jaxgames.base.specs import split_names
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.game import MAX_HISTORY, Feature, Game, stack_planes
+from jaxgames.core.state import State
 from jaxgames.networks.modules import (
     AlphaGo,
     Counting,
@@ -21,8 +24,6 @@ from jaxgames.networks.modules import (
     Perceptron,
     Residual,
 )
-from jaxgames.settings import find_class, split_names
-from jaxgames.state import State
 
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,

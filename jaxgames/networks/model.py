@@ -3,10 +3,10 @@
 import jax
 from jax import Array
 
-from jaxgames.core import Game
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.evaluators.trained import Trained
 from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.state import State
-from jaxgames.trained import Trained
 
 
 class Model(Trained):

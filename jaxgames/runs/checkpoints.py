@@ -15,9 +15,9 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxgames.errors import UsageError
-from jaxgames.files import PARTIAL, flush, require_space
-from jaxgames.memory import bytes_of
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import PARTIAL, flush, require_space
+from jaxgames.base.memory import bytes_of
 from jaxgames.runs.metrics import Row
 
 _CHECKSUMS, _METRICS, _STATE = "checksums.json", "metrics.json", "state"

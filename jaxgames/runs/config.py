@@ -13,22 +13,22 @@ import pydantic
 import tomli_w
 
 from jaxgames.arena.match import require_pairs
-from jaxgames.arena.seats import Player
-from jaxgames.core import Game
-from jaxgames.errors import UsageError, unknown
-from jaxgames.frozen import Count, Frozen, Natural, NonNegative
-from jaxgames.games import make, spec_of
+from jaxgames.arena.players import Player, spec_of_agent
+from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative
+from jaxgames.base.settings import build, defaults_of, find_class, keys_of, values_of
+from jaxgames.base.specs import require_known
+from jaxgames.base.text import unicode_encoding
+from jaxgames.core.game import Game
+from jaxgames.games.registry import make, spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
-from jaxgames.learners.playouts import PlayoutLearner
+from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
 from jaxgames.networks.architecture import NETWORKS
-from jaxgames.runs.catalogue import spec_of_agent
-from jaxgames.settings import build, defaults_of, find_class, keys_of, require_known, values_of
-from jaxgames.text import unicode_encoding
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -71,7 +71,7 @@ class Logging(Frozen):
     tensorboard: bool = True
 
 
-class Plan(Frozen):
+class RunConfig(Frozen):
     """The keys that every training config has, besides `game`. A limit of 0 is no limit."""
 
     learner: str = "alphazero"
@@ -93,7 +93,7 @@ class Config:
 
     game: Game
     learner: Learner
-    plan: Plan
+    plan: RunConfig
 
     def values(self) -> dict[str, Any]:
         """Every key, dotted, with its value."""
@@ -120,7 +120,7 @@ class Config:
     def require_continues(self, saved: Path) -> None:
         """Refuses to resume a run whose saved config differs in more than stopping and logging."""
         # A key that the saved config lacks is newer than the run, which had its default.
-        defaults = defaults_of(Plan) | defaults_of(type(self.learner))
+        defaults = defaults_of(RunConfig) | defaults_of(type(self.learner))
         before = defaults | read_toml(saved)
         changes = [
             f"{key} (was {before.get(key)!r}, now {value!r})"
@@ -139,9 +139,9 @@ def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     """From a preset's name, a TOML file or a mapping. Overrides may be dotted or nested."""
     values = read_values(source) | dotted(overrides or {})
     game_settings = pop_section(values, "game")
-    plan = build(Plan, values)
+    plan = build(RunConfig, values)
     learner = find_class("learner", plan.learner, LEARNERS, Learner)
-    require_known("key", values, ["game", *keys_of(Plan), *keys_of(learner)])
+    require_known("key", values, ["game", *keys_of(RunConfig), *keys_of(learner)])
     game = make_game(values.get("game"), game_settings)
     built = build(learner, values)
     evaluation = plan.evaluation.replace(agent=plan.evaluation.agent or built.default_agent)

@@ -7,14 +7,14 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jaxgames.errors import UsageError
-from jaxgames.files import write_atomically
-from jaxgames.frozen import take
-from jaxgames.games import spec_of
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import write_atomically
+from jaxgames.base.frozen import take
+from jaxgames.core.state import State
+from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.runs.checkpoints import Checkpoints
-from jaxgames.runs.saved import saved_config
-from jaxgames.state import State
+from jaxgames.runs.folder import saved_config
 
 FORMAT, VERSION = "jaxgames-examples", 1
 

@@ -13,19 +13,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames import hosts
 from jaxgames.arena.result import MatchResult
-from jaxgames.devices import Devices
-from jaxgames.errors import UsageError
-from jaxgames.progress import Report, note, progress_bar
-from jaxgames.reports.curve import plot_learning_curve
-from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.base import hosts
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.progress import Report, note, progress_bar
+from jaxgames.evaluators.trained import Trained, describe
 from jaxgames.runs.config import Source, default_folder, read_config
+from jaxgames.runs.curve import plot_learning_curve
 from jaxgames.runs.interrupts import deferred_interrupts
-from jaxgames.runs.keeper import Keeper
 from jaxgames.runs.metrics import Row
-from jaxgames.runs.setup import Setup
-from jaxgames.trained import Trained, describe
+from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.writer import RunWriter
 
 _TOTALS = ("games", "positions", "evaluations", "seconds")
 _PLOT = "learning-curve.png"
@@ -60,34 +60,34 @@ def train(
     checked = read_config(config, overrides)
     folder = default_folder(config, overrides) if out is None else Path(out).expanduser()
     use_compilation_cache()
-    setup = Setup(checked, Devices.all(), progress and hosts.is_leader())
+    setup = PreparedRun(checked, Devices.all(), progress and hosts.is_leader())
     if setup.iterations < (final := setup.learner.final_iteration or 0):
         warnings.warn(
             f"iterations={setup.iterations} stops this run before its last stage ends, at {final}",
             stacklevel=2,
         )
     with contextlib.ExitStack() as held:
-        keeper = Keeper(setup, folder, held)
+        writer = RunWriter(setup, folder, held)
         with deferred_interrupts() as is_interrupted:
             with progress_bar("train", setup.iterations, setup.progress) as report:
-                model = iterate(setup, keeper, is_interrupted, report)
+                model = iterate(setup, writer, is_interrupted, report)
             is_stopped = hosts.anyone(is_interrupted())
             if is_stopped and hosts.is_leader():
-                last = len(keeper.rows)
+                last = len(writer.rows)
                 note(f"Stopped after iteration {last}. The same command resumes {folder}.")
         if is_stopped:  # by a signal to another process
             raise KeyboardInterrupt
         games = setup.plan.evaluation.final_games if hosts.is_leader() else 0
         result = setup.play(model, games, setup.progress) if games else None
-        hosts.by_leader(lambda: plot_run(setup, folder, keeper.rows, result))
-    return Run(folder, checked.values(), keeper.rows, model, result, folder / _PLOT)
+        hosts.by_leader(lambda: plot_run(setup, folder, writer.rows, result))
+    return Run(folder, checked.values(), writer.rows, model, result, folder / _PLOT)
 
 
 def iterate(
-    setup: Setup, keeper: Keeper, should_stop: Callable[[], bool], report: Report
+    setup: PreparedRun, writer: RunWriter, should_stop: Callable[[], bool], report: Report
 ) -> Trained:
     """Trains until a limit is reached or `should_stop` says so, and returns the model."""
-    state, rows = keeper.start(), keeper.rows
+    state, rows = writer.start(), writer.rows
 
     def is_over() -> bool:
         # Each host has its own clock, so the leader's decides.
@@ -97,15 +97,15 @@ def iterate(
     is_last = is_over()
     while not is_last:
         state, row = _step(setup, state, rows)
-        keeper.append(row)
+        writer.append(row)
         is_last = is_over()
-        keeper.save(state, is_last)
+        writer.save(state, is_last)
         report(len(rows), _status(rows, setup.iterations))
-        is_last = is_last or (keeper.is_saved and is_over())
+        is_last = is_last or (writer.is_saved and is_over())
     return _model(setup, state).replace(trained_on=describe(setup.game))
 
 
-def plot_run(setup: Setup, folder: Path, rows: list[Row], result: MatchResult | None) -> None:
+def plot_run(setup: PreparedRun, folder: Path, rows: list[Row], result: MatchResult | None) -> None:
     """Writes the learning curve."""
     evaluation = setup.plan.evaluation
     plot_learning_curve(
@@ -113,7 +113,7 @@ def plot_run(setup: Setup, folder: Path, rows: list[Row], result: MatchResult | 
     )
 
 
-def _step(setup: Setup, state: Any, rows: list[Row]) -> tuple[Any, Row]:
+def _step(setup: PreparedRun, state: Any, rows: list[Row]) -> tuple[Any, Row]:
     iteration, began = len(rows) + 1, time.perf_counter()
     state, metrics = setup.learner.step(setup.game, setup.key(iteration), state)
     metrics = {name: np.asarray(value).item() for name, value in metrics.items()}
@@ -138,7 +138,7 @@ def _step(setup: Setup, state: Any, rows: list[Row]) -> tuple[Any, Row]:
     return state, row | (hosts.by_leader(scores) if every and iteration % every == 0 else {})
 
 
-def _model(setup: Setup, state: Any) -> Trained:
+def _model(setup: PreparedRun, state: Any) -> Trained:
     """On this host's default device, where matches are played."""
     model = setup.learner.model(state)
     arrays = (leaf for leaf in jax.tree.leaves(model) if isinstance(leaf, jax.Array))

@@ -9,8 +9,8 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
 
-from jaxgames.errors import UsageError
-from jaxgames.files import write_atomically
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import write_atomically
 
 Row = dict[str, Any]
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxgames.agents import ordering
-from jaxgames.core import Game
-from jaxgames.frozen import repeat, take
+from jaxgames.base.frozen import repeat, take
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 from jaxgames.solver.table import Entry, look_up, store
-from jaxgames.state import State
 
 # Moves that leave few replies go first, as they are the cheapest to prove. The heuristic, which
 # lies in (-1, 1), counts for this many replies.
@@ -20,8 +20,8 @@ _HEURISTIC_WEIGHT = 6.0
 
 class _Frame(NamedTuple):
     state: State
-    tickets: Array
-    last_ticket: Array
+    sort_keys: Array
+    last_key: Array
     alpha: Array
     beta: Array
     best: Array
@@ -62,7 +62,7 @@ def advance(game: Game, search: Search, until_nodes: Array) -> tuple[Search, Arr
 
     def is_top_settled(search: Search) -> Array:
         top = take(search.stack, search.level)
-        is_spent = ordering.following(top.tickets, top.last_ticket) == ordering.NONE
+        is_spent = ordering.following(top.sort_keys, top.last_key) == ordering.NONE
         return (search.level >= 0) & (is_spent | (top.best >= top.beta))
 
     def pop_settled(search: Search) -> Search:
@@ -79,11 +79,11 @@ def advance(game: Game, search: Search, until_nodes: Array) -> tuple[Search, Arr
 def _push(game: Game, search: Search) -> Search:
     stack, level = search.stack, search.level
     top = take(stack, level)
-    ticket = ordering.following(top.tickets, top.last_ticket)
-    child = game.step(top.state.replace(past=search.past), ordering.action_of(ticket))
+    sort_key = ordering.following(top.sort_keys, top.last_key)
+    child = game.step(top.state.replace(past=search.past), ordering.action_of(sort_key))
     known = look_up(search.table, game, child)
     frame = _open(game, child, -top.beta, -jnp.maximum(top.alpha, top.best), known)
-    stack = stack._replace(last_ticket=_put(stack.last_ticket, ticket, level))
+    stack = stack._replace(last_key=_put(stack.last_key, sort_key, level))
     return Search(
         search.table, _put(stack, frame, level + 1), level + 1, child.past, search.nodes + 1
     )
@@ -102,7 +102,7 @@ def _pop(game: Game, search: Search) -> Search:
         action=jnp.where(top.best > top.alpha, top.best_action, top.known.action),
     )
     improves = (level > 0) & (-top.best > below.best)
-    action = jnp.where(improves, ordering.action_of(below.last_ticket), below.best_action)
+    action = jnp.where(improves, ordering.action_of(below.last_key), below.best_action)
     return search._replace(
         table=store(search.table, game, top.state.replace(past=search.past), entry),
         stack=stack._replace(
@@ -130,8 +130,8 @@ def _open(game: Game, state: State, alpha: Array, beta: Array, known: Entry) -> 
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),
-        tickets=ordering.tickets(priorities, is_open & ~children.over),
-        last_ticket=jnp.asarray(ordering.FIRST),
+        sort_keys=ordering.sort_keys(priorities, is_open & ~children.over),
+        last_key=jnp.asarray(ordering.FIRST),
         alpha=alpha,
         beta=beta,
         best=jnp.where(is_settled, bound, results.max()),

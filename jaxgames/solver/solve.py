@@ -8,12 +8,12 @@ import jax
 import numpy as np
 
 from jaxgames.agents.base import Agent
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Frozen, Natural, stack, take
-from jaxgames.progress import Report, progress_bar
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen, Natural, stack, take
+from jaxgames.base.progress import Report, progress_bar
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 from jaxgames.solver import search, table
-from jaxgames.state import State
 
 _NODES_BETWEEN_REPORTS = 20_000
 _WINDOW = 2**-10

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.bitboard import digest
-from jaxgames.core import Game
-from jaxgames.state import State
+from jaxgames.core.bitboard import digest
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
 
 _LARGEST = 2**22  # entries
 # Positions with different numbers of stones use different parts of the table, so that the few

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Text
+from jaxgames.base.errors import UsageError
+from jaxgames.base.specs import Text, split_pairs
 from jaxgames.runs.config import dotted
-from jaxgames.settings import split_pairs
 
 _MOST_CELLS = 10_000
 

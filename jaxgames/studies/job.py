@@ -11,23 +11,22 @@ from typing import Any
 
 import submitit
 
-from jaxgames.arena.seats import Player
-from jaxgames.devices import ONE_DEVICE, Devices
-from jaxgames.errors import UsageError
-from jaxgames.files import PARTIAL, write_atomically
-from jaxgames.games import spec_of
-from jaxgames.memory import release_programs_if_crowded
-from jaxgames.progress import progress_bar
-from jaxgames.runs.cache import use_compilation_cache
-from jaxgames.runs.catalogue import agent
+from jaxgames.arena.cached import kept_match, signature
+from jaxgames.arena.players import Player, agent
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.devices import ONE_DEVICE, Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import PARTIAL, write_atomically
+from jaxgames.base.memory import release_programs_if_crowded
+from jaxgames.base.progress import progress_bar
+from jaxgames.games.registry import spec_of
 from jaxgames.runs.config import Config, folder_name
-from jaxgames.runs.keeper import Keeper
 from jaxgames.runs.loop import iterate, plot_run
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.runs.setup import Setup
-from jaxgames.studies.cells import Cell
-from jaxgames.studies.matches import kept_match, signature
+from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.writer import RunWriter
 from jaxgames.studies.standings import Entry, matches_of, player_name
+from jaxgames.studies.trials import Trial
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
@@ -42,12 +41,12 @@ class Job:
 
     sweep: Path
     name: str
-    cell: Cell
+    cell: Trial
     opponents: dict[str, Player]
     matches: list[str]  # a folder for each opponent
 
     @classmethod
-    def of(cls, sweep: Path, cell: Cell, opponents: dict[str, Player]) -> "Job":
+    def of(cls, sweep: Path, cell: Trial, opponents: dict[str, Player]) -> "Job":
         """The cell keeps the name that an earlier grid, with other keys, may have given it."""
         earlier = (path.name for path in sorted(sweep.glob(f"*/*-{cell.identity}")))
         name = next(earlier, f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}")
@@ -141,13 +140,13 @@ class Job:
         should_stop: Callable[[], bool],
         tell: Callable[[str], None],
     ) -> Player:
-        setup, folder = Setup(config, devices, progress=False), self.sweep / str(self.run)
+        setup, folder = PreparedRun(config, devices, progress=False), self.sweep / str(self.run)
         with contextlib.ExitStack() as held:
-            keeper = Keeper(setup, folder, held)
-            model = iterate(setup, keeper, should_stop, lambda done, remark: tell(remark))
+            writer = RunWriter(setup, folder, held)
+            model = iterate(setup, writer, should_stop, lambda done, remark: tell(remark))
             if should_stop():
                 raise StoppedError
             with _DRAWING:
-                plot_run(setup, folder, keeper.rows, None)
+                plot_run(setup, folder, writer.rows, None)
         player: Player = agent(config.plan.evaluation.agent, model=model)
         return player

@@ -8,20 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxgames.arena.match import Terms
+from jaxgames.arena.cached import kept_match, signature
+from jaxgames.arena.match import MatchConfig
+from jaxgames.arena.players import Player, agent
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
-from jaxgames.arena.seats import Player
-from jaxgames.core import Game
-from jaxgames.errors import DamagedError
-from jaxgames.progress import progress_bar
-from jaxgames.reports.table import Row
-from jaxgames.runs.catalogue import agent
+from jaxgames.base.errors import DamagedError
+from jaxgames.base.progress import progress_bar
+from jaxgames.core.game import Game
+from jaxgames.models.loading import load, snapshots_of
+from jaxgames.runs.folder import saved_config
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.runs.saved import saved_config
-from jaxgames.runs.snapshots import load, snapshots_of
-from jaxgames.studies.matches import kept_match, signature
 from jaxgames.studies.standings import COSTS, NO_RATING, rating
+from jaxgames.studies.table import Row
 
 _REACH = 3  # how many later snapshots each one meets, in a run on its own
 
@@ -77,19 +76,19 @@ def rate_ladders(
             game, players = ladders[0].game, [(rung.name, rung.player) for rung in pair]
             name = signature(game, pair[0].player, pair[1].player, games)
             # Openings of its own, since the fit takes matches to be independent.
-            terms = Terms(games=games, seed=int(name, 16), opening_plies=None)
+            terms = MatchConfig(games=games, seed=int(name, 16), opening_plies=None)
             result = kept_match(folder / name, game, players, terms, lambda *_: None)
             scores[numbers[pair[0].name], numbers[pair[1].name]] = result.pair_scores()
             report(done + 1, f"{done + 1}/{len(pairings)} matches between snapshots")
-    rivals = max(len(ladder.matches) for ladder in ladders)
+    opponents = max(len(ladder.matches) for ladder in ladders)
     for ladder in ladders:
-        for rival, match in enumerate(ladder.matches, len(rungs)):
-            scores[numbers[ladder.rungs[-1].name], rival] = load_match(match).pair_scores()
+        for opponent, match in enumerate(ladder.matches, len(rungs)):
+            scores[numbers[ladder.rungs[-1].name], opponent] = load_match(match).pair_scores()
 
     steps = [_abreast(pool) for pool in pools]
     members = [[numbers[rung.name] for rung in step] for step in itertools.chain(*steps)]
-    anchor = len(rungs) if rivals else 0
-    fits = fit_pooled(len(rungs) + rivals, scores, anchor, members) if scores else []
+    anchor = len(rungs) if opponents else 0
+    fits = fit_pooled(len(rungs) + opponents, scores, anchor, members) if scores else []
     ratings = itertools.chain(itertools.starmap(rating, fits), itertools.repeat(NO_RATING))
     return [[_mean_cost(step) | next(ratings) for step in pool] for pool in steps]
 

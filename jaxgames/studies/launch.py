@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import submitit
 
-from jaxgames.errors import UsageError, unknown
+from jaxgames.base.errors import UsageError, unknown
 from jaxgames.runs.interrupts import deferred_interrupts, hangup_as_exit
 from jaxgames.studies.job import Job, StoppedError
 

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxgames.arena import tournament
-from jaxgames.arena.match import Terms
-from jaxgames.errors import UsageError
-from jaxgames.files import read_versioned, write_atomically
-from jaxgames.reports.page import html_page
-from jaxgames.reports.pictures import save_picture
-from jaxgames.reports.strength import Curves, plot_ratings, plot_strength
-from jaxgames.reports.table import Table
+from jaxgames.arena.match import MatchConfig
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import read_versioned, write_atomically
+from jaxgames.base.plotting import save_picture
 from jaxgames.runs import folder as runs
-from jaxgames.runs.cache import use_compilation_cache
-from jaxgames.runs.saved import saved_config
+from jaxgames.runs.folder import saved_config
 from jaxgames.studies import standings
 from jaxgames.studies.ladder import Ladder, rate_ladders, read_ladder
+from jaxgames.studies.page import html_page
+from jaxgames.studies.strength import Curves, plot_ratings, plot_strength
+from jaxgames.studies.table import Table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +57,7 @@ def report(
 
     Up to `snapshots` of each run are rated against each other, in matches of `games` games.
     """
-    Terms(games=games, seed=0, opening_plies=None)
+    MatchConfig(games=games, seed=0, opening_plies=None)
     if snapshots < 0 or snapshots == 1:
         raise UsageError(f"snapshots should be 0, or 2 or more, not {snapshots}")
     source = Path(folder).expanduser()

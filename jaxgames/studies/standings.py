@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from jaxgames.arena.cached import Saved, read_match
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import MATCH, load_match, load_players
 from jaxgames.arena.tournament import RESULTS, match_folder
-from jaxgames.reports.table import Row, Table
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.studies.matches import Saved, read_match
+from jaxgames.studies.table import Row, Table
 
 FORMAT, VERSION = "jaxgames-sweep", 1
 MARKER = "sweep.json"
@@ -134,9 +134,9 @@ def _rate(cells: list[Entry], played: dict[str, list[MatchResult]]) -> dict[str,
         return {}
     labels = [cell["label"] for cell in cells]
     scores = {
-        (number, len(cells) + rival): result.pair_scores()
+        (number, len(cells) + opponent): result.pair_scores()
         for number, label in enumerate(labels)
-        for rival, result in enumerate(played[label])
+        for opponent, result in enumerate(played[label])
     }
     pools = [[labels.index(cell["label"]) for cell in pool] for pool in by_setting(cells)]
     fits = fit_pooled(len(cells) + len(cells[0]["matches"]), scores, len(cells), pools)

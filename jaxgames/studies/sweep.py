@@ -8,17 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxgames.files import check_folder, own_folder, write_atomically
-from jaxgames.progress import note, progress_bar
-from jaxgames.reports.table import Table
-from jaxgames.runs.cache import use_compilation_cache
+from jaxgames.base.cache import use_compilation_cache
+from jaxgames.base.files import check_folder, own_folder, write_atomically
+from jaxgames.base.progress import note, progress_bar
+from jaxgames.base.text import printable
 from jaxgames.runs.config import Source, folder_name
-from jaxgames.studies.cells import Opponents, design
 from jaxgames.studies.grid import expand
 from jaxgames.studies.job import Job
 from jaxgames.studies.launch import Launcher
 from jaxgames.studies.standings import FORMAT, MARKER, VERSION, status_of, sweep_table
-from jaxgames.text import printable
+from jaxgames.studies.table import Table
+from jaxgames.studies.trials import Opponents, design
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxgames import agent, make, match
-from jaxgames.frozen import repeat, stack, take
+from jaxgames.base.frozen import repeat, stack, take
 from tests.reference import rules_of
 from tests.support import KEY, Scrambled, mixed_positions
 

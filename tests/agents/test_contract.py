@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxgames import UsageError, agent, make
-from jaxgames.frozen import repeat, stack
+from jaxgames.base.frozen import repeat, stack
 from tests.support import KEY, Fixed, Scrambled
 
 game = make("tictactoe")

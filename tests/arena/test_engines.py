@@ -11,7 +11,7 @@ import pytest
 
 from jaxgames import UsageError, agent, make, match, records
 from jaxgames.arena.dead_stones import adjudicate
-from jaxgames.arena.engine import Session
+from jaxgames.gtp.engine import Session
 from tests.support import GNUGO, GRHINO, grids, needs_gnugo, needs_grhino
 
 ttt = make("tictactoe")

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from jaxgames import UsageError, agent, make, match
-from jaxgames.arena.elo import elo, score_interval
 from jaxgames.arena.openings import draw_openings
+from jaxgames.arena.ratings import elo, score_interval
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import load_match

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from jaxgames import UsageError, agent, make, records, tournament
-from jaxgames.arena.elo import elo
-from jaxgames.arena.ratings import fit_ratings
+from jaxgames.arena.ratings import elo, fit_ratings
 from tests.support import ROOT
 
 ttt = make("tictactoe")

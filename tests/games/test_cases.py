@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxgames import make
-from jaxgames.memory import bytes_of
+from jaxgames.base.memory import bytes_of
 from tests.reference import rules_of
 from tests.support import KEY, grids, random_games
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import jaxgames
+from jaxgames.base.frozen import stack
 from jaxgames.formats.checking import even_lines
-from jaxgames.frozen import stack
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.modules import Lookup
 from tests import reference

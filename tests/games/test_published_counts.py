@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from jaxgames import make
-from jaxgames.frozen import repeat, take
+from jaxgames.base.frozen import repeat, take
+from jaxgames.core.symmetry import permutations
 from jaxgames.games.chains import breathless
-from jaxgames.symmetry import permutations
 
 CHUNK = 2**14
 

@@ -7,12 +7,12 @@ import pytest
 import jaxgames
 from jaxgames import UsageError
 from jaxgames.agents.policy import Policy
-from jaxgames.frozen import repeat
+from jaxgames.base.frozen import repeat
 from jaxgames.learners.alphago.reinforce import Reinforce, sampling
 from jaxgames.learners.alphago.value import Value
-from jaxgames.learners.episodes import play_episodes
 from jaxgames.networks.architecture import Architecture
 from jaxgames.runs.config import read_config
+from jaxgames.training.episodes import play_episodes
 from tests.support import KEY, Fixed, assert_same
 
 STAGE = {"iterations": 2, "optimizer": {"batch_size": 16, "updates": 2, "horizon": 2}}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import jaxgames
-from experiments.every_line import worst_outcome
 from jaxgames.runs.config import presets, read_config
+from jaxgames.solver.every_line import worst_outcome
 from tests.support import KEY
 
 NO_MATCHES = {"evaluation": {"every": 0, "final_games": 0}}

@@ -5,10 +5,10 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
+from jaxgames.base.frozen import stack
 from jaxgames.formats.checking import even_games
 from jaxgames.formats.record import Record
-from jaxgames.frozen import stack
-from jaxgames.learners.corpus import UNKNOWN, scattered, split_games
+from jaxgames.training.dataset import UNKNOWN, scattered, split_games
 from tests.support import TINY, assert_same
 
 ttt = jaxgames.make("tictactoe")
@@ -24,8 +24,8 @@ STUDY = {
 }
 
 
-def lines_of(corpus):
-    return {tuple(line) for line in np.split(corpus.actions, np.cumsum(corpus.lengths)[:-1])}
+def lines_of(dataset):
+    return {tuple(line) for line in np.split(dataset.actions, np.cumsum(dataset.lengths)[:-1])}
 
 
 def test_duplicates_and_their_mirror_images_are_dropped():
@@ -87,9 +87,9 @@ def test_a_result_counts_only_for_a_whole_even_game_at_about_our_komi(tmp_path):
 
 def test_wthor_games_are_packed_in_little_over_two_bytes_a_position(data):
     game = jaxgames.make("othello")
-    corpus = split_games(game, even_games(data / "othello" / "WTH_1985.wtb", game), 0).training
-    assert len(corpus.lengths) > 900 and UNKNOWN not in corpus.outcomes
-    assert sum(column.nbytes for column in vars(corpus).values()) < 2.1 * len(corpus.actions)
+    dataset = split_games(game, even_games(data / "othello" / "WTH_1985.wtb", game), 0).training
+    assert len(dataset.lengths) > 900 and UNKNOWN not in dataset.outcomes
+    assert sum(column.nbytes for column in vars(dataset).values()) < 2.1 * len(dataset.actions)
 
 
 @pytest.fixture(scope="module")

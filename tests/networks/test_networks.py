@@ -4,10 +4,10 @@ import pytest
 from scipy import signal
 
 from jaxgames import UsageError, make
-from jaxgames.frozen import take
+from jaxgames.base.frozen import take
+from jaxgames.evaluators.trained import describe
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model
-from jaxgames.trained import describe
 from tests.support import KEY, mixed_positions
 
 nogo, ttt = make("nogo"), make("tictactoe")

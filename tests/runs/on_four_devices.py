@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 import jaxgames
-from jaxgames.devices import Devices
+from jaxgames.base.devices import Devices
 from jaxgames.runs.config import read_config
 from jaxgames.studies import job
 from tests.support import KEY, TINY, comparable

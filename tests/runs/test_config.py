@@ -5,8 +5,8 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
+from jaxgames.base.specs import parse_pairs
 from jaxgames.runs.config import default_folder, presets, read_config
-from jaxgames.settings import parse_pairs
 from tests.support import TINY
 
 

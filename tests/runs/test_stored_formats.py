@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames.frozen import stack
+from jaxgames.base.frozen import stack
 from jaxgames.runs.config import read_config
 from jaxgames.runs.metrics import read_metrics
 from tests.support import KEY, ROOT, assert_same

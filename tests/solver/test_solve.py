@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from jaxgames import NodeLimitError, accuracy, agent, make, solve
-from jaxgames.frozen import take
-from jaxgames.notation import parse_board
+from jaxgames.base.frozen import take
+from jaxgames.core.notation import parse_board
 from jaxgames.solver import table
 from tests.reference import rules_of
 from tests.support import Fixed, random_games

@@ -14,10 +14,10 @@ from jaxgames import UsageError
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
 from jaxgames.cli.main import main
-from jaxgames.learners.update import Optimizer
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.studies import job
 from jaxgames.studies.grid import parse_grid
+from jaxgames.training.update import Optimizer
 from tests.studies.conftest import GRID
 from tests.support import TINY, assert_same, tiny_config
 
@@ -103,8 +103,8 @@ def test_what_was_damaged_or_deleted_is_done_again(swept, copy):
 def test_an_interrupted_sweep_resumes_inside_a_cell(swept, tmp_path, monkeypatch):
     iterate = job.iterate
 
-    def interrupted(setup, keeper, should_stop, report):
-        return iterate(setup, keeper, should_stop, lambda *_: signal.raise_signal(signal.SIGINT))
+    def interrupted(setup, writer, should_stop, report):
+        return iterate(setup, writer, should_stop, lambda *_: signal.raise_signal(signal.SIGINT))
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(job, "iterate", interrupted)

@@ -9,24 +9,25 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.core import Game
-from jaxgames.errors import UsageError, unknown
-from jaxgames.frozen import Count, Frozen
-from jaxgames.learners.alphago.reinforce import Reinforce, Rivalry, sampling
+from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.frozen import Count, Frozen
+from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.base.specs import split_names
+from jaxgames.core.game import Game
+from jaxgames.evaluators.bundle import ModelBundle
+from jaxgames.evaluators.trained import Trained
+from jaxgames.learners.alphago.reinforce import Reinforce, ReinforceState, sampling
 from jaxgames.learners.alphago.uct_games import UctGames
-from jaxgames.learners.alphago.value import Valuation, Value
-from jaxgames.learners.base import Learner, Loader, Metrics
-from jaxgames.learners.corpus import Split
-from jaxgames.learners.episodes import Episodes
-from jaxgames.learners.initial import weights_for
+from jaxgames.learners.alphago.value import Value, ValueState
+from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.supervised import WHERE_TO_FIND_RECORDS, HeldOut, imitate, read_games
-from jaxgames.learners.update import Fit, Optimizer
-from jaxgames.memory import bytes_of, require_room
+from jaxgames.learners.warm_start import weights_for
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
-from jaxgames.settings import split_names
-from jaxgames.team import Team
-from jaxgames.trained import Trained
+from jaxgames.training.dataset import Split
+from jaxgames.training.episodes import Episodes
+from jaxgames.training.types import Metrics
+from jaxgames.training.update import Optimizer, TrainState
 
 # Each stage, with those whose networks it starts from.
 _STAGES = {
@@ -39,7 +40,7 @@ _STAGE_OF = {stage: stage for stage in _STAGES} | {"linear": "value"}  # by a ne
 _SECTION_OF = {"rollout": "rollout.network"}
 
 
-class Imitation(Frozen):
+class SupervisedStage(Frozen):
     """The `[rollout]` and `[supervised]` sections: a policy that learns from the records."""
 
     iterations: Count = 100
@@ -53,10 +54,10 @@ class Progress(NamedTuple):
     key: Array  # as data
     iteration: Array
     uct: Episodes | None
-    rollout: Fit
-    supervised: Fit
-    reinforce: Rivalry
-    value: Valuation
+    rollout: TrainState
+    supervised: TrainState
+    reinforce: ReinforceState
+    value: ValueState
 
 
 class _Phase(NamedTuple):
@@ -73,8 +74,10 @@ class Pipeline(Learner):
     stages: str = "rollout+supervised+reinforce+value"
     initial_model: str = ""  # supplies the stages that are left out, and starts the first two
     uct: UctGames = UctGames()
-    rollout: Imitation = Imitation(network=Architecture(kind="lookup", features="patterns"))
-    supervised: Imitation = Imitation()
+    rollout: SupervisedStage = SupervisedStage(
+        network=Architecture(kind="lookup", features="patterns")
+    )
+    supervised: SupervisedStage = SupervisedStage()
     reinforce: Reinforce = Reinforce()
     value: Value = Value()
     games: Any = None  # a Split, once prepared
@@ -119,8 +122,8 @@ class Pipeline(Learner):
         for network in networks.values():
             game = network.adapt(game)
         for stage in _STAGES:
-            getattr(self, stage).optimizer.require_room(game, networks[stage], f"{stage}.")
-        require_room(
+            getattr(self, stage).optimizer.check_memory(game, networks[stage], f"{stage}.")
+        check_memory(
             3 * bytes_of(jax.eval_shape(self.init, game, jax.random.key(0))),
             "the pipeline's state",
             "value.game_iterations, uct.iterations or reinforce.iterations",
@@ -157,7 +160,7 @@ class Pipeline(Learner):
         state, metrics = phase.step(game, jax.random.fold_in(key, number), state, number)
         return state._replace(iteration=state.iteration + 1), {"stage": phase.name, **metrics}
 
-    def model(self, state: Progress) -> Team:
+    def model(self, state: Progress) -> ModelBundle:
         weights = {
             "supervised": state.supervised.weights,
             "reinforce": state.reinforce.fit.weights,
@@ -176,7 +179,7 @@ class Pipeline(Learner):
         }
         # A run that ends with a policy is judged by that one.
         last = self._stages[-1]
-        return Team(members=members, lead="" if last == "value" else last)
+        return ModelBundle(members=members, lead="" if last == "value" else last)
 
     def _phases(self) -> list[_Phase]:
         own_games = [_Phase("uct games", self.uct.iterations, self._play_uct)]
@@ -219,9 +222,9 @@ class Pipeline(Learner):
     def _reinforce(
         self, game: Game, key: Array, state: Progress, n: int
     ) -> tuple[Progress, Metrics]:
-        rivalry = state.reinforce if n else self.reinforce.init(state.supervised.weights)
-        rivalry, metrics = self.reinforce.step(game, self.supervised.network, key, rivalry, n)
-        return state._replace(reinforce=rivalry), metrics
+        reinforced = state.reinforce if n else self.reinforce.init(state.supervised.weights)
+        reinforced, metrics = self.reinforce.step(game, self.supervised.network, key, reinforced, n)
+        return state._replace(reinforce=reinforced), metrics
 
     def _play_for_value(
         self, game: Game, key: Array, state: Progress, n: int
@@ -257,7 +260,7 @@ class Pipeline(Learner):
         """Its networks, apart from those that this run will make out of others."""
         model = loader.model(self.initial_model)
         model.adapt(game)
-        members = model.members if isinstance(model, Team) else {"supervised": model}
+        members = model.members if isinstance(model, ModelBundle) else {"supervised": model}
         remade = {stage for stage in self._stages if _STAGES[stage]}
         return {
             role: weights_for(network, members[role], _SECTION_OF.get(role, "supervised.network"))

@@ -8,22 +8,22 @@ import pydantic
 from jax import Array
 
 from jaxgames.agents.policy import Policy
-from jaxgames.core import Game
-from jaxgames.frozen import Count, Frozen, repeat, take
-from jaxgames.learners.base import Metrics
-from jaxgames.learners.corpus import Corpus
-from jaxgames.learners.episodes import Episodes, play_episodes
-from jaxgames.learners.fitting import fit_examples
-from jaxgames.learners.replay import Examples
-from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.base.frozen import Count, Frozen, repeat, take
+from jaxgames.core.game import Game
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
+from jaxgames.training.dataset import GameDataset
+from jaxgames.training.episodes import Episodes, play_episodes
+from jaxgames.training.replay import Examples
+from jaxgames.training.types import Metrics
+from jaxgames.training.update import Optimizer, TrainState
+from jaxgames.training.validation import fit_examples
 
 
-class Rivalry(NamedTuple):
+class ReinforceState(NamedTuple):
     """The policy in training, and its earlier selves along a leading axis."""
 
-    fit: Fit
+    fit: TrainState
     pool: Weights
 
 
@@ -39,32 +39,32 @@ class Reinforce(Frozen):
         updates=16, learning_rate=0.0002, horizon=40, weight_decay=0.0, symmetries=False
     )
 
-    def init(self, weights: Weights) -> Rivalry:
+    def init(self, weights: Weights) -> ReinforceState:
         """The policy as it is given, with only itself to play against."""
         selves = (self.iterations - 1) // self.pool_every + 1
-        return Rivalry(self.optimizer.init(weights), repeat(weights, selves))
+        return ReinforceState(self.optimizer.init(weights), repeat(weights, selves))
 
     def step(
-        self, game: Game, network: Architecture, key: Array, state: Rivalry, iteration: int
-    ) -> tuple[Rivalry, Metrics]:
+        self, game: Game, network: Architecture, key: Array, state: ReinforceState, iteration: int
+    ) -> tuple[ReinforceState, Metrics]:
         """One iteration, counted from 0."""
-        rival_key, play_key, sample_key, update_key = jax.random.split(key, 4)
+        opponent_key, play_key, sample_key, update_key = jax.random.split(key, 4)
         fit, pool = state
         newest, since = divmod(iteration, self.pool_every)
         if not since:
             pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, fit.weights)
-        rival = take(pool, int(jax.random.randint(rival_key, (), 0, newest + 1)))
+        opponent = take(pool, int(jax.random.randint(opponent_key, (), 0, newest + 1)))
 
         colours = np.arange(self.games) % 2
-        is_rivals = np.arange(game.max_plies) % 2 != colours[:, None]
-        players = [sampling(network, weights) for weights in (fit.weights, rival)]
-        played = play_episodes(game, play_key, players, is_rivals.astype(int))
+        is_opponents = np.arange(game.max_plies) % 2 != colours[:, None]
+        players = [sampling(network, weights) for weights in (fit.weights, opponent)]
+        played = play_episodes(game, play_key, players, is_opponents.astype(int))
         rewards = played.outcomes * (1 - 2 * colours)
         examples = self._examples(game, sample_key, played, colours, rewards)
         fit, losses = fit_examples(
             game, network, self.optimizer, update_key, fit, examples, sensible=True
         )
-        return Rivalry(fit, pool), {
+        return ReinforceState(fit, pool), {
             "loss": losses["loss"],
             "entropy": losses["entropy"],
             "pool_score": float(rewards.mean() + 1) / 2,
@@ -76,14 +76,14 @@ class Reinforce(Frozen):
         self, game: Game, key: Array, played: Episodes, colours: np.ndarray, rewards: np.ndarray
     ) -> Examples:
         """The learner's own moves, each weighted by how much better than usual its game went."""
-        corpus = Corpus.from_rows(*played)
-        games, plies = corpus.locate(np.arange(len(corpus.actions)))
+        dataset = GameDataset.from_rows(*played)
+        games, plies = dataset.locate(np.arange(len(dataset.actions)))
         own = np.flatnonzero(plies % 2 == colours[games])
         shuffled = np.random.default_rng(np.asarray(jax.random.key_data(key))).permutation(own)
         positions = np.resize(shuffled, self.optimizer.updates * self.optimizer.batch_size)
         baselines = np.bincount(colours, rewards) / np.bincount(colours)
         advantages = (rewards - baselines[colours])[games[positions]].astype(np.float32)
-        examples = corpus.examples(game, positions)
+        examples = dataset.examples(game, positions)
         return examples.replace(
             policy=examples.policy * advantages[:, None], has_value=np.zeros(len(positions), bool)
         )

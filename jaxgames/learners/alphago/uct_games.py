@@ -4,13 +4,13 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.puct import Uct
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Count, Frozen
-from jaxgames.learners.base import Metrics
-from jaxgames.learners.corpus import Split, split_games
-from jaxgames.learners.episodes import Episodes, play_episodes
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen
+from jaxgames.core.game import Game
+from jaxgames.search.uct import Uct
+from jaxgames.training.dataset import Split, split_games
+from jaxgames.training.episodes import Episodes, play_episodes
+from jaxgames.training.types import Metrics
 
 
 class UctGames(Frozen):

@@ -11,27 +11,27 @@ import numpy as np
 from jax import Array
 
 from jaxgames.agents.policy import Policy
-from jaxgames.core import Game
-from jaxgames.errors import UsageError
-from jaxgames.frozen import Count, Frozen, Positive
-from jaxgames.learners.base import Metrics
-from jaxgames.learners.corpus import Corpus, scattered
-from jaxgames.learners.episodes import Episodes, play_episodes
-from jaxgames.learners.fitting import fit_examples, held_out_metrics
-from jaxgames.learners.replay import Examples
-from jaxgames.learners.update import Fit, Optimizer
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen, Positive
+from jaxgames.core.game import Game
 from jaxgames.networks.architecture import Architecture, Weights
 from jaxgames.networks.model import Model
+from jaxgames.training.dataset import GameDataset, scattered
+from jaxgames.training.episodes import Episodes, play_episodes
+from jaxgames.training.replay import Examples
+from jaxgames.training.types import Metrics
+from jaxgames.training.update import Optimizer, TrainState
+from jaxgames.training.validation import fit_examples, held_out_metrics
 
 _RANDOM = 1  # its place among the agents, between the supervised and the reinforced policy
 _MOST_HELD_OUT = 2048
 
 
-class Valuation(NamedTuple):
+class ValueState(NamedTuple):
     """Both networks, and their games, each cut off after the position that it gives."""
 
-    deep: Fit
-    linear: Fit
+    deep: TrainState
+    linear: TrainState
     games: Episodes
 
 
@@ -57,17 +57,17 @@ class Value(Frozen):
         deep = policy.replace(features=policy.features and f"{policy.features}+colour")
         return deep, deep.replace(kind="dense", blocks=0)
 
-    def init(self, game: Game, key: Array, policy: Architecture, weights: Weights) -> Valuation:
+    def init(self, game: Game, key: Array, policy: Architecture, weights: Weights) -> ValueState:
         """Networks that have yet to see a game. `weights` are the supervised policy's."""
         deep, linear = (network.init(game, key) for network in self.networks(policy))
         if self.from_supervised:
             deep = jax.tree.map(_padded_like, weights, deep)
         games = Episodes.blank(self.game_iterations * self.games, self._last_ply(game) + 1)
-        return Valuation(self.optimizer.init(deep), self._linear_optimizer.init(linear), games)
+        return ValueState(self.optimizer.init(deep), self._linear_optimizer.init(linear), games)
 
     def play(
-        self, game: Game, key: Array, policies: list[Policy], state: Valuation, iteration: int
-    ) -> tuple[Valuation, Metrics]:
+        self, game: Game, key: Array, policies: list[Policy], state: ValueState, iteration: int
+    ) -> tuple[ValueState, Metrics]:
         """Games of U - 1 supervised moves, a random one, and the reinforced policy to the end."""
         cut_key, play_key = jax.random.split(key)
         cuts = np.asarray(jax.random.randint(cut_key, (self.games,), 1, self._last_ply(game) + 1))
@@ -88,18 +88,18 @@ class Value(Frozen):
         key: Array,
         policy: Architecture,
         held_out: float,
-        state: Valuation,
+        state: ValueState,
         iteration: int,
-    ) -> tuple[Valuation, Metrics]:
+    ) -> tuple[ValueState, Metrics]:
         """One iteration of updates, on the same positions for both networks."""
-        corpus = Corpus.from_rows(*jax.device_get(state.games))
-        lasts = np.cumsum(corpus.lengths)[corpus.lengths > 0] - 1
+        dataset = GameDataset.from_rows(*jax.device_get(state.games))
+        lasts = np.cumsum(dataset.lengths)[dataset.lengths > 0] - 1
         if not len(lasts):
             raise UsageError("every game ended before its position; lower value.last_ply")
         aside, kept = np.split(lasts, [int(held_out * len(lasts))])
         count = self.optimizer.updates * self.optimizer.batch_size
-        examples = _results(game, corpus, kept[scattered(len(kept), iteration * count, count)])
-        unseen = _results(game, corpus, aside[:_MOST_HELD_OUT]) if len(aside) else None
+        examples = _results(game, dataset, kept[scattered(len(kept), iteration * count, count)])
+        unseen = _results(game, dataset, aside[:_MOST_HELD_OUT]) if len(aside) else None
 
         fits, metrics = [], {}
         for prefix, network, optimizer, fit in zip(
@@ -116,7 +116,7 @@ class Value(Frozen):
                 model = Model(architecture=network, weights=fit.weights)
                 measured = held_out_metrics(game, model, unseen)
                 metrics[f"held_out_{prefix}value_loss"] = measured["held_out_value_loss"]
-        return Valuation(fits[0], fits[1], state.games), {"loss": metrics["value_loss"], **metrics}
+        return ValueState(fits[0], fits[1], state.games), {"loss": metrics["value_loss"], **metrics}
 
     @property
     def _linear_optimizer(self) -> Optimizer:
@@ -126,8 +126,8 @@ class Value(Frozen):
         return min(self.last_ply, game.max_plies - 1)
 
 
-def _results(game: Game, corpus: Corpus, positions: np.ndarray) -> Examples:
-    examples = corpus.examples(game, positions)
+def _results(game: Game, dataset: GameDataset, positions: np.ndarray) -> Examples:
+    examples = dataset.examples(game, positions)
     return examples.replace(policy=0 * examples.policy)
 
 

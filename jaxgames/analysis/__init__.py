@@ -1,0 +1,1 @@
+"""An agent's view of a position or a game, and its pictures."""

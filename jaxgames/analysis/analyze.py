@@ -1,0 +1,113 @@
+"""An agent's view of a record, as a picture."""
+
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jaxgames.agents.base import Agent
+from jaxgames.analysis.position import draw_position
+from jaxgames.analysis.views import GameView, PositionView, view_game, view_position
+from jaxgames.base.errors import UsageError
+from jaxgames.base.plotting import entitle, require_picture, save_picture
+from jaxgames.base.progress import progress_bar
+from jaxgames.formats.history import GameHistory
+from jaxgames.formats.record import Record
+from jaxgames.games.go.rules import Go
+
+_WORST_MISTAKES = 5
+
+
+def analyze(
+    record: Record,
+    agent: Agent,
+    move: int | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> PositionView | GameView:
+    """The position after `move` moves, or without it the whole game. `out` is a PNG or SVG."""
+    if not isinstance(agent, Agent):
+        raise UsageError("only our own agents can analyse; GTP does not say what an engine thinks")
+    if out is not None:
+        require_picture(Path(out))
+    line = _replay(record, agent, move)
+    key = jax.random.key(seed)
+    players = f"{record.black or 'Black'} (Black) against {record.white or 'White'} (White)"
+    view: PositionView | GameView
+    if move is None:
+        # People pass with dead stones on the board, which by our rules would be a blunder.
+        while isinstance(line.game, Go) and line.state.last == line.game.num_points:
+            line.undo()
+        with progress_bar("analyze", len(line.states), progress) as report:
+            view = view_game(line, agent, key, _WORST_MISTAKES, report)
+        figure = _draw_game(view)
+        entitle(figure, players + (f", {record.result}" if record.result else ""))
+    else:
+        following = record.moves[move : move + 1]
+        state = line.facing(following[0].colour or 0) if following else line.state
+        if state.over:
+            raise UsageError(f"the game is over after move {move}, so there is no move to analyse")
+        view = view_position(line.game, agent, key, state)
+        figure = draw_position(line.game, state, view)
+        caption = (
+            f"After move {move}: {('Black', 'White')[state.turn]} to move, value {view.value:+.2f}"
+        )
+        played = f", and played {line.game.move_name(following[0].action)}" if following else ""
+        entitle(figure, players, caption + played)
+    if out is not None:
+        save_picture(figure, Path(out))
+    return view
+
+
+def _replay(record: Record, agent: Agent, move: int | None) -> GameHistory:
+    game, last = record.require_sound(move), len(record.moves)
+    if move is not None and not 0 <= move <= last:
+        raise UsageError(f"move should be from 0 to {last}, the length of the game, not {move}")
+    if isinstance(game, Go):  # a record's ko rule and move limit are no news to warn a model of
+        game = agent.adapt(Go(size=game.size, komi=game.komi)).replace(
+            ko=game.ko, max_moves=game.max_moves
+        )
+    else:
+        game = agent.adapt(game)
+    return GameHistory.from_record(game, record, move)
+
+
+def _draw_game(view: GameView) -> Figure:
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    panel, moves = figure.subplots(), np.arange(len(view.values))
+    panel.axhline(0, color="#888", linewidth=0.8)
+    panel.fill_between(moves, view.values, color="C0", alpha=0.12)
+    panel.plot(moves, view.values, color="C0")
+    for rank, mistake in enumerate(view.mistakes, 1):
+        span = [mistake.move - 1, mistake.move]
+        label = f"{rank}. {mistake}"
+        panel.plot(span, view.values[span], color="C3", linewidth=2.5, label=label)
+        marker = {"boxstyle": "circle,pad=0.2", "color": "C3"}
+        panel.text(
+            mistake.move,
+            view.values[mistake.move],
+            str(rank),
+            color="w",
+            fontsize=8,
+            ha="center",
+            va="center",
+            bbox=marker,
+        )
+    if view.mistakes:
+        figure.legend(
+            loc="outside right center",
+            frameon=False,
+            fontsize=9,
+            handlelength=0,
+            title="Worst mistakes",
+        )
+    panel.set(xlabel="moves played", ylabel="value for Black", ylim=(-1.1, 1.1))
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panel.grid(alpha=0.25)
+    panel.spines[["top", "right"]].set_visible(False)
+    return figure

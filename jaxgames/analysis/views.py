@@ -1,0 +1,142 @@
+"""What an agent thinks of one position, or of each move of a game."""
+
+import dataclasses
+
+import jax
+import numpy as np
+from mctx import Tree
+
+from jaxgames.agents.base import Agent
+from jaxgames.agents.successors import move_values
+from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.base.progress import Report
+from jaxgames.core.game import Game
+from jaxgames.core.state import State, for_mover
+from jaxgames.formats.history import GameHistory
+from jaxgames.search.alphago import AlphaGo
+from jaxgames.search.mcts import TreeSearch
+
+_VARIATION_PLIES = 10
+_BATCH = 32
+
+
+@dataclasses.dataclass(frozen=True)
+class PositionView:
+    """Arrays are by action. Values are for the mover, and NaN for a move that was not looked at."""
+
+    policy: np.ndarray  # before any search, if the agent has such a thing
+    values: np.ndarray
+    visits: np.ndarray | None  # None for an agent that grows no tree
+    variation: list[int]
+    value: float
+    # Only for `alphago`, and only with the part that each needs:
+    successor_values: np.ndarray | None = None  # by the value network, with no search
+    network_values: np.ndarray | None = None  # by a search with the value network alone
+    rollout_values: np.ndarray | None = None  # by a search with rollouts alone
+
+
+@dataclasses.dataclass(frozen=True)
+class Mistake:
+    """A move, numbered from 1, after which the value for its player fell by `loss`."""
+
+    move: int
+    played: str
+    preferred: str
+    loss: float
+
+    def __str__(self) -> str:
+        return f"Move {self.move}, {self.played}, loses {self.loss:.2f}; better is {self.preferred}"
+
+
+@dataclasses.dataclass(frozen=True)
+class GameView:
+    """`values[n]` is the value for Black after n moves. The worst mistake is first."""
+
+    values: np.ndarray
+    mistakes: list[Mistake]
+
+
+def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> PositionView:
+    """From the agent's tree. An agent without one is asked about each successor instead."""
+    decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
+    if isinstance(agent, TreeSearch):
+        tree = _search(game, agent, key, state)
+        view = PositionView(
+            policy=np.asarray(jax.nn.softmax(tree.children_prior_logits[0])),
+            values=_root_values(tree),
+            visits=tree.children_visits[0],
+            variation=_most_visited_line(tree, int(decision.action)),
+            value=float(decision.value),
+        )
+        return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
+    legal = np.flatnonzero(game.legal(state))
+    values = np.full(game.num_actions, np.nan)
+    values[legal] = -np.asarray(
+        agent.act(game, key, jax.vmap(game.step, (None, 0))(state, legal))[0].value
+    )
+    variation = [int(decision.action)]
+    while len(variation) < _VARIATION_PLIES and not (state := game.step(state, variation[-1])).over:
+        following, _ = agent.act(game, jax.random.fold_in(key, len(variation)), repeat(state, 1))
+        variation.append(int(following.action[0]))
+    return PositionView(decision.policy, values, None, variation, float(decision.value))
+
+
+def view_game(
+    line: GameHistory, agent: Agent, key: jax.Array, worst: int, report: Report
+) -> GameView:
+    """A move is a mistake if the agent prefers another, and the value fell after it."""
+    game = line.game
+    before = [line.facing(colour or 0, after_moves=n) for n, (colour, _) in enumerate(line.moves)]
+    states = stack([*before, line.state])
+    count, decisions = len(before) + 1, []
+    for start in range(0, count, _BATCH):
+        batch = take(states, np.arange(start, start + _BATCH) % count)
+        decisions.append(jax.device_get(agent.act(game, jax.random.fold_in(key, start), batch)[0]))
+        report(min(start + _BATCH, count), f"{min(start + _BATCH, count)}/{count} positions")
+    actions, _, values = (np.concatenate(column)[:count] for column in zip(*decisions, strict=True))
+    values = np.asarray(for_mover(states, values))
+    losses = np.asarray(for_mover(take(states, slice(-1)), -np.diff(values)))
+    mistakes = [
+        Mistake(n + 1, game.move_name(action), game.move_name(actions[n]), float(losses[n]))
+        for n, (_, action) in enumerate(line.moves)
+        if losses[n] > 0 and action != actions[n]
+    ]
+    return GameView(values, sorted(mistakes, key=lambda mistake: -mistake.loss)[:worst])
+
+
+def _search(game: Game, agent: TreeSearch, key: jax.Array, state: State) -> Tree:
+    return take(jax.device_get(agent.search(game, key, repeat(state, 1))), 0)
+
+
+def _root_values(tree: Tree) -> np.ndarray:
+    return np.where(tree.children_visits[0] > 0, tree.qvalues(0), np.nan)
+
+
+def _with_parts(
+    game: Game, agent: AlphaGo, key: jax.Array, state: State, view: PositionView
+) -> PositionView:
+    """Adds what the value network and the rollouts each say alone."""
+    untempered = view.policy**agent.prior_temperature
+    parts = {"policy": untempered / untempered.sum()}
+    if agent.value:
+        legal = game.legal(state)[None].astype(np.int32)
+        values = jax.jit(move_values, static_argnames="most")(
+            agent.value_network, game, key[None], repeat(state, 1), legal, most=game.num_actions
+        )
+        parts["successor_values"] = np.where(legal[0], values[0], np.nan)
+        parts["network_values"] = _root_values(_search(game, agent.replace(mix=0.0), key, state))
+    if agent.rollouts:
+        parts["rollout_values"] = _root_values(_search(game, agent.replace(mix=1.0), key, state))
+    return dataclasses.replace(view, **parts)
+
+
+def _most_visited_line(tree: Tree, first: int) -> list[int]:
+    line, node = [first], tree.children_index[0, first]
+    while (
+        len(line) < _VARIATION_PLIES and node != Tree.UNVISITED and not tree.embeddings.over[node]
+    ):
+        if not tree.children_visits[node].any():
+            break
+        line.append(int(tree.children_visits[node].argmax()))
+        node = tree.children_index[node, line[-1]]
+    return line

@@ -1,0 +1,1 @@
+"""Pytrees, settings, errors, files, devices and progress, which know nothing of games."""

@@ -1,0 +1,161 @@
+"""The immutable pytree that games, states, evaluators, agents and learners are made of.
+
+A field's annotation decides its role. `int`, `bool` and `str` fields may set a shape, so they are
+static. Everything else is traced, `float` included: changing a real-valued setting compiles
+nothing. Settings are checked against their annotations on construction.
+"""
+
+import dataclasses
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pydantic
+
+from jaxgames.base.errors import UsageError
+from jaxgames.base.specs import Text
+
+Count = Annotated[int, pydantic.Field(ge=1, lt=2**31)]
+Natural = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+Real = Annotated[float, pydantic.Field(allow_inf_nan=False)]
+Positive = Annotated[Real, pydantic.Field(gt=0)]
+NonNegative = Annotated[Real, pydantic.Field(ge=0)]
+Fraction = Annotated[Real, pydantic.Field(ge=0, le=1)]
+
+Tree = TypeVar("Tree")
+
+
+class SettingError(UsageError):
+    """A bad value. The message starts with the setting's name, so that a section can prefix it."""
+
+
+@typing.dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
+class Frozen:
+    """Subclasses become frozen, keyword-only dataclasses that JAX can trace."""
+
+    def __init_subclass__(cls) -> None:
+        # A dataclass would silently ignore `size = 7`, a new default without an annotation.
+        inherited = getattr(cls, "__dataclass_fields__", {})
+        redefined = {name: inherited[name].type for name in vars(cls) if name in inherited}
+        cls.__annotations__ = redefined | inspect.get_annotations(cls)
+        dataclasses.dataclass(cls, frozen=True, kw_only=True, eq=False)
+        jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
+
+    def __post_init__(self) -> None:
+        for name, validator in _layout(type(self)).validators.items():
+            object.__setattr__(self, name, _validated(name, validator, getattr(self, name)))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+def stored_name(node: Any) -> str:
+    """The name of an object's class in stored files and their hashes, which outlasts a renaming."""
+    return str(vars(type(node)).get("stored_as", type(node).__name__))
+
+
+def field_types(cls: type) -> dict[str, Any]:
+    """The annotation of each of a Frozen class's fields."""
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+def is_setting(hint: Any) -> bool:
+    """Whether a field so annotated holds a plain value, such as a config can give."""
+    return _plain_types(hint) <= {bool, int, str, float}
+
+
+def select(condition: jax.Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`jnp.where` over two pytrees, with `condition` on their leading axes."""
+
+    def where(first: jax.Array, second: jax.Array) -> jax.Array:
+        trailing = (1,) * (jnp.ndim(second) - condition.ndim)
+        return jnp.where(condition.reshape(condition.shape + trailing), first, second)
+
+    return jax.tree.map(where, if_true, if_false)
+
+
+def repeat(tree: Tree, *shape: int) -> Tree:
+    """Copies of a pytree along new leading axes."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, shape + jnp.shape(leaf)), tree)
+
+
+def stack(trees: Sequence[Tree]) -> Tree:
+    """A batch of pytrees, on the host."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    """Indexes every leaf of a pytree."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+class _Layout(typing.NamedTuple):
+    static: tuple[str, ...]
+    traced: tuple[str, ...]
+    validators: dict[str, pydantic.TypeAdapter[Any]]
+
+
+def _read_layout(cls: type) -> _Layout:
+    hints = field_types(cls)
+    kinds = {name: _plain_types(hint) for name, hint in hints.items()}
+    return _Layout(
+        static=tuple(name for name in hints if kinds[name] <= {bool, int, str}),
+        traced=tuple(name for name in hints if not kinds[name] <= {bool, int, str}),
+        validators={
+            name: pydantic.TypeAdapter(hint) for name, hint in hints.items() if is_setting(hint)
+        },
+    )
+
+
+# On first use, since annotations may name classes that are defined later.
+_layout: Callable[[type], _Layout] = functools.cache(_read_layout)
+
+
+def _plain_types(hint: Any) -> set[Any]:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return _plain_types(arguments[0])
+    if origin is Literal:
+        return {type(choice) for choice in arguments}
+    if origin in (typing.Union, types.UnionType):
+        return set().union(*map(_plain_types, arguments)) - {types.NoneType}
+    return {hint}
+
+
+def _validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> Any:
+    if isinstance(value, jax.Array):
+        return value
+    if isinstance(value, np.generic):
+        value = value.item()
+    is_text = isinstance(value, Text)
+    try:
+        return validator.validate_python(str(value) if is_text else value, strict=not is_text)
+    except pydantic.ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Input ").split(", unable to")[0]
+        raise SettingError(f"{name} {reason}, not {value!r}") from None
+
+
+def _flatten(node: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+    layout = _layout(type(node))
+    children = [
+        # With 64-bit types on, a Python float would be traced as float64.
+        (jax.tree_util.GetAttrKey(name), np.float32(value) if type(value) is float else value)
+        for name in layout.traced
+        for value in [getattr(node, name)]
+    ]
+    return children, tuple(getattr(node, name) for name in layout.static)
+
+
+def _unflatten(cls: type[Frozen], static: tuple[Any, ...], children: Iterable[Any]) -> Frozen:
+    # JAX unflattens with placeholders for leaves, which must not meet the checks.
+    layout, node = _layout(cls), object.__new__(cls)
+    vars(node).update(zip(layout.static + layout.traced, (*static, *children), strict=True))
+    return node

@@ -1,0 +1,35 @@
+"""Saves a figure, in which users' text stays text."""
+
+import io
+import warnings
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import write_atomically
+from jaxgames.base.text import printable
+
+
+def require_picture(path: Path) -> None:
+    """Refuses a name that says neither PNG nor SVG."""
+    if path.suffix.lower() not in (".png", ".svg"):
+        raise UsageError(f"a picture's name should end in .png or .svg, not {path.name!r}")
+
+
+def entitle(figure: Figure, *lines: str) -> None:
+    """A title in which no `$` starts a formula and no control character reaches the file."""
+    figure.suptitle(
+        "\n".join(printable(line, 150) for line in lines), fontsize=11, parse_math=False
+    )
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    """As PNG or SVG, by the name."""
+    image = io.BytesIO()
+    # SVG keeps text as text, so a viewer's own fonts show the scripts that matplotlib's lacks.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=110)
+    write_atomically(path, image.getvalue())

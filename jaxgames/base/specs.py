@@ -1,0 +1,58 @@
+"""Settings as people type them: `name:key=value,...`. Nothing here imports JAX."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from jaxgames.base.errors import UsageError, unknown
+
+
+class Text(str):
+    """A value from a command line, which takes the type of the setting that it is given to."""
+
+
+def split_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:
+    """The text of each key in `key=value` words. An error shows their `form`."""
+    values: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise UsageError(f"expected {form}, not {pair!r}")
+        if key in values:
+            raise UsageError(f"{key} is given twice")
+        values[key] = value
+    return values
+
+
+def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
+    """Reads `key=value` words."""
+
+    def unquoted(value: str) -> Text:
+        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        return Text(value[1:-1] if is_quoted else value)
+
+    return {key: unquoted(value) for key, value in split_pairs(pairs).items()}
+
+
+def split_names(text: str) -> list[str]:
+    """Reads `a+b+c`. Commas and spaces serve as well, where they can be written."""
+    return re.findall(r"[^\s,+]+", text)
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Splits `name:key=value,...` into the name and its settings."""
+    name, _, pairs = spec.partition(":")
+    return name.strip(), parse_pairs(pairs.split(",") if pairs else [])
+
+
+def format_spec(name: str, values: Mapping[str, Any]) -> str:
+    """The inverse of `parse_spec`."""
+    pairs = ",".join(f"{key}={value}" for key, value in values.items())
+    return f"{name}:{pairs}" if pairs else name
+
+
+def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:
+    """Refuses the first of `keys` that is not known."""
+    for key in keys:
+        if key not in known:
+            raise unknown(kind, key, known)

@@ -1,0 +1,125 @@
+"""The commands that examine positions and records. Their docstrings are the help."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import jaxgames
+from jaxgames.analysis.views import GameView
+from jaxgames.base.progress import note
+from jaxgames.base.text import printable
+from jaxgames.cli.options import Json
+from jaxgames.core.notation import parse_board
+from jaxgames.formats.record import Record
+
+_Rules = Annotated[
+    str | None, Parameter(help="The game, for files that do not say or say wrongly, such as nogo.")
+]
+
+
+def solve(
+    game: str,
+    /,
+    *,
+    board: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    turn: Literal["x", "o", "X", "O"] | None = None,
+    moves: str = "",
+    max_nodes: int | None = None,
+    as_json: Json = False,
+) -> None:
+    """Find a position's exact result, and every move that achieves it.
+
+    Args:
+        game: A game, such as othello or nogo:size=4x5.
+        board: The cells row by row: X, O, and . or - for empty. By default, the start.
+        turn: Who is to move on that board. By default, x.
+        moves: Moves to play first, such as "f5 d6".
+        max_nodes: Give up, with exit status 1, after this many nodes.
+    """
+    rules = jaxgames.make(game)
+    stones = rules.start() if board is None else parse_board(rules.shape, board)
+    state = rules.replay(moves, rules.setup(*stones, int(turn in ("o", "O"))))
+    try:
+        solution = jaxgames.solve(rules, state, max_nodes=max_nodes)
+    except jaxgames.NodeLimitError:
+        if as_json:
+            print(json.dumps({"value": None, "score": None, "best_moves": [], "nodes": max_nodes}))
+        raise
+    if as_json:
+        print(json.dumps(dataclasses.asdict(solution)))
+        return
+    side, verb = ("Black", "White")[state.turn], ("loses", "draws", "wins")[solution.value + 1]
+    margin = f" by {abs(solution.score):g}" if solution.score else ""
+    print(f"{state}\n{side} {verb}{margin}.")
+    print(f"Best moves: {' '.join(solution.best_moves) or 'none'} ({solution.nodes:,} nodes)")
+
+
+def records(path: Path, /, *paths: Path, game: _Rules = None, as_json: Json = False) -> int:
+    """Check and list game records. The exit status is 1 if any is bad.
+
+    Args:
+        path: An SGF, WTHOR or transcript file, a folder, or a tar or zip archive.
+        paths: More of them.
+    """
+    count = bad = 0
+    for record in jaxgames.records(path, *paths, game=jaxgames.make(game) if game else None):
+        print(json.dumps(record.summary()) if as_json else _listing(record))
+        count, bad = count + 1, bad + bool(record.error)
+        if count % 10_000 == 0:
+            note(f"{count:,} records so far")
+    if not count:
+        raise jaxgames.UsageError("found no .sgf, .wtb, .pgn or transcript file there")
+    note(f"{count:,} records: {count - bad:,} good, {bad:,} bad")
+    return int(bad > 0)
+
+
+def analyze(
+    file: Path,
+    agent: str,
+    /,
+    *,
+    move: int | None = None,
+    out: Path | None = None,
+    game: _Rules = None,
+    number: int = 1,
+) -> None:
+    """Draw an agent's view of one position of a record, or of the whole game.
+
+    Args:
+        file: A game record.
+        agent: An agent, such as puct:model=runs/go,simulations=400.
+        move: The position after this many moves. Without it, the whole game.
+        out: A .png or .svg file. By default, a PNG named after the record.
+        number: Which game of a file that holds several.
+    """
+    player = jaxgames.agent(agent)
+    found = enumerate(jaxgames.records(file, game=jaxgames.make(game) if game else None), 1)
+    record = next((record for n, record in found if n == number), None)
+    if record is None:
+        raise jaxgames.UsageError(f"{file} has no game number {number}")
+    out = out or Path(f"{file.stem}-{'analysis' if move is None else f'move-{move}'}.png")
+    view = jaxgames.analyze(record, player, move, out=out)
+    if isinstance(view, GameView):
+        for mistake in view.mistakes:
+            print(mistake)
+    elif record.game:
+        print(
+            f"Value {view.value:+.2f} for the mover:", *map(record.game.move_name, view.variation)
+        )
+    print(f"Picture: {printable(str(out))}")
+
+
+def _listing(record: Record) -> str:
+    parts = []
+    if record.game:
+        parts.append(f"{record.game.name} {record.game.shape[0]}x{record.game.shape[1]}")
+        parts += [f"komi {record.komi:g}"] if record.komi is not None else []
+        parts += [f"{len(record.moves)} moves", printable(record.result or "no result", 40)]
+    if record.black or record.white:
+        parts.append(f"{printable(record.black, 40)} against {printable(record.white, 40)}")
+    if record.error:
+        parts.append(f"BAD: {record.error}")
+    return printable(f"{record.file}: {', '.join(parts)}")

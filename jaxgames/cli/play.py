@@ -1,0 +1,156 @@
+"""The commands in which players meet. Their docstrings are the help."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import jaxgames
+from jaxgames.arena.players import Player
+from jaxgames.base.settings import changed_values
+from jaxgames.base.specs import format_spec, parse_spec
+from jaxgames.cli.options import Json
+from jaxgames.gtp.engine import Engine
+from jaxgames.models.loading import is_shipped, run_and_iteration
+
+_Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
+_Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
+_OpeningPlies = Annotated[
+    int | None,
+    Parameter(help="Random moves that start each pair. By default, enough to vary them."),
+]
+
+
+def match(
+    game: str,
+    first: str,
+    second: str,
+    /,
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening_plies: _OpeningPlies = None,
+    out: Path | None = None,
+    timeout: _Timeout = Engine.timeout,
+    processes: _Processes = Engine.processes,
+    as_json: Json = False,
+) -> None:
+    """Play two agents against each other, in colour-swapped pairs of games.
+
+    Args:
+        game: A game, such as nogo or go:size=13,komi=6.5.
+        first: The agent whose result is given, such as gumbel:model=runs/nogo,simulations=32.
+        second: Its opponent, such as mc:playouts=32 or "gtp:gnugo --mode gtp".
+        games: An even number.
+        seed: Decides the openings and all other chance.
+        out: A new folder for the result, and an SGF file of each game.
+    """
+    rules, names = jaxgames.make(game), (first, second)
+    one, other = (_player(spec, timeout, processes) for spec in names)
+    result = jaxgames.match(
+        rules, one, other, games, seed=seed, opening_plies=opening_plies, out=out, names=names
+    )
+    print(json.dumps(result.summary()) if as_json else f"{first} against {second}\n{result}")
+
+
+def tournament(
+    game: str,
+    /,
+    *agents: str,
+    games: int = 100,
+    anchor: str | None = None,
+    seed: int = 0,
+    opening_plies: _OpeningPlies = None,
+    out: Path | None = None,
+    timeout: _Timeout = Engine.timeout,
+    processes: _Processes = Engine.processes,
+    as_json: Json = False,
+) -> None:
+    """Play a round robin, and rate all agents in one Elo fit.
+
+    Args:
+        game: A game, such as othello.
+        agents: Two or more agents.
+        games: An even number, for every two agents.
+        anchor: The agent whose rating is 0. By default, the first.
+        seed: Decides the openings and all other chance.
+        out: A folder for the results and the games. The same command again resumes there.
+    """
+    players = {}
+    for number, spec in enumerate(agents, 1):
+        players[f"{spec} #{number}" if spec in players else spec] = _player(
+            spec, timeout, processes
+        )
+    result = jaxgames.tournament(
+        jaxgames.make(game),
+        players,
+        games,
+        anchor=anchor,
+        seed=seed,
+        opening_plies=opening_plies,
+        out=out,
+    )
+    print(json.dumps(result.summary()) if as_json else result)
+
+
+def play(
+    game: str,
+    agent: str,
+    /,
+    *,
+    colour: Annotated[Literal["black", "white"], Parameter(alias="--color")] = "black",
+    out: Path | None = None,
+    seed: int | None = None,
+    learn: bool = False,
+) -> None:
+    """Play an agent yourself.
+
+    Args:
+        game: A game, such as othello.
+        agent: Your opponent, such as alphabeta:depth=6.
+        colour: Yours. Black moves first.
+        out: A new SGF file for the game. By default, the next free games/GAME-N.sgf.
+        seed: Makes the agent's moves repeatable.
+        learn: Let the agent's table learn from the game, and keep it for the same command again.
+            The agent greedy, with no model, starts from a blank table.
+    """
+    rules, player = jaxgames.make(game), jaxgames.agent(agent)
+    table = _table_file(rules, agent) if learn else None
+    jaxgames.play(rules, player, colour=colour, out=out, seed=seed, name=agent, learn=table)
+
+
+def gtp(game: str, agent: str, /, *, seed: int = 0) -> None:
+    """Serve an agent to a GUI or a referee, by the Go Text Protocol on standard input and output.
+
+    Args:
+        game: go, nogo or othello. The controller can change the size and the komi.
+        agent: An agent, such as uct:simulations=2000.
+        seed: Decides the agent's chance.
+    """
+    jaxgames.serve_gtp(jaxgames.make(game), jaxgames.agent(agent), seed=seed)
+
+
+def _table_file(game: jaxgames.Game, agent: str) -> Path:
+    """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
+    model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
+    if model is None or is_shipped(model):
+        name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
+        return Path("games", f"{name}-table.npz")
+    path = Path(model).expanduser().resolve()
+    if path.is_file() and path.parent.name != "snapshots":
+        return path
+    if path.is_file():
+        return path.parent.parent / f"played-from-{path.stem.lstrip('0') or 0}.npz"
+    run, iteration = run_and_iteration(path)
+    return run / ("played.npz" if iteration is None else f"played-from-{iteration}.npz")
+
+
+def _player(spec: str, timeout: float, processes: int) -> Player:
+    player = jaxgames.agent(spec)
+    return (
+        player.replace(timeout=timeout, processes=processes)
+        if isinstance(player, Engine)
+        else player
+    )

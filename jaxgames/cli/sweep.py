@@ -1,0 +1,94 @@
+"""The commands that run a grid and tabulate results. Their docstrings are the help."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import jaxgames
+from jaxgames.base.specs import parse_pairs
+from jaxgames.base.text import printable
+from jaxgames.cli.options import Trust
+from jaxgames.runs.config import read_toml
+from jaxgames.studies.grid import parse_grid
+
+
+def sweep(
+    config: str,
+    /,
+    *axes: str,
+    grid: Path | None = None,
+    out: Path | None = None,
+    dry_run: bool = False,
+    opponents: Annotated[list[str] | None, Parameter(name="--opponent")] = None,
+    games: int | None = None,
+    cluster: Literal["slurm", "local"] | None = None,
+    resources: Annotated[list[str] | None, Parameter(name="--resource")] = None,
+    jobs: int | None = None,
+) -> int:
+    """Run every cell of a grid, and rate them all. The same command again resumes.
+
+    Args:
+        config: A training config or a match config: a TOML file, or a preset such as nogo.
+        axes: KEY=A,B,..., such as seed=0,1,2. Values that hold commas go in a TOML array.
+        grid: A TOML file with an array of values for each key.
+        out: The sweep's folder. By default it is under runs/, named after the config.
+        dry_run: Check and list the cells, and start none.
+        opponents: An agent to rate the cells against, in place of the config's. May be repeated.
+        games: An even number, against each opponent. By default, the config's.
+        cluster: Send the cells through submitit, to Slurm or, as a trial, to this machine's CPU.
+        resources: KEY=VALUE for submitit, such as slurm_partition=gpu. May be repeated.
+        jobs: Cells at once. By default one to a device, and on Slurm no limit.
+    """
+    values = (read_toml(grid) if grid else {}) | parse_grid(axes)
+    wanted = {key: _typed(value) for key, value in parse_pairs(resources or []).items()}
+    result = jaxgames.sweep(
+        config,
+        values,
+        out=out,
+        opponents=opponents,
+        games=games,
+        cluster=cluster,
+        resources=wanted,
+        jobs=jobs,
+        dry_run=dry_run,
+    )
+    if dry_run:
+        for cell in result.cells:
+            print(f"{cell['status']:9} {printable(cell['label'])}")
+        return 0
+    print(result)
+    print(f"Results: {result.folder / 'results.csv'}")
+    return 1 if result.failures else 0
+
+
+def report(
+    folder: Path,
+    /,
+    *,
+    out: Path | None = None,
+    games: int = 40,
+    snapshots: int = 6,
+    trust: Trust = False,
+) -> None:
+    """Write the table, the curves and an HTML page for a run, a tournament or a sweep.
+
+    Args:
+        folder: Its folder. It need not have finished.
+        out: Where the files go. By default, report/ in that folder.
+        games: An even number, for each match between snapshots. They are kept for the next report.
+        snapshots: The most to rate of each run. 0 plays no games, and draws no run's curve.
+    """
+    result = jaxgames.report(folder, out=out, games=games, snapshots=snapshots, trust=trust)
+    print(result)
+    print(f"Page: {result.page}")
+
+
+def _typed(text: str) -> Any:
+    """A number, a truth value or an array, as TOML writes them; anything else is text."""
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return str(text)
+    return value if isinstance(value, int | float | list | dict) else str(text)

@@ -1,0 +1,64 @@
+"""The commands for one run. Their docstrings are the help."""
+
+import contextlib
+from pathlib import Path
+
+import jaxgames
+from jaxgames.base.hosts import is_leader
+from jaxgames.base.specs import parse_pairs
+from jaxgames.cli.cluster import joined
+from jaxgames.cli.options import Trust
+
+
+def train(
+    config: str,
+    /,
+    *overrides: str,
+    out: Path | None = None,
+    distributed: bool = False,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
+) -> None:
+    """Train a model. The same command again resumes.
+
+    Args:
+        config: A TOML file, or a preset such as nogo or tictactoe.
+        overrides: KEY=VALUE, such as seed=1 or search.simulations=32.
+        out: The run's folder. By default it is under runs/, named after the config and overrides.
+        distributed: Join the other hosts of a Slurm or MPI job or a TPU pod, which JAX detects.
+        coordinator: Elsewhere, HOST:PORT of the first process, the same for all.
+        processes: With a coordinator, how many processes there are.
+        process_id: With a coordinator, this one's number, from 0.
+    """
+    terms = coordinator, processes, process_id
+    is_alone = not distributed and terms == (None, None, None)
+    with contextlib.nullcontext() if is_alone else joined(distributed, *terms):
+        run = jaxgames.train(config, parse_pairs(overrides), out=out)
+        if not is_leader():
+            return
+    last = run.metrics[-1]
+    work = f"{last['games']:,} games" if last["games"] else f"{last['positions']:,} positions"
+    print(
+        f"Trained {run.folder} for {last['iteration']} iterations: "
+        f"{work} in {last['seconds']:,.0f} seconds."
+    )
+    for stage, row in {row.get("stage", "network"): row for row in run.metrics}.items():
+        if row.get("held_out_accuracy") is not None:
+            print(f"Held-out moves predicted ({stage}): {row['held_out_accuracy']:.1%}")
+    if run.result:
+        print(f"{run.config['evaluation.agent']} against {run.config['evaluation.opponent']}")
+        print(run.result)
+    print(f"Learning curve: {run.plot}")
+
+
+def export(run: Path, /, *, out: Path | None = None, trust: Trust = False) -> None:
+    """Write the self-play examples in a run's replay buffer as a NumPy file.
+
+    Args:
+        run: The folder of an AlphaZero run.
+        out: An .npz file. By default, examples.npz in the run's folder.
+    """
+    out = out or run / "examples.npz"
+    examples = jaxgames.export(run, out=out, trust=trust)
+    print(f"Wrote {len(examples['value']):,} examples to {out}")

@@ -1,0 +1,1 @@
+"""Bitboards, positions and the rules' interface."""

@@ -1,0 +1,358 @@
+"""The Game: a few rules that a subclass writes, and the interface that is derived from them.
+
+Axis letters, here and throughout: B games in a batch, A actions, P planes, N tree nodes.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen, Natural, SettingError, select
+from jaxgames.base.fusion import once
+from jaxgames.core.bitboard import Bitboard, Shape, random_bits, unpack
+from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
+from jaxgames.core.state import NO_MOVE, State
+from jaxgames.core.symmetry import Symmetry
+
+MAX_SIDE = 19
+MAX_HISTORY = 16
+
+
+class Feature(NamedTuple):
+    """Planes that a network asks for by name, since they cost too much to be in `observe`."""
+
+    planes: Callable[["Game", State], Array]  # [rows, columns, P]
+    history: int = 0  # the earlier boards that it reads
+    is_index: bool = False  # its numbers name entries of a table, and measure nothing
+
+
+def _stones(game: "Game", state: State) -> Array:
+    return stack_planes(game.shape, [state.mover, state.opponent, state.empty])
+
+
+class Game(Frozen):
+    """Two players place stones on a grid. Every method is pure, and takes one position."""
+
+    size: int | str = 9  # a side, or "4x5" for rows x columns
+    history: Natural = 0  # earlier boards that a state keeps, for networks that ask for them
+
+    notation: ClassVar[Notation] = "gtp"
+    passing: ClassVar[Literal["never", "forced", "free"]] = "never"
+    symmetries: ClassVar[Sequence[Symmetry]] = ()
+    has_margin: ClassVar[bool] = False  # whether `score` says more than who won
+    minor_settings: ClassVar[Sequence[str]] = ()  # a model still plays when these differ
+    features: ClassVar[Mapping[str, Feature]] = {"stones": Feature(_stones)}
+
+    # The rules. A game writes `score`, and those others whose defaults do not suit it.
+
+    def score(self, state: State) -> ArrayLike:
+        """The mover's margin in a finished game: above zero for a win, zero for a draw."""
+        raise NotImplementedError
+
+    def moves(self, state: State) -> Bitboard:
+        """The points where the mover may place a stone."""
+        return state.empty
+
+    def play(self, state: State, stone: Bitboard) -> State:
+        """The position after a legal move. `stone` is one point, or none for a pass."""
+        return state.hand_over(state.mover | stone, state.opponent)
+
+    def ended(self, state: State) -> Array:
+        """Whether the game ends in this position."""
+        return ~self.moves(state).any()
+
+    def sensible(self, state: State) -> Bitboard:
+        """The moves that a playout may try. It passes if there are none."""
+        return self.moves(state)
+
+    def planes(self, state: State) -> Sequence[Bitboard | Array]:
+        """What a network sees besides the stones, the legal moves and the colour to move."""
+        return ()
+
+    def heuristic(self, state: State) -> ArrayLike:
+        """A guess at the mover's chances in an unfinished game, between -1 and 1."""
+        return 0.0
+
+    def hints(self, state: State) -> ArrayLike:
+        """float[rows, columns]: the higher, the sooner a search tries the point."""
+        row, column = np.indices(self.shape)
+        return -np.hypot(row - row.mean(), column - column.mean())
+
+    def identity(self, state: State) -> Sequence[Array]:
+        """Arrays that decide how the game can go on. The solver merges states that share them."""
+        return jax.tree.leaves(state.replace(earlier=(), past=None))
+
+    def start(self) -> tuple[np.ndarray, np.ndarray]:
+        """Black's and White's stones at the start, as bool[rows, columns]."""
+        return np.zeros(self.shape, bool), np.zeros(self.shape, bool)
+
+    def prepare(self, state: State) -> State:
+        """Derives `notes` from the stones, after `setup` or `give_turn`."""
+        return state
+
+    def record(self, state: State) -> Any:
+        """`state.past` with this position written into it.
+
+        A search keeps one `past` for each game, and records the nodes on its way down.
+        """
+        return state.past
+
+    def without_past(self, state: State) -> State:
+        """The state as it would be had no `past` been kept: in Go, under simple ko."""
+        return state.replace(past=None)
+
+    def fault(self, state: State) -> str | None:
+        """Why a position given to `setup` cannot be played, if it cannot. Runs on the host."""
+        return None
+
+    def forbids(self, state: State, point: Bitboard) -> str:
+        """Why an empty point is illegal, to follow its name in a message. Runs on the host."""
+        return "is not allowed"
+
+    @property
+    def max_plies(self) -> int:
+        """No game is longer than this."""
+        return self.num_points
+
+    # The interface.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sides = re.fullmatch(r"([0-9]{1,4})(?:x([0-9]{1,4}))?", str(self.size).lower())
+        rows, columns = (int(sides[1]), int(sides[2] or sides[1])) if sides else (0, 0)
+        if not (1 <= rows <= MAX_SIDE and 1 <= columns <= MAX_SIDE):
+            raise SettingError(
+                f"size should be a number from 1 to {MAX_SIDE}, or rows x columns such as 4x5, "
+                f"not {self.size!r}"
+            )
+        if self.history > MAX_HISTORY:
+            raise SettingError(f"history should be at most {MAX_HISTORY}, not {self.history}")
+        object.__setattr__(self, "size", rows if rows == columns else f"{rows}x{columns}")
+
+    @property
+    def name(self) -> str:
+        """The name that models and messages know the game by."""
+        return type(self).__name__.lower()
+
+    @property
+    def shape(self) -> Shape:
+        """Rows and columns."""
+        rows, _, columns = str(self.size).partition("x")
+        return int(rows), int(columns or rows)
+
+    @property
+    def num_points(self) -> int:
+        """Rows times columns, which is also the action that passes."""
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def num_actions(self) -> int:
+        """One for each point, and one more in a game with a pass."""
+        return self.num_points + (self.passing != "never")
+
+    @jax.jit
+    def init(self) -> State:
+        """The position at the start of a game."""
+        return self._setup(*self.start(), 0)
+
+    def setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike = 0) -> State:
+        """Any position, from two bool[rows, columns] grids and 0 for Black to move or 1 for White.
+
+        A position that cannot be played is refused, except under `jit`, where only shapes show.
+        """
+        black, white = (self._checked_grid(grid) for grid in (black, white))
+        _check_turn(turn)
+        state: State = self._setup(black, white, turn)
+        if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(state)):
+            shared = state.mover & state.opponent
+            if shared.any():
+                raise UsageError(f"both sides have a stone on {self.move_name(shared.index())}")
+            if fault := self.fault(state):
+                raise UsageError(f"this is no position of {self.name}: {fault}")
+        return state
+
+    def give_turn(self, state: State, turn: ArrayLike) -> State:
+        """The same stones with `turn` to move. This also reopens a game that passes ended."""
+        _check_turn(turn)
+        return self._give_turn(state, turn)
+
+    @jax.jit
+    def step(self, state: State, action: ArrayLike) -> State:
+        """The position after an action. An illegal one loses; a finished game does not change."""
+        stone = Bitboard.point(self.shape, action)
+        is_pass = jnp.asarray(action).astype(jnp.int64) == self.num_points
+        is_legal = once((stone & self.moves(state)).any() | is_pass & self._may_pass(state))
+        stopped = state.replace(over=jnp.bool(True), forfeited=state.forfeited | ~state.over)
+        played = self._advance(state, stone, action)
+        # The past stays out of the selection, which would copy all of it.
+        after = select(
+            is_legal & ~state.over, played.replace(past=None), stopped.replace(past=None)
+        )
+        return after.replace(past=self.record(after.replace(past=state.past)))
+
+    @jax.jit
+    def legal(self, state: State) -> Array:
+        """bool[A]; all False once the game is over."""
+        return self._mask(state, self.moves(state), self._may_pass(state))
+
+    @jax.jit
+    def candidates(self, state: State) -> Array:
+        """bool[A]: the sensible moves, and the pass if there are none or it answers a pass."""
+        sensible = self.sensible(state)
+        is_called_for = ~sensible.any() | (state.last == self.num_points)
+        return self._mask(state, sensible, self._may_pass(state) & is_called_for)
+
+    def turn(self, state: State) -> Array:
+        """0 if Black is to move, 1 if White."""
+        return state.turn
+
+    def done(self, state: State) -> Array:
+        """Whether the game is over."""
+        return state.over
+
+    @jax.jit
+    def outcome(self, state: State) -> Array:
+        """float32 for Black: +1, 0 or -1; 0 while unfinished."""
+        won = jnp.where(state.forfeited, -1, jnp.sign(self.score(state))).astype(jnp.int8)
+        return (won * (1 - 2 * state.turn) * state.over).astype(jnp.float32)
+
+    @jax.jit
+    def margin(self, state: State) -> Array:
+        """float32: `score` for Black, of the board as it stands."""
+        score = jnp.asarray(self.score(state)).astype(jnp.float32)
+        return jnp.where(state.turn == 0, score, 0 - score)
+
+    @jax.jit
+    def observe(self, state: State) -> Array:
+        """float32[rows, columns, P]: the mover's stones, the opponent's, legal points, whether
+        Black is to move, ones (which show a convolution the edge), and the game's own `planes`."""
+        legal = self.moves(state).when(~state.over)
+        stones, flags = (state.mover, state.opponent, legal), (state.turn == 0, jnp.bool(True))
+        return stack_planes(self.shape, [*stones, *flags, *self.planes(state)])
+
+    @jax.jit
+    def playout(self, key: Array, state: State) -> State:
+        """The end of a game of uniformly random `sensible` moves. It ignores `state.past`."""
+        seed = jax.random.bits(key, dtype=jnp.uint64)
+
+        def play_randomly(state: State) -> State:
+            action = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
+            return self._advance(state, Bitboard.point(self.shape, action), action)
+
+        final = lax.while_loop(lambda state: ~state.over, play_randomly, state.replace(past=None))
+        return final.replace(past=self.record(final.replace(past=state.past)))
+
+    def move_name(self, action: ArrayLike) -> str:
+        """An action as people write it in this game."""
+        index = int(np.asarray(action))
+        if not 0 <= index < self.num_actions:
+            raise UsageError(f"actions run from 0 to {self.num_actions - 1}, so {index} is none")
+        return action_names(self.notation, self.shape)[index]
+
+    def objection(self, state: State, action: int) -> str:
+        """Names an illegal action, and says why it is. Runs on the host."""
+        if action == self.num_points and not state.over:
+            return (
+                f"{self.name} has no pass"
+                if self.passing == "never"
+                else "a pass needs there to be no move"
+            )
+        if not 0 <= action <= self.num_points:
+            return f"{action} is no action of this game"
+        name = action_names(self.notation, self.shape)[action]
+        if state.over:
+            return f"{name} comes after the end of the game"
+        point = Bitboard.point(self.shape, action)
+        return (
+            f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is occupied'}"
+        )
+
+    def replay(self, moves: str | Sequence[str | int], state: State | None = None) -> State:
+        """Plays moves, as names or actions, from `state` or the start. Refuses an illegal one.
+
+        A forced pass may be left out, as Othello transcripts do.
+        """
+        state = self.init() if state is None else state
+        for number, move in enumerate(split_moves(moves) if isinstance(moves, str) else moves, 1):
+            is_name = isinstance(move, str)
+            action = parse_action(self.notation, self.shape, str(move)) if is_name else int(move)
+            if self.passing == "forced" and action != self.num_points and self.legal(state)[-1]:
+                state = self.step(state, self.num_points)
+            if not (0 <= action < self.num_actions and np.asarray(self.legal(state))[action]):
+                raise UsageError(f"move {number} is illegal: {self.objection(state, action)}")
+            state = self.step(state, action)
+        return state
+
+    @jax.jit
+    def _setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike) -> State:
+        stones = Bitboard.from_grid(black), Bitboard.from_grid(white)
+        state = State(
+            mover=stones[0],
+            opponent=stones[1],
+            turn=jnp.int8(0),
+            ply=jnp.int32(0),
+            last=jnp.int16(NO_MOVE),
+            over=jnp.bool(False),
+            forfeited=jnp.bool(False),
+            earlier=(stones,) * self.history,
+            notation=self.notation,
+        )
+        state = self._reopen(state, turn)
+        return state.replace(past=self.record(state))
+
+    @jax.jit
+    def _give_turn(self, state: State, turn: ArrayLike) -> State:
+        return select(state.over | (state.turn != turn), self._reopen(state, turn), state)
+
+    def _reopen(self, state: State, turn: ArrayLike) -> State:
+        state = select(state.turn == turn, state, state.hand_over(state.mover, state.opponent))
+        state = self.prepare(state)
+        return state.replace(over=self.ended(state), forfeited=jnp.bool(False))
+
+    def _advance(self, state: State, stone: Bitboard, action: ArrayLike) -> State:
+        played = self.play(state, stone).replace(
+            ply=state.ply + 1,
+            last=jnp.asarray(action).astype(jnp.int16),
+            earlier=(state.by_colour(), *state.earlier[:-1]) if state.earlier else (),
+        )
+        return played.replace(over=self.ended(played))
+
+    def _may_pass(self, state: State) -> Array:
+        if self.passing == "forced":
+            return ~self.moves(state).any()
+        return jnp.bool(self.passing == "free")
+
+    def _mask(self, state: State, points: Bitboard, may_pass: Array) -> Array:
+        # The pass goes in as one more bit, which is quicker than appending it to the mask.
+        words, (last, bit) = [*points.words, jnp.uint64(0)], divmod(self.num_points, 64)
+        words[last] |= may_pass.astype(jnp.uint64) << np.uint64(bit)
+        return unpack(once([jnp.where(state.over, 0, word) for word in words]), self.num_actions)
+
+    def _checked_grid(self, grid: ArrayLike) -> ArrayLike:
+        try:
+            cells = grid if isinstance(grid, jax.core.Tracer) else np.asarray(grid)
+        except ValueError:
+            raise UsageError("the rows of a grid of stones should be of one length") from None
+        if cells.shape != self.shape:
+            raise UsageError(f"a grid of stones should have shape {self.shape}, not {cells.shape}")
+        if isinstance(cells, np.ndarray) and not np.isin(cells, (0, 1)).all():
+            raise UsageError("a grid of stones should hold only True and False")
+        return cells.astype(bool)
+
+
+def stack_planes(shape: Shape, planes: Sequence[Bitboard | Array]) -> Array:
+    """float32[rows, columns, P] from bitboards, grids, and scalars that fill a plane."""
+    grids = (once(plane).to_grid() if isinstance(plane, Bitboard) else plane for plane in planes)
+    return jnp.stack([jnp.broadcast_to(grid, shape).astype(jnp.float32) for grid in grids], axis=-1)
+
+
+def _check_turn(turn: ArrayLike) -> None:
+    if not isinstance(turn, jax.core.Tracer) and (np.ndim(turn) or turn not in (0, 1)):
+        raise UsageError(f"turn should be 0 for Black or 1 for White, not {turn!r}")

@@ -1,0 +1,57 @@
+"""Random keys for a batch of games, and choices among the moves that are allowed."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxgames.core.state import State
+
+# Finite, so that a finished game, in which every move is masked, gives no NaN.
+MASKED = jnp.finfo(jnp.float32).min
+
+
+def batch_keys(key: Array, states: State) -> Array:
+    """A key for each game of a batch."""
+    if jnp.ndim(states.turn) != 1:
+        raise ValueError("an agent acts on a batch: give the states exactly one leading axis")
+    if not jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
+        key = jax.random.wrap_key_data(key)
+    return key if key.ndim else jax.random.split(key, len(states.turn))
+
+
+def indexed_keys(key: Array, count: int) -> Array:
+    """A key for each lane, which depends neither on how many there are nor on their devices."""
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(count, dtype=jnp.uint32))
+
+
+def fold(keys: Array, number: ArrayLike) -> Array:
+    """`jax.random.fold_in` for each key of a batch."""
+    return jax.vmap(jax.random.fold_in, (0, None))(keys, number)
+
+
+def mask_logits(logits: Array, allowed: Array) -> Array:
+    """Logits whose largest allowed one is 0, and which are MASKED where a move is not allowed."""
+    highest = jnp.max(logits, axis=-1, keepdims=True, where=allowed, initial=-1e30)
+    return jnp.where(allowed, jnp.maximum(logits - highest, -1e8), MASKED)
+
+
+def first_maximum(scores: Array) -> Array:
+    """`argmax` over the last axis as two plain reductions, which a CPU vectorises."""
+    actions = jnp.arange(scores.shape[-1], dtype=jnp.int32)
+    return jnp.where(scores == scores.max(axis=-1, keepdims=True), actions, actions[-1]).min(
+        axis=-1
+    )
+
+
+def choose(key: Array, logits: Array, temperature: ArrayLike = 0.0) -> Array:
+    """Samples from masked logits [A]. Temperature 0 takes the best, and breaks ties at random."""
+    logits = logits - logits.max()
+    cooled = jnp.where(logits < 0, logits / jnp.maximum(temperature, 0.0), 0.0)
+    noise = jax.random.gumbel(key, logits.shape, jnp.float32)
+    return jnp.argmax(jnp.where(logits > MASKED / 2, cooled + noise, -jnp.inf)).astype(jnp.int32)
+
+
+def choose_any(keys: Array, allowed: Array) -> Array:
+    """A uniformly random action for each game, of those that `allowed` [B, A] marks."""
+    return jax.vmap(choose)(keys, jnp.where(allowed, jnp.float32(0), MASKED))

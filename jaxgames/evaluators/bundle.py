@@ -1,0 +1,51 @@
+"""Several networks that are trained in one run and stored as one model, as AlphaGo's are."""
+
+from jax import Array
+
+from jaxgames.base.errors import UsageError
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.evaluators.trained import Trained
+
+ROLES = ("supervised", "reinforce", "rollout", "value", "linear")
+
+
+class ModelBundle(Trained):
+    """As one evaluator, it has its leader's logits and the value network's value."""
+
+    members: dict[str, Trained]  # by role; those that a run has yet to train are missing
+    lead: str = ""  # the role that gives the logits; by default, the first of ROLES
+
+    stored_as = "Team"
+
+    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+        self._require_same_board(game)
+        return self.leader(game, key, state)[0], self._valuer(game, key, state)[1]
+
+    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+        self._require_same_board(game)
+        return self.leader.batch(game, keys, states)[0], self._valuer.batch(game, keys, states)[1]
+
+    def adapt(self, game: Game) -> Game:
+        game = super().adapt(game)
+        for member in self.members.values():
+            game = member.adapt(game)
+        return game
+
+    def member(self, role: str) -> Trained:
+        """One network, as a model of its own."""
+        if role not in self.members:
+            raise UsageError(f"the model has no part {role!r}; it has {', '.join(self.members)}")
+        return self.members[role].replace(trained_on=self.trained_on)
+
+    @property
+    def leader(self) -> Trained:
+        """The member that plays when no part is named."""
+        return next(self.members[role] for role in (self.lead, *ROLES) if role in self.members)
+
+    @property
+    def _valuer(self) -> Trained:
+        return self.members.get("value", self.leader)
+
+    def __repr__(self) -> str:
+        return f"ModelBundle({', '.join(self.members)}, trained on {self.trained_on})"

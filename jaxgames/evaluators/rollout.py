@@ -1,0 +1,66 @@
+"""Playouts in which a fast policy picks the moves."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxgames.base.frozen import Count, repeat
+from jaxgames.base.fusion import once
+from jaxgames.core.bitboard import random_bits
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import first_maximum
+from jaxgames.core.state import State, for_mover
+from jaxgames.evaluators.base import Evaluator, flat_logits
+
+
+class Rollout(Evaluator):
+    """The mean result of random playouts."""
+
+    playouts: Count = 1
+
+    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+        def result(key: Array) -> Array:
+            return for_mover(state, game.outcome(game.playout(key, state)))
+
+        if self.playouts == 1:  # a trailing axis of one would keep XLA from vectorising the batch
+            return flat_logits(game), result(key)
+        return flat_logits(game), jax.vmap(result)(jax.random.split(key, self.playouts)).mean()
+
+
+class GuidedRollout(Evaluator):
+    """The result of one such playout."""
+
+    policy: Evaluator
+
+    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+        outcomes = jax.vmap(game.outcome)(guided_playouts(game, self.policy, keys, states))
+        return repeat(flat_logits(game), len(keys)), for_mover(states, outcomes)
+
+
+@jax.jit
+def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -> State:
+    """The ends of B games of `sensible` moves, drawn from the softmax of the policy's logits."""
+    seeds = jax.vmap(lambda key: jax.random.bits(key, dtype=jnp.uint64))(keys)
+
+    def play(state: State, draws: Array) -> State:
+        allowed = once(game.sensible(state))
+        point = first_maximum(jnp.where(allowed.to_grid().ravel(), draws, -jnp.inf))
+        return game.step(state, once(jnp.where(allowed.any(), point, game.num_points)))
+
+    def with_noise(states: State) -> tuple[State, Array]:
+        return states, _gumbel(random_bits(seeds, states.ply), game.num_points)
+
+    # The noise is drawn a move ahead. Fused with a lookup of logits, it would not be vectorised.
+    def play_all(carry: tuple[State, Array]) -> tuple[State, Array]:
+        states, noise = carry
+        logits, _ = policy.batch(game, keys, states)
+        return with_noise(jax.vmap(play)(states, logits[:, : game.num_points] + noise))
+
+    start = with_noise(jax.vmap(game.without_past)(states))
+    return lax.while_loop(lambda carry: ~carry[0].over.all(), play_all, start)[0]
+
+
+def _gumbel(seeds: Array, count: int) -> Array:
+    bits = random_bits(seeds[:, None], np.arange(count)) >> np.uint64(41)
+    return -jnp.log(-jnp.log((bits.astype(jnp.int32).astype(jnp.float32) + 0.5) / 2**23))

@@ -1,0 +1,70 @@
+"""One game in progress on the host, where moves come from people, files and controllers."""
+
+import dataclasses
+from typing import Self
+
+from jaxgames.base.errors import UsageError
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.formats.record import Move, Record, result_text
+
+
+class GameHistory:
+    """The positions so far, each move checked, and any of them undoable."""
+
+    def __init__(self, game: Game, start: Record | None = None) -> None:
+        """From the game's start, or from a record's stones, but without its moves."""
+        self.game = game
+        self._start = dataclasses.replace(start or Record(""), game=game, moves=())
+        self.moves: list[Move] = []
+        self.states = [game.setup(*self._start.stones(), self._start.turn)]
+
+    @classmethod
+    def from_record(cls, game: Game, record: Record, moves: int | None = None) -> Self:
+        """Replays a record, or its first `moves`, under `game` but by simple ko."""
+        line = cls(game, record)
+        for number, (colour, action) in enumerate(record.moves[:moves], 1):
+            state = line.facing(int(line.state.turn) if colour is None else colour)
+            try:
+                line._add(game.without_past(state).replace(past=state.past), action)
+            except UsageError as error:
+                raise UsageError(f"move {number}: {error}") from None
+        return line
+
+    @property
+    def state(self) -> State:
+        """The position now."""
+        return self.states[-1]
+
+    def facing(self, colour: int, after_moves: int = -1) -> State:
+        """The position now, or an earlier one, with `colour` to move."""
+        state = self.states[after_moves]
+        is_so = not state.over and state.turn == colour
+        return state if is_so else self.game.give_turn(state, colour)
+
+    def play(self, colour: int, action: int) -> None:
+        """Makes a move for either colour, or refuses it and changes nothing."""
+        self._add(self.facing(colour), action)
+
+    def undo(self) -> None:
+        """Takes back the last move."""
+        self.moves.pop()
+        self.states.pop()
+
+    def result(self) -> str:
+        """The result if the board were scored as it stands, such as B+4.5."""
+        return result_text(self.game, float(self.game.margin(self.state)))
+
+    def record(self) -> Record:
+        """The game so far."""
+        result = self.result() if self.state.over else None
+        return dataclasses.replace(self._start, moves=tuple(self.moves), result=result)
+
+    def _add(self, state: State, action: int) -> None:
+        after = self.game.step(state, action)
+        # Referees and records end Othello with two passes, where our rules need none.
+        is_closing = state.over and action == self.game.num_points and self.game.passing == "forced"
+        if after.ply == state.ply and not is_closing:
+            raise UsageError(self.game.objection(state, action))
+        self.moves.append(Move(int(state.turn), action))
+        self.states.append(after)

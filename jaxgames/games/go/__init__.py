@@ -1,0 +1,1 @@
+"""Go: its rules, and the planes and patterns that AlphaGo reads."""

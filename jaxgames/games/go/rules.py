@@ -1,0 +1,146 @@
+"""Go with area scoring and no suicide. Two passes in a row, or the move limit, end the game."""
+
+from typing import Annotated, Literal
+
+import jax
+import jax.numpy as jnp
+import pydantic
+from jax import Array
+
+from jaxgames.base.frozen import Frozen, Real
+from jaxgames.core import symmetry
+from jaxgames.core.bitboard import DIAGONAL, Bitboard
+from jaxgames.core.game import Game
+from jaxgames.core.state import NO_MOVE, State
+from jaxgames.games.chains import Chains, breathless, captured_by, find_chains, place
+from jaxgames.games.go import patterns, planes, superko
+
+
+class Notes(Frozen):
+    """What Go keeps besides the stones."""
+
+    chains: Chains
+    ko: Array  # int16: the point that simple ko forbids, if it is on the board
+    passes: Array  # int8: how many of the last moves were passes
+    repeats: Bitboard | None = None  # the further points that superko forbids
+
+
+class Go(Game):
+    """Stones left on the board count as alive."""
+
+    komi: Real = 7.5
+    ko: Literal["positional", "simple"] = "positional"
+    max_moves: Annotated[int, pydantic.Field(ge=1, le=100_000)] | None = None  # three per point
+
+    has_margin = True
+    passing = "free"
+    symmetries = symmetry.ALL
+    minor_settings = ("komi", "ko", "max_moves")
+    features = planes.FEATURES | patterns.FEATURES
+
+    @property
+    def max_plies(self) -> int:
+        return self.max_moves or 3 * self.num_points
+
+    def moves(self, state: State) -> Bitboard:
+        notes, atari = state.notes, state.notes.chains.atari
+        has_liberty = (state.empty | state.mover - atari | state.opponent & atari).neighbours()
+        moves = state.empty & has_liberty - Bitboard.point(self.shape, notes.ko)
+        return moves if notes.repeats is None else moves - notes.repeats
+
+    def play(self, state: State, stone: Bitboard) -> State:
+        captured = captured_by(state, state.notes.chains, stone)
+        is_enclosed = ~(stone.neighbours() - state.opponent).any()
+        notes = Notes(
+            chains=place(state, state.notes.chains, stone, captured),
+            ko=captured.when(is_enclosed & (captured.count() == 1)).index().astype(jnp.int16),
+            passes=jnp.where(stone.any(), 0, state.notes.passes + 1),
+        )
+        state = state.hand_over(state.mover | stone, state.opponent - captured)
+        return self._with_superko(state.replace(notes=notes))
+
+    def ended(self, state: State) -> Array:
+        return (state.notes.passes >= 2) | (state.ply >= self.max_plies)
+
+    def score(self, state: State) -> Array:
+        """Stones, and empty points that reach one colour only, less the komi."""
+        own, other = (
+            (stones | stones.neighbours().flood(state.empty)).count()
+            for stones in (state.mover, state.opponent)
+        )
+        return self._with_komi(state, own - other)
+
+    def sensible(self, state: State) -> Bitboard:
+        return self.moves(state) - _eyes(state.mover, state.opponent)
+
+    def planes(self, state: State) -> list[Bitboard | Array]:
+        """Each side's stones in atari, each side's eyes, and whether a pass would end the game."""
+        atari = state.notes.chains.atari
+        return [
+            state.mover & atari,
+            state.opponent & atari,
+            _eyes(state.mover, state.opponent),
+            _eyes(state.opponent, state.mover),
+            state.notes.passes > 0,
+        ]
+
+    def heuristic(self, state: State) -> Array:
+        """Stones and the points nearer to them, with the opponent's stones in atari as captured."""
+        doomed = state.opponent & state.notes.chains.atari
+        own, other = state.mover | doomed, state.opponent - doomed
+        for _ in range(2):
+            free = ~(own | other)
+            near_own, near_other = own.neighbours() & free, other.neighbours() & free
+            own, other = own | near_own - near_other, other | near_other - near_own
+        return jnp.tanh(self._with_komi(state, own.count() - other.count()) / (self.num_points / 3))
+
+    def identity(self, state: State) -> list[Array]:
+        past = None if state.past is None else superko.summary(state)
+        position = state.mover, state.opponent, state.turn, state.notes.ko, state.notes.passes
+        return jax.tree.leaves((position, state.ply, past))
+
+    def prepare(self, state: State) -> State:
+        if self.ko == "positional" and state.notes is None:
+            state = state.replace(past=superko.empty_past(self.max_plies))
+        notes = Notes(chains=find_chains(state), ko=jnp.int16(NO_MOVE), passes=jnp.int8(0))
+        return self._with_superko(state.replace(notes=notes, past=self.record(state)))
+
+    def record(self, state: State) -> superko.Past | None:
+        return None if state.past is None else superko.record(state)
+
+    def fault(self, state: State) -> str | None:
+        dead = breathless(state)
+        return f"the chain on {self.move_name(dead.index())} has no liberty" if dead.any() else None
+
+    def forbids(self, state: State, point: Bitboard) -> str:
+        if point.index() == state.notes.ko:
+            return "retakes a ko at once"
+        is_repeat = state.notes.repeats is not None and (point & state.notes.repeats).any()
+        return "repeats a position (superko)" if is_repeat else "is suicide"
+
+    def without_past(self, state: State) -> State:
+        repeats = state.notes.repeats
+        notes = state.notes.replace(repeats=None if repeats is None else repeats.when(False))
+        return state.replace(notes=notes, past=None)
+
+    def _with_komi(self, state: State, lead: Array) -> Array:
+        return lead.astype(jnp.float32) + jnp.where(state.turn, self.komi, -self.komi)
+
+    def _with_superko(self, state: State) -> State:
+        if self.ko == "simple":
+            return state
+        repeats = state.mover.when(False)
+        if state.past is not None:
+            repeats = superko.repeating(state, state.notes.chains, self.moves(state), state.ply + 1)
+        return state.replace(notes=state.notes.replace(repeats=repeats))
+
+
+def _eyes(own: Bitboard, other: Bitboard) -> Bitboard:
+    """Points enclosed by `own`, unless `other` has two of their diagonals, or one at the edge."""
+    board = own | ~own
+    once = board - (board.shift(1, 1) & board.shift(-1, -1))
+    twice = board - board
+    for step in DIAGONAL:
+        spoilt = other.shift(*step)
+        once, twice = once | spoilt, twice | once & spoilt
+    return ~(own | other | (~own).neighbours() | twice)

@@ -1,0 +1,120 @@
+"""An outside GTP engine as a player. Our rules referee, so it is only ever asked for moves."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Sequence
+
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
+from jaxgames.core.game import Game
+from jaxgames.core.notation import parse_action
+from jaxgames.games.go.rules import Go
+from jaxgames.gtp.client import Connection, EngineError, RefusalError
+
+_COLOURS = "bw"
+_CLEANUP = "kgs-genmove_cleanup"
+
+
+class Engine(Frozen):
+    """A command line, split as a shell would split it, and never given to one."""
+
+    command: str
+    timeout: Positive = 120.0  # seconds for each answer
+    processes: Count = 16  # one for each game at once, so that an engine can keep its tree
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            if not self.words:
+                raise ValueError("it is empty")
+        except ValueError as error:
+            raise SettingError(
+                f"command should be a command line, as in gtp:gnugo --mode gtp; {error}"
+            ) from None
+
+    @property
+    def words(self) -> list[str]:
+        """The program and its arguments."""
+        return [os.path.expanduser(word) for word in shlex.split(self.command)]  # noqa: PTH111
+
+    def adapt(self, game: Game) -> Game:
+        """Refuses a game that GTP cannot describe."""
+        if game.shape[0] != game.shape[1]:
+            raise UsageError(f"GTP knows only square boards, not {game.size}")
+        return game
+
+
+class Session:
+    """One process of an engine, kept in step with one game at a time."""
+
+    def __init__(self, engine: Engine, game: Game) -> None:
+        """Starts the engine. One that cannot even set up the board is the user's to mend."""
+        self._engine, self._game = engine, game
+        self._told: list[int] = []
+        try:
+            self._connect()
+        except EngineError as error:
+            raise UsageError(f"the engine {engine.command!r} {error}") from error
+
+    def choose(self, moves: Sequence[int]) -> int:
+        """Its move after `moves`, legal or not. Raises EngineError if it gives none."""
+        self._tell(moves)
+        answer = self._connection.ask(f"{self._genmove} {_COLOURS[len(moves) % 2]}")
+        self._told.append(-1)  # it has moved, so whatever happens, its board is no longer ours
+        if answer.lower() == "resign":
+            raise EngineError("resignation", "resigned")
+        try:
+            self._told[-1] = parse_action(self._game.notation, self._game.shape, answer)
+        except UsageError as error:
+            raise EngineError("illegal move", f"made an illegal move: {error}") from None
+        return self._told[-1]
+
+    def dead_stones(self, moves: Sequence[int]) -> set[int] | None:
+        """The stones that it calls dead at the end of a game of Go; None if it will not say."""
+        try:
+            self._tell(moves)
+            names = self._connection.ask("final_status_list dead", many_lines=True).split()
+            return {parse_action(self._game.notation, self._game.shape, name) for name in names}
+        except (EngineError, UsageError):
+            return None
+
+    def close(self) -> None:
+        """Ends the process."""
+        self._connection.close()
+
+    def _connect(self) -> None:
+        self._connection = Connection(self._engine.words, float(self._engine.timeout))
+        self._genmove = "genmove"
+        try:
+            self._connection.ask(f"boardsize {self._game.size}")
+            self._clear()
+            if isinstance(self._game, Go):
+                # Asked so, an engine captures dead stones before it passes, as area scoring needs.
+                with contextlib.suppress(RefusalError):
+                    if self._connection.ask(f"known_command {_CLEANUP}") == "true":
+                        self._genmove = _CLEANUP
+        except BaseException:
+            self.close()
+            raise
+
+    def _clear(self) -> None:
+        self._connection.ask("clear_board")
+        self._told = []
+        if isinstance(self._game, Go):
+            self._connection.ask(f"komi {float(self._game.komi):g}")
+
+    def _tell(self, moves: Sequence[int]) -> None:
+        if self._connection.is_closed:
+            self._connect()
+        if list(moves[: len(self._told)]) != self._told:
+            self._clear()
+        for action in moves[len(self._told) :]:
+            try:
+                self._connection.ask(
+                    f"play {_COLOURS[len(self._told) % 2]} {self._game.move_name(action)}"
+                )
+            except RefusalError:
+                if action != self._game.num_points:  # GRhino makes passes itself, and refuses ours
+                    raise
+            self._told.append(action)

@@ -1,0 +1,1 @@
+"""Stored models, and those that come with the package."""

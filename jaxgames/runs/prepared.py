@@ -1,0 +1,101 @@
+"""A config made ready to run: all that it names is loaded and checked, and nothing is written."""
+
+import functools
+from collections.abc import Iterator
+
+import jax
+
+from jaxgames.agents.base import Agent
+from jaxgames.arena.match import match, require_playable
+from jaxgames.arena.players import Player, agent
+from jaxgames.arena.result import MatchResult
+from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.progress import note, progress_bar
+from jaxgames.core.game import Game
+from jaxgames.evaluators.base import Evaluator, Uniform
+from jaxgames.formats.checking import even_games, even_lines
+from jaxgames.gtp.engine import Engine
+from jaxgames.learners.base import Loader
+from jaxgames.models.loading import load
+from jaxgames.runs.config import Config
+from jaxgames.training.types import Recorded
+
+UNTRAINED = "untrained"
+
+
+class PreparedRun:
+    """Finds now what would otherwise fail only after some training."""
+
+    def __init__(self, config: Config, devices: Devices, progress: bool) -> None:
+        self.config, self.plan, self.progress = config, config.plan, progress
+        learner = config.learner._spread_over(devices)
+        self.game = learner.adapt(config.game)
+        self._opponent = self._find_player(self.plan.evaluation.opponent)
+        find_model = functools.partial(load, network=config.own_network)
+        loader = Loader(self._find_agent, even_lines, self._read_games, find_model, self.note)
+        self.learner = learner.prepare(self.game, self.key(0), loader)
+        self.game = self.learner.adapt(self.game)
+        self.iterations = min(self.plan.iterations, self.learner.final_iteration or 2**31)
+        evaluation = self.plan.evaluation
+        require_playable(
+            self.game,
+            [agent(evaluation.agent, model=Uniform()), self._opponent],
+            max(evaluation.games, evaluation.final_games),
+            evaluation.opening_plies,
+        )
+
+    def key(self, iteration: int) -> jax.Array:
+        """The random key of an iteration, or for 0 of the start."""
+        return _key(self.plan.seed, iteration)
+
+    def play(self, model: Evaluator, games: int, progress: bool = False) -> MatchResult:
+        """A match against the fixed opponent, from the same openings each time."""
+        evaluation = self.plan.evaluation
+        return match(
+            self.game,
+            agent(evaluation.agent, model=model),
+            self._opponent,
+            games,
+            seed=self.plan.seed,
+            opening_plies=evaluation.opening_plies,
+            progress=progress,
+        )
+
+    def note(self, message: str) -> None:
+        """Tells the user, unless progress is switched off."""
+        if self.progress:
+            note(message)
+
+    @functools.cached_property
+    def _untrained(self) -> Agent:
+        return untrained_agent(self.config)
+
+    def _find_player(self, spec: str) -> Player:
+        return self._untrained if spec == UNTRAINED else agent(spec)
+
+    def _find_agent(self, spec: str) -> Agent:
+        player = self._find_player(spec)
+        if isinstance(player, Engine):
+            raise UsageError(
+                f"training plays on the device, where {spec} cannot; "
+                "an outside engine can be the evaluation.opponent"
+            )
+        return player
+
+    def _read_games(self, path: str, game: Game) -> Iterator[Recorded]:
+        with progress_bar("records", None, self.progress) as report:
+            for number, recorded in enumerate(even_games(path, game), 1):
+                report(number, f"{number:,} games read")
+                yield recorded
+
+
+def untrained_agent(config: Config) -> Agent:
+    """The config's `evaluation.agent`, around the model before any training."""
+    learner = config.learner
+    state = learner.init(learner.adapt(config.game), _key(config.plan.seed, 0))
+    return agent(config.plan.evaluation.agent, model=learner.model(state))
+
+
+def _key(seed: int, iteration: int) -> jax.Array:
+    return jax.random.fold_in(jax.random.key(seed), iteration)

@@ -1,0 +1,90 @@
+"""Keeps a run's folder in step with its training. Among several hosts, only the leader writes."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxgames.base import hosts
+from jaxgames.models.loading import save_snapshot, snapshots_of
+from jaxgames.runs.checkpoints import Checkpoints
+from jaxgames.runs.folder import claim
+from jaxgames.runs.metrics import METRICS, MetricsLog, Row
+from jaxgames.runs.prepared import PreparedRun
+
+
+class RunWriter:
+    """`rows` are the metrics so far. `held` releases the folder and its files."""
+
+    def __init__(self, setup: PreparedRun, folder: Path, held: contextlib.ExitStack) -> None:
+        self._setup, self._folder, self._held = setup, folder, held
+        self._logging = setup.plan.logging
+        self._checkpoints = Checkpoints(folder, self._logging.keep_checkpoints)
+        self._log: MetricsLog  # the leader's alone, once it has started
+        self._resumed_at = self._saved_at = 0
+        self.rows: list[Row] = []
+        hosts.by_leader(lambda: held.enter_context(claim(folder, setup.config)))
+
+    def start(self) -> Any:
+        """The learner's state: from the newest intact checkpoint, or else a new one."""
+        learner, game, key = self._setup.learner, self._setup.game, self._setup.key(0)
+        newest = hosts.by_leader(self._find_checkpoint)
+        if newest is None:
+            state = learner.init(game, key)
+            self.save(state, is_due=True)
+        else:
+            state, self.rows = self._checkpoints.read(
+                newest, jax.eval_shape(learner.init, game, key)
+            )
+            state = learner._place(state)
+            self._resumed_at = self._saved_at = newest
+            self._setup.note(f"Resuming {self._folder} after iteration {newest}.")
+            hosts.by_leader(lambda: self._rewind_snapshots(learner.model(state)))
+        hosts.by_leader(self._open_log)
+        return state
+
+    def append(self, row: Row) -> None:
+        """Adds one iteration's metrics."""
+        self.rows.append(row)
+        hosts.by_leader(lambda: self._log.append(row))
+
+    def save(self, state: Any, is_due: bool) -> None:
+        """Writes what the `[logging]` section asks for now, and everything if `is_due`."""
+        iteration = len(self.rows)
+        is_due = is_due or iteration % self._logging.checkpoint_every == 0
+        if is_due or iteration % self._logging.snapshot_every == 0:
+            model = self._setup.learner.model(state)
+            hosts.by_leader(lambda: save_snapshot(self._folder, iteration, self._setup.game, model))
+        if is_due:
+            whole = hosts.on_host(state)
+            hosts.by_leader(lambda: self._save_checkpoint(whole))
+            self._saved_at = iteration
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether stopping now would lose nothing."""
+        return self._saved_at == len(self.rows)
+
+    def _find_checkpoint(self) -> int | None:
+        is_new = not self._checkpoints.iterations() and not (self._folder / METRICS).exists()
+        return None if is_new else self._checkpoints.resume_point()
+
+    def _rewind_snapshots(self, model: Any) -> None:
+        for iteration, path in snapshots_of(self._folder).items():
+            if iteration > len(self.rows):
+                path.unlink()
+        save_snapshot(self._folder, len(self.rows), self._setup.game, model)
+
+    def _open_log(self) -> None:
+        self._log = MetricsLog(self._folder, self.rows, self._logging.tensorboard)
+        self._held.callback(self._log.close)
+
+    def _save_checkpoint(self, state: Any) -> None:
+        kept = self._checkpoints.iterations()
+        self._checkpoints.save(state, self.rows)
+        # A snapshot that only went with a checkpoint goes when the checkpoint does.
+        # The one that the run last stopped at may be in use, and stays.
+        for dropped in set(kept) - {self._resumed_at, *self._checkpoints.iterations()}:
+            if dropped % self._logging.snapshot_every and dropped in snapshots_of(self._folder):
+                snapshots_of(self._folder)[dropped].unlink()

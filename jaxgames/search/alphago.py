@@ -1,0 +1,78 @@
+"""AlphaGo's search (Silver et al., Nature 529, 2016): PUCT over a policy, a value and rollouts."""
+
+import warnings
+
+from jaxgames.base.frozen import Fraction, NonNegative, Positive, SettingError
+from jaxgames.core.game import Game
+from jaxgames.evaluators.base import Evaluator, Uniform
+from jaxgames.evaluators.bundle import ModelBundle
+from jaxgames.evaluators.mix import Mix
+from jaxgames.evaluators.rollout import GuidedRollout, Rollout
+from jaxgames.search.puct import Puct
+
+
+class AlphaGo(Puct):
+    """A model that is a single network gives both priors and value, and its rollouts are random."""
+
+    c_puct: NonNegative = 5.0
+    sensible: bool = True
+    mix: Fraction = 0.5  # lambda: the rollout's share of a leaf's worth, if both are in use
+    prior_temperature: Positive = 0.67
+    policy: bool = True  # without the policy network, priors come from the rollout policy
+    value: bool = True
+    rollouts: bool = True
+    linear: bool = False  # the linear value in place of the deep one
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.value or self.rollouts):
+            raise SettingError(
+                "value and rollouts cannot both be false, as a search needs one to judge by; "
+                "the policy network alone is the agent policy"
+            )
+
+    def adapt(self, game: Game) -> Game:
+        if isinstance(self.evaluator, ModelBundle):
+            needs = {
+                "supervised": self.policy,
+                "rollout": self.rollouts or not self.policy,
+                self._value_role: self.value,
+            }
+            for role in needs:
+                if needs[role] and role not in self.evaluator.members:
+                    stand_in = "random play" if role == "rollout" else "another network"
+                    warnings.warn(
+                        f"the model has no {role} part, so {stand_in} stands in", stacklevel=2
+                    )
+        return super().adapt(game)
+
+    @property
+    def value_network(self) -> Evaluator:
+        """What `value` switches on."""
+        return self._members.get(self._value_role, self._policy_network)
+
+    @property
+    def leaf_evaluator(self) -> Evaluator:
+        fast = self._members.get("rollout")
+        rollout = GuidedRollout(policy=fast) if fast else Rollout()
+        return Mix(
+            priors=self._policy_network if self.policy else fast or Uniform(),
+            temperature=self.prior_temperature,
+            value=self.value_network if self.value else Uniform(),
+            rollout=rollout if self.rollouts else Uniform(),
+            rollout_share=self.mix if self.value and self.rollouts else float(self.rollouts),
+        )
+
+    @property
+    def _members(self) -> dict[str, Evaluator]:
+        return dict(self.evaluator.members) if isinstance(self.evaluator, ModelBundle) else {}
+
+    @property
+    def _policy_network(self) -> Evaluator:
+        if not isinstance(self.evaluator, ModelBundle):
+            return self.evaluator
+        return self._members.get("supervised", self.evaluator.leader)
+
+    @property
+    def _value_role(self) -> str:
+        return "linear" if self.linear else "value"

@@ -1,0 +1,126 @@
+"""Whole games, held as their moves: two bytes a position. Positions are replayed when needed."""
+
+import array
+import dataclasses
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxgames.base.frozen import repeat, select, take
+from jaxgames.core import symmetry
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.training.replay import Examples
+from jaxgames.training.types import Recorded
+
+UNKNOWN = 2  # in place of an outcome
+
+_CHUNK = 1024
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclasses.dataclass(frozen=True)
+class GameDataset:
+    """Positions are numbered through all the games, each by the move that was played in it."""
+
+    actions: np.ndarray  # int16[positions]
+    lengths: np.ndarray  # int32[games]
+    outcomes: np.ndarray  # int8[games]: for Black, or UNKNOWN
+
+    @classmethod
+    def from_rows(cls, actions: np.ndarray, lengths: np.ndarray, outcomes: np.ndarray) -> Self:
+        """From a row of actions for each game, of which the first `lengths` count."""
+        is_played = np.arange(actions.shape[1]) < lengths[:, None]
+        return cls(actions[is_played].astype(np.int16), lengths, outcomes.astype(np.int8))
+
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The game and the ply of each position."""
+        ends = np.cumsum(self.lengths, dtype=np.int64)
+        games = np.searchsorted(ends, positions, side="right")
+        return games, positions - (ends - self.lengths)[games]
+
+    def examples(self, game: Game, positions: np.ndarray) -> Examples:
+        """Those positions on the host, with the move that was played and the game's outcome."""
+        games, plies = self.locate(positions)
+        states = self._replay(game, positions - plies, plies)
+        outcomes = self.outcomes[games].astype(np.float32)
+        has_value = (outcomes != UNKNOWN) & ~states.over
+        # A record may go on where the rules, or a move limit, have ended the game.
+        played = (self.actions[positions, None] == np.arange(game.num_actions)) & ~states.over[
+            :, None
+        ]
+        return Examples(
+            states=states,
+            policy=played.astype(np.float32),
+            value=np.where(states.turn == 0, outcomes, -outcomes) * has_value,
+            has_value=has_value,
+        )
+
+    def _replay(self, game: Game, firsts: np.ndarray, plies: np.ndarray) -> State:
+        # In order of ply, since a batch takes as long as its longest game.
+        order, chunks = np.argsort(plies, kind="stable"), []
+        for start in range(0, len(order), _CHUNK):
+            lanes = np.resize(order[start : start + _CHUNK], _CHUNK)
+            script = self.actions.take(
+                firsts[lanes] + np.arange(game.max_plies)[:, None], mode="clip"
+            )
+            chunks.append(_play_scripts(game, script, plies[lanes].astype(np.int32)))
+        states = jax.tree.map(lambda *parts: np.concatenate(parts), *jax.device_get(chunks))
+        return take(states, np.argsort(order))
+
+
+class Split(NamedTuple):
+    """A set of records, parted by game."""
+
+    training: GameDataset
+    held_out: GameDataset
+    duplicates: int
+    unusable: int
+
+
+def split_games(game: Game, games: Iterable[Recorded], held_out: float) -> Split:
+    """Packs games, and drops those that repeat an earlier one or its mirror image.
+
+    A hash of its moves decides a game's side, so it stays there whatever other games come with it.
+    """
+    images = symmetry.permutations(game.symmetries, game.shape, game.num_actions).astype("<i2")
+    sides = [tuple(array.array(code) for code in "hib") for _ in range(2)]
+    seen, duplicates, unusable = set(), 0, 0
+    for line, outcome in games:
+        moves = list(line[: game.max_plies])
+        digest = hashlib.blake2b(min(map(bytes, images[:, moves])), digest_size=16).digest()
+        if not moves or digest in seen:
+            unusable, duplicates = unusable + (not moves), duplicates + bool(moves)
+            continue
+        seen.add(digest)
+        actions, lengths, outcomes = sides[int.from_bytes(digest[:4]) < held_out * 2**32]
+        actions.extend(moves)
+        lengths.append(len(moves))
+        outcomes.append(UNKNOWN if outcome is None else outcome)
+    training, test = (GameDataset(*map(np.asarray, side)) for side in sides)
+    return Split(training, test, duplicates, unusable)
+
+
+def scattered(total: int, start: int, count: int) -> np.ndarray:
+    """Places `start` and on of an endless walk that visits each of `total` numbers once a round.
+
+    Its stride is the golden section, so any stretch of it is spread evenly, and it needs no memory.
+    """
+    stride = next(n for n in range(int(total * _GOLDEN), total + 1) if math.gcd(n, total) == 1)
+    return (start + np.arange(count, dtype=np.int64)) % total * stride % total
+
+
+@jax.jit
+def _play_scripts(game: Game, script: Array, plies: Array) -> State:
+    def play(ply: Array, states: State) -> State:
+        return select(ply < plies, jax.vmap(game.step)(states, script[ply]), states)
+
+    # Without the past, as people do repeat positions.
+    starts = repeat(game.without_past(game.init()), len(plies))
+    return lax.fori_loop(jnp.int32(0), plies.max(), play, starts)

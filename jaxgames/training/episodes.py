@@ -1,0 +1,89 @@
+"""Plays a set of games from start to end, each move by the agent that a schedule names."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxgames.agents.base import Agent
+from jaxgames.base.frozen import repeat, take
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.training.selfplay import EpisodeStats
+from jaxgames.training.types import Metrics
+
+_CPU_WIDTH = 64
+
+
+class Episodes(NamedTuple):
+    """Games as rows of actions."""
+
+    actions: np.ndarray  # int16[games, plies]
+    lengths: np.ndarray  # int32[games]
+    outcomes: np.ndarray  # int8[games]: for Black
+
+    @classmethod
+    def blank(cls, games: int, plies: int) -> "Episodes":
+        """Room for games, all of no moves so far."""
+        shapes = ((games, plies), jnp.int16), (games, jnp.int32), (games, jnp.int8)
+        return cls(*(jnp.zeros(*shape) for shape in shapes))  # type: ignore[arg-type]
+
+    def metrics(self) -> Metrics:
+        """What self-play logs of its games."""
+        stats = EpisodeStats(np.ones_like(self.lengths), self.lengths, self.outcomes)  # type: ignore[arg-type]
+        return stats.metrics() | {"positions": int(self.lengths.sum())}
+
+    def with_batch(self, number: int, batch: "Episodes") -> "Episodes":
+        """With the `number`th of several equal batches written in."""
+        start = number * len(batch.lengths)
+        return Episodes(
+            *(
+                np.concatenate([old[:start], new.astype(old.dtype), old[start + len(new) :]])
+                for old, new in zip(jax.device_get(self), batch, strict=True)
+            )
+        )
+
+
+def play_episodes(
+    game: Game, key: Array, agents: Sequence[Agent], schedule: np.ndarray
+) -> Episodes:
+    """`schedule[game, ply]` is the index of the agent that moves.
+
+    Each batch takes games that wait for one agent, so no network looks at a finished game or at
+    another's move. A game's keys are its own, so it does not depend on what it is batched with.
+    """
+    count = len(schedule)
+    width = min(count, _CPU_WIDTH) if jax.default_backend() == "cpu" else count
+    states = _start(game, count)
+    actions, plies = np.zeros(schedule.shape, np.int16), np.zeros(count, np.int32)
+    while len(going := np.flatnonzero(~np.array(states.over))):
+        going = going[np.argsort(plies[going], kind="stable")]  # so that all end about together
+        movers = schedule[going, plies[going]]
+        mover = int(np.bincount(movers).argmax())
+        lanes = np.resize(going[movers == mover][:width], width).astype(np.uint32)
+        states, actions[lanes, plies[lanes]] = _move(game, agents[mover], key, states, lanes)
+        plies[lanes] += 1
+    return Episodes(actions, plies, np.asarray(_outcomes(game, states)).astype(np.int8))
+
+
+@functools.partial(jax.jit, static_argnames="count")
+def _start(game: Game, count: int) -> State:
+    return repeat(game.init(), count)
+
+
+@functools.partial(jax.jit, donate_argnames="states")
+def _move(game: Game, agent: Agent, key: Array, states: State, lanes: Array) -> tuple[State, Array]:
+    before = take(states, lanes)
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, lanes)
+    decision, _ = agent.act(game, jax.vmap(jax.random.fold_in)(keys, before.ply), before)
+    after = jax.vmap(game.step)(before, decision.action)
+    return jax.tree.map(lambda old, new: old.at[lanes].set(new), states, after), decision.action
+
+
+@jax.jit
+def _outcomes(game: Game, states: State) -> Array:
+    return jax.vmap(game.outcome)(states)

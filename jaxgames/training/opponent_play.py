@@ -1,0 +1,98 @@
+"""Games in which a learner meets itself or an agent. A lane whose game ends starts the next."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxgames.agents.base import Agent
+from jaxgames.base.frozen import Count, Frozen, SettingError, repeat, select
+from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.training.selfplay import EpisodeStats
+from jaxgames.training.types import Metrics
+
+_SELF = "self"
+
+
+class OpponentPlayState(NamedTuple):
+    """The games in progress. They last from one iteration to the next."""
+
+    states: State  # [B]: the learner is to move, unless the opponent has just ended the game
+    left: State  # what the learner's last move left; over, if that was in an earlier game
+    iteration: Array  # the one that comes next
+
+
+class OpponentPlay(Frozen):
+    """The `[play]` section. Against an agent, the learner is Black in the even lanes."""
+
+    games: Count = 1024  # lanes, played at once
+    moves: Count = 32  # by the learner in each lane, in each iteration
+    opponent: str = _SELF
+    later_opponent: str = ""  # takes over from iteration `later_from`
+    later_from: Count = 1
+    opponents: tuple[Agent, ...] = ()  # the agents that those name, once prepared
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.later_opponent and _SELF in (self.opponent, self.later_opponent):
+            raise SettingError("later_opponent needs both opponents to be agents, and neither self")
+
+    def prepare(self, find_agent: Callable[[str], Agent]) -> Self:
+        """The section with its opponents loaded."""
+        specs = (self.opponent, self.later_opponent) if self.later_opponent else (self.opponent,)
+        return self.replace(opponents=tuple(find_agent(spec) for spec in specs if spec != _SELF))
+
+    def adapt(self, game: Game) -> Game:
+        """The game with what the opponents need. Refuses more lanes than would fit."""
+        for opponent in self.opponents:
+            game = opponent.adapt(game)
+        lanes = bytes_of(jax.eval_shape(self.init, game)) + 32 * self.games * game.num_actions
+        check_memory(4 * lanes, f"playing {self.games:,} games at once", "play.games")
+        return game
+
+    @jax.jit
+    def init(self, game: Game) -> OpponentPlayState:
+        """Every lane between two games, so that the first `advance` starts them."""
+        waiting = repeat(game.init().replace(over=jnp.bool(True)), self.games)
+        return OpponentPlayState(waiting, waiting.replace(past=None), jnp.int32(1))
+
+    def current_opponent(self, bouts: OpponentPlayState) -> Agent | None:
+        """The opponent in the coming iteration, or None in self-play. Runs on the host."""
+        if not self.opponents:
+            return None
+        return self.opponents[0] if bouts.iteration < self.later_from else self.opponents[-1]
+
+    def advance(
+        self,
+        game: Game,
+        opponent: Agent | None,
+        keys: Array,
+        bouts: OpponentPlayState,
+        actions: Array,
+        starts: State,
+    ) -> tuple[OpponentPlayState, EpisodeStats]:
+        """The learner's move in each lane, or the next game from `starts`, and then the reply."""
+        left = jax.vmap(game.step)(bouts.states, actions)
+        states = select(left.over, starts, left)
+        if opponent is not None:
+            is_due = states.turn != np.arange(self.games) % 2
+            reply, _ = opponent.act(game, keys, states.replace(over=states.over | ~is_due))
+            states = select(is_due, jax.vmap(game.step)(states, reply.action), states)
+        has_ended = left.over & (left.ply > 0)
+        stats = EpisodeStats(
+            has_ended, left.ply * has_ended, jax.vmap(game.outcome)(left) * has_ended
+        )
+        return OpponentPlayState(states, jax.vmap(game.without_past)(left), bouts.iteration), stats
+
+    def metrics(self, stats: EpisodeStats) -> Metrics:
+        """What a stats [..., B] shows."""
+        metrics = stats.metrics() | {"positions": self.games * self.moves}
+        if self.opponents:
+            own = np.asarray(stats.outcomes) * (1 - 2 * (np.arange(self.games) % 2))
+            metrics["learner_score"] = stats._replace(outcomes=own).metrics()["black_score"]
+        return metrics
