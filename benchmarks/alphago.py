@@ -13,7 +13,7 @@ from benchmarks.timing import measure, print_row
 from jaxgames.base.devices import machine
 from jaxgames.base.frozen import repeat
 from jaxgames.evaluators.rollout import guided_playouts
-from jaxgames.formats.checking import even_games
+from jaxgames.formats.checking import training_games
 from jaxgames.training.dataset import scattered, split_games
 
 POSITIONS, GAMES, ROUNDS = 256, 1024, 5
@@ -23,7 +23,7 @@ def main(model: str, records: str) -> None:
     """Print both tables, for a run of the preset alphago and a file of 9x9 games."""
     team: Any = jaxgames.load(model)
     game = team.adapt(jaxgames.make("go"))
-    dataset = split_games(game, itertools.islice(even_games(records, game), 1024), 0).training
+    dataset = split_games(game, itertools.islice(training_games(records, game), 1024), 0).training
     states = dataset.examples(game, scattered(len(dataset.actions), 0, POSITIONS)).states
     policy = team.members["supervised"]
 

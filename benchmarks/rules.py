@@ -24,7 +24,7 @@ from benchmarks.timing import Timing, measure, print_row
 from jaxgames import Game, State
 from jaxgames.base.devices import machine
 from jaxgames.base.frozen import repeat
-from jaxgames.core.bitboard import random_bits
+from jaxgames.core.hashing import random_bits
 
 KEY = jax.random.key(0)
 

@@ -16,7 +16,7 @@ from benchmarks.timing import measure, print_row
 from jaxgames import Evaluator, State
 from jaxgames.base.devices import machine
 from jaxgames.base.specs import parse_pairs
-from jaxgames.evaluators.base import Heuristic
+from jaxgames.evaluators.heuristic import Heuristic
 from jaxgames.runs.config import read_config
 
 

@@ -12,7 +12,7 @@ from benchmarks.timing import measure, print_row
 from jaxgames import Evaluator, Game, State
 from jaxgames.base.devices import machine
 from jaxgames.base.frozen import repeat
-from jaxgames.core.bitboard import fingerprint, random_bits
+from jaxgames.core.hashing import fingerprint, random_bits
 
 _SIZES = "1x400", "256x8", "64x32", "256x128", "64x400", "64x1600"
 

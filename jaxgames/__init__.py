@@ -1,64 +1,24 @@
-"""Board-game AI in JAX.
+"""Board-game AI in JAX: exact rules, batched search, and the parts to train with.
 
-The names in `__all__` here and in `jaxgames.testing` are the public interface. Every other module
-is private, and may change in any release.
+The public interface is the names here, and those of the packages `agents`, `env`, `evaluators`,
+`games`, `learners`, `networks`, `search`, `testing` and `training`. Every other module is private,
+and may change in any release.
+
+Importing this switches on `jax_enable_x64`, unless the environment has `JAX_ENABLE_X64=0`.
 """
 
-import jax
+import os
+from types import ModuleType
 
-# Without this, JAX silently turns uint64 into uint32. It must come before any array is made.
-jax.config.update("jax_enable_x64", True)
+import lazy_loader
+import wrapt
 
-from jaxgames import testing
-from jaxgames.agents.base import Agent
-from jaxgames.analysis.analyze import analyze
-from jaxgames.arena.match import match
-from jaxgames.arena.play import play
-from jaxgames.arena.players import agent
-from jaxgames.arena.tournament import tournament
-from jaxgames.base.errors import UsageError
-from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
-from jaxgames.evaluators.base import Evaluator
-from jaxgames.formats.checking import records
-from jaxgames.games.registry import make
-from jaxgames.gtp.server import serve_gtp
-from jaxgames.learners.base import Learner
-from jaxgames.models.loading import load
-from jaxgames.networks.modules import Network
-from jaxgames.runs.export import export
-from jaxgames.runs.loop import train
-from jaxgames.solver.solve import NodeLimitError, accuracy, solve
-from jaxgames.studies.report import report
-from jaxgames.studies.sweep import sweep
 
-__all__ = [
-    "Agent",
-    "Bitboard",
-    "Decision",
-    "Evaluator",
-    "Game",
-    "Learner",
-    "Network",
-    "NodeLimitError",
-    "State",
-    "UsageError",
-    "accuracy",
-    "agent",
-    "analyze",
-    "export",
-    "load",
-    "make",
-    "match",
-    "play",
-    "records",
-    "report",
-    "serve_gtp",
-    "solve",
-    "sweep",
-    "testing",
-    "tournament",
-    "train",
-]
+# Names are imported when first used, and JAX with them, so that the command line answers quickly.
+@wrapt.when_imported("jax")
+def _enable_x64(jax: ModuleType) -> None:
+    if os.environ.get("JAX_ENABLE_X64", "").lower() not in ("0", "false", "f", "no", "n", "off"):
+        jax.config.update("jax_enable_x64", True)
+
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,14 +11,14 @@ import tomli_w
 
 from jaxgames import Evaluator, agent, load
 from jaxgames.base.frozen import repeat, stack, take
-from jaxgames.core.bitboard import fingerprint, random_bits
+from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.sampling import MASKED, choose
-from jaxgames.formats.checking import even_games, even_lines
+from jaxgames.formats.checking import even_lines, training_games
 from jaxgames.learners.base import Loader
 
 ROOT = Path(__file__).parents[1]
 KEY = jax.random.key(0)
-LOADER = Loader(agent, even_lines, even_games, load, print)
+LOADER = Loader(agent, even_lines, training_games, load, print)
 COMMAND = [sys.executable, "-m", "jaxgames"]
 GNUGO, GRHINO = "/usr/games/gnugo", "/usr/games/gtp-rhino"
 

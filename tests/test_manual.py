@@ -3,7 +3,8 @@ import re
 import pytest
 
 from jaxgames.base.specs import parse_pairs
-from jaxgames.runs.config import presets, read_config
+from jaxgames.runs.config import read_config
+from jaxgames.runs.presets import presets
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])]

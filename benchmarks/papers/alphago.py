@@ -9,7 +9,7 @@ from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.alphago.run import GO, PUBLISHED, round_robin
 from jaxgames.arena.cached import signature
-from jaxgames.formats.checking import even_games
+from jaxgames.formats.checking import training_games
 from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.training.dataset import split_games
@@ -24,7 +24,9 @@ def stages(request: Request) -> Table:
     if request.records:
         team: Any = jaxgames.load(request.alphago)
         game = team.adapt(GO)
-        dataset = split_games(game, even_games(request.records, game), Pipeline.held_out).held_out
+        dataset = split_games(
+            game, training_games(request.records, game), Pipeline.held_out
+        ).held_out
         games = min(len(dataset.lengths), request.pick(len(dataset.lengths), 100, 4))
         actions = dataset.actions[: dataset.lengths[:games].sum()]
         positions = np.flatnonzero(actions != game.num_points)

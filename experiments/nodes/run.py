@@ -12,7 +12,8 @@ from experiments.study import write_csv
 from jaxgames import Game, State
 from jaxgames.arena.openings import draw_openings
 from jaxgames.base.progress import note
-from jaxgames.evaluators.base import Heuristic, flat_logits
+from jaxgames.evaluators.base import flat_logits
+from jaxgames.evaluators.heuristic import Heuristic
 
 HERE = Path(__file__).parent
 POSITIONS, PLY = 32, 20

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxgames import Agent, Decision, Game, State
 from jaxgames.agents.base import decide_by_values
-from jaxgames.core.bitboard import fingerprint, random_bits
+from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.sampling import batch_keys
 
 

@@ -18,7 +18,8 @@ from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, fold
 from jaxgames.core.state import State
-from jaxgames.evaluators.base import Evaluator, Heuristic, evaluate
+from jaxgames.evaluators.base import Evaluator, evaluate
+from jaxgames.evaluators.heuristic import Heuristic
 
 _PASSES_BETWEEN_REFILLS = 16
 _TIE_MARGIN = 1e-6
@@ -93,7 +94,7 @@ class AlphaBeta(Agent):
             job=jnp.zeros(width, jnp.int32),
             past=take(states.past, slice(width)),
             values=jnp.full((count, game.num_actions), -jnp.inf, jnp.float32),
-            nodes=jnp.zeros(count, jnp.int64),
+            nodes=jnp.zeros(count, int),
         )
         lanes, _ = lax.while_loop(
             lambda carry: (carry[1] < count) | jnp.any(carry[0].level >= 0),

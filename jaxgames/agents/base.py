@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
@@ -46,3 +47,17 @@ def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> D
         policy=is_best / jnp.maximum(is_best.sum(axis=1, keepdims=True, dtype=jnp.float32), 1),
         value=jnp.where(states.over, for_mover(states, jax.vmap(game.outcome)(states)), best),
     )
+
+
+def checked_decision(agent: Agent, game: Game, states: State, answer: Any) -> tuple[Decision, Any]:
+    """What `act` has returned, in a Decision's dtypes. Refuses other shapes."""
+    name, count = type(agent).__name__, len(states.turn)
+    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[0], Decision)):
+        raise UsageError(f"{name}.act should return a Decision and its memory, which may be None")
+    decision, memory = answer
+    for field, shape in zip(
+        Decision._fields, [(count,), (count, game.num_actions), (count,)], strict=True
+    ):
+        if (found := jnp.shape(getattr(decision, field))) != shape:
+            raise UsageError(f"the {field} from {name}.act should have shape {shape}, not {found}")
+    return Decision(*map(jnp.asarray, decision, (jnp.int32, jnp.float32, jnp.float32))), memory

@@ -42,9 +42,9 @@ class MonteCarlo(Agent):
         return decide_by_values(game, keys[2], states, means), None
 
     def shares(self, key: Array, candidates: Array) -> Array:
-        """int64[A]: the playouts that each move gets. A budget's remainder is dealt at random."""
+        """int[A]: the playouts that each move gets. A budget's remainder is dealt at random."""
         if self.budget is None:
-            return candidates.astype(jnp.int64) * (self.playouts or _DEFAULT_PLAYOUTS)
+            return candidates.astype(int) * (self.playouts or _DEFAULT_PLAYOUTS)
         each, remainder = jnp.divmod(self.budget, jnp.maximum(candidates.sum(), 1))
         lots = jnp.where(candidates, jax.random.uniform(key, candidates.shape, jnp.float32), 2)
         return candidates * (each + (jnp.argsort(jnp.argsort(lots)) < remainder))

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
@@ -26,7 +27,9 @@ def move_values(
     through it `cpu_width` at a time.
     """
     states = states.replace(past=None)
-    ends = jnp.cumsum(shares.ravel(), dtype=jnp.int64)
+    ends = jnp.cumsum(shares.ravel(), dtype=int)
+    if len(keys) * most > jnp.iinfo(ends.dtype).max:
+        raise UsageError("too many playouts to count without 64-bit types; lower them or the games")
     firsts = (ends - shares.ravel())[:: game.num_actions]
     width = min(len(keys) * most, cpu_width if jax.default_backend() == "cpu" else 262_144)
 

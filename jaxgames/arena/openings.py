@@ -8,10 +8,11 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, take
-from jaxgames.core.bitboard import fingerprint
 from jaxgames.core.game import Game
+from jaxgames.core.hashing import fingerprint
 from jaxgames.core.sampling import batch_keys, choose_any
 from jaxgames.core.state import State
+from jaxgames.core.words import as_stored
 
 _TRIES_PER_OPENING = 8
 
@@ -21,6 +22,21 @@ class Openings(NamedTuple):
 
     states: State  # [B]
     moves: np.ndarray  # int[B, plies]
+
+
+def random_openings(game: Game, key: Array, count: int, plies: int | None = None) -> State:
+    """Draws unfinished positions by random play, as a match does for its openings.
+
+    Args:
+        game: The rules.
+        key: One random key.
+        count: How many. They all differ, if the game has so many.
+        plies: The moves in each. By default, as few as let them differ.
+
+    Returns:
+        [count] positions.
+    """
+    return draw_openings(game, key, count, plies).states
 
 
 def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) -> Openings:
@@ -37,7 +53,9 @@ def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) 
         states, actions, hashes = _extend(game, jax.random.fold_in(key, ply), states)
         moves = np.column_stack([moves, actions])
         alive = np.flatnonzero(~np.asarray(states.over))
-        distinct = np.sort(alive[np.unique(np.asarray(hashes)[alive], return_index=True)[1]])
+        distinct = np.sort(
+            alive[np.unique(np.asarray(as_stored(hashes))[alive], return_index=True)[1]]
+        )
         if plies is not None or len(distinct) > len(lanes):
             best, lanes = Openings(states, moves), distinct
         if not len(alive):

@@ -40,7 +40,7 @@ def play(
 
     The game goes to the new SGF file `out`, by default the next free `games/GAME-N.sgf`.
     With `learn`, the player uses the table in that file, which then learns from the game.
-    A new file starts from the player's own table, or from a blank one.
+    A new file starts from the player's own table, or from an empty one.
     """
     if learn is None:
         return terminal.play(game, player, colour, out, seed, name)
@@ -65,7 +65,7 @@ def _table(game: Game, player: Player, path: Path) -> Table:
         raise UsageError("only a table learns from a game: use greedy, alone or with a table")
     table = load(path) if path.exists() else player.evaluator
     if isinstance(table, Uniform):
-        return TableConfig().blank(game)
+        return TableConfig().empty(game)
     if not isinstance(table, Table):
         raise UsageError(f"{path} holds a network, and only a table learns from a game")
     table.adapt(game)

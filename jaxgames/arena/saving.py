@@ -17,6 +17,7 @@ from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import stored_name
 from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
+from jaxgames.core.words import as_stored
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf_writer import to_sgf
 from jaxgames.games.registry import spec_of
@@ -39,7 +40,9 @@ def describe_player(name: str, player: Player) -> dict[str, Any]:
     """Its settings, and for an agent the kind of its evaluator and a hash of that one's numbers."""
     description = {"name": name, "kind": stored_name(player), "settings": values_of(player)}
     if evaluator := getattr(player, "evaluator", None):
-        numbers = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(evaluator))
+        numbers = b"".join(
+            np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(as_stored(evaluator))
+        )
         digest = f" {hashlib.sha256(numbers).hexdigest()[:16]}" if numbers else ""
         description["evaluator"] = stored_name(evaluator) + digest
     return dict(json.loads(json.dumps(description, default=float)))

@@ -168,7 +168,7 @@ def _claim(
         finished = (path.parent.name for path in Path(out).glob(f"matches/*-*/{MATCH}"))
         veterans = max((int(name.partition("-")[2]) for name in finished), default=0)
         for before, now in itertools.zip_longest(saved.get("players", [])[:veterans], entries):
-            if before and not (now and _is_same(before, now, type(players[now["name"]]))):
+            if before and not (now and _is_same(before, now, players[now["name"]])):
                 changes.append(f"the player {before['name']!r} changed, moved or left out")
         if changes:
             raise UsageError(f"cannot resume {out} with {changes[0]}; give a new --out")
@@ -179,10 +179,10 @@ def _claim(
         yield
 
 
-def _is_same(before: dict[str, Any], now: dict[str, Any], kind: type[Player]) -> bool:
+def _is_same(before: dict[str, Any], now: dict[str, Any], player: Player) -> bool:
     """Compares players, apart from how long an engine is waited for and how many run at once."""
     # A setting that the saved player lacks is newer than the tournament, which had its default.
-    defaults, ignored = defaults_of(kind), {"timeout": None, "processes": None}
+    defaults, ignored = defaults_of(player), {"timeout": None, "processes": None}
     first, second = (e | {"settings": defaults | e["settings"] | ignored} for e in (before, now))
     return first == second
 

@@ -1,20 +1,21 @@
-"""The devices of a run, as a mesh with one axis over which lanes and batches are spread."""
+"""The devices at hand, as a mesh with one axis over which games and batches are spread."""
 
+import contextlib
 import dataclasses
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AbstractMesh, Mesh, NamedSharding, PartitionSpec
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Tree
 
-_AXIS = "lanes"
+_AXIS = "games"
 
 
 @jax.tree_util.register_static
@@ -22,12 +23,24 @@ _AXIS = "lanes"
 class Devices:
     """Without a mesh, everything is on the default device, and the methods change nothing."""
 
-    mesh: Mesh | None = None
+    mesh: Mesh | AbstractMesh | None = None
 
     @classmethod
-    def all(cls) -> Self:
-        """Those of every host."""
-        return cls(Mesh(np.array(jax.devices()), (_AXIS,)) if jax.device_count() > 1 else None)
+    def current(cls) -> Self:
+        """Those of every host, or just one under `jax.default_device`."""
+        is_one = jax.device_count() == 1 or jax.config.jax_default_device is not None  # type: ignore[attr-defined]
+        return cls(None if is_one else Mesh(np.array(jax.devices()), (_AXIS,)))
+
+    @classmethod
+    def sharing(cls, count: int) -> Self:
+        """The current ones if they can share so many evenly, and otherwise one."""
+        return cls() if count % cls.current().count else cls.current()
+
+    @classmethod
+    def of(cls, tree: Any) -> Self:
+        """Those over which some traced arrays are spread, if that was done here."""
+        meshes = (jax.typeof(leaf).sharding.mesh for leaf in jax.tree.leaves(tree))
+        return cls(next((mesh for mesh in meshes if mesh.auto_axes == (_AXIS,)), None))
 
     @property
     def count(self) -> int:
@@ -42,23 +55,28 @@ class Devices:
                 f"multiple, such as {number + -number % self.count}, or show JAX fewer devices"
             )
 
-    def split(self, tree: Tree) -> Tree:
-        """Each array cut along its leading axis, with a part on each device. Scalars go to all."""
-        return self._place(tree, _by_lane(tree))
+    def split(self, tree: Tree, axis: int = 0) -> Tree:
+        """Each array cut along an axis, with a part on each device. Scalars go to all."""
+        return self._place(tree, _along(tree, axis))
 
     def copy(self, tree: Tree) -> Tree:
         """The whole of each array on every device."""
         return self._place(tree, jax.tree.map(lambda _: PartitionSpec(), tree))
 
-    def on_each(self, function: Callable[..., Any], shared: Any, lanes: Any, like: Any) -> Any:
-        """`function(shared, lanes)`, with each device on its own lanes and waiting for no other.
+    def on_each(
+        self, function: Callable[..., Any], shared: Any, own: Any, axes: Sequence[int]
+    ) -> Any:
+        """`function(shared, own)`, with each device on its part of `own` and waiting for no other.
 
-        The result has the structure of `like`, and is split as the lanes are.
+        It returns a tuple of pytrees, each of which has the games on its one of `axes`.
         """
         if self.mesh is None:
-            return function(shared, lanes)
-        specs = {"in_specs": (PartitionSpec(), _by_lane(lanes)), "out_specs": _by_lane(like)}
-        return jax.shard_map(function, mesh=self.mesh, check_vma=False, **specs)(shared, lanes)
+            return function(shared, own)
+        specs: dict[str, Any] = {
+            "in_specs": (PartitionSpec(), _along(own, 0)),
+            "out_specs": tuple(PartitionSpec(*[None] * axis, _AXIS) for axis in axes),
+        }
+        return jax.shard_map(function, mesh=self.mesh, check_vma=False, **specs)(shared, own)
 
     def _place(self, tree: Tree, specs: Any) -> Tree:
         def place(leaf: Any, spec: PartitionSpec) -> jax.Array:
@@ -66,17 +84,26 @@ class Devices:
             sharding = NamedSharding(self.mesh, spec)
             if isinstance(leaf, jax.core.Tracer):
                 return jax.lax.with_sharding_constraint(leaf, sharding)
-            whole = np.asarray(leaf)
-            return jax.make_array_from_callback(whole.shape, sharding, lambda at: whole[at].copy())
+            return distribute(np.asarray(leaf), sharding)
 
         return tree if self.mesh is None else jax.tree.map(place, tree, specs)
 
 
-ONE_DEVICE = Devices()
+def distribute(whole: np.ndarray, sharding: jax.sharding.Sharding) -> jax.Array:
+    """An array that every host has, with each device given a copy of its part."""
+    return jax.make_array_from_callback(whole.shape, sharding, lambda at: whole[at].copy())
 
 
-def _by_lane(tree: Any) -> Any:
-    return jax.tree.map(lambda leaf: PartitionSpec(*[_AXIS][: np.ndim(leaf)]), tree)
+def one_device(device: Any = None) -> contextlib.AbstractContextManager[Any]:
+    """A context in which `Devices.current` is one device, by default this host's first."""
+    if jax.device_count() == 1:
+        return contextlib.nullcontext()
+    return jax.default_device(device or jax.local_devices()[0])
+
+
+def _along(tree: Any, axis: int) -> Any:
+    names = [*[None] * axis, _AXIS]
+    return jax.tree.map(lambda leaf: PartitionSpec(*names[: np.ndim(leaf)]), tree)
 
 
 def usable_cores() -> int | None:
@@ -85,7 +112,7 @@ def usable_cores() -> int | None:
 
 
 def machine() -> str:
-    """The device and the version of JAX."""
+    """Names the default device and the version of JAX, to record beside a measured time."""
     device = jax.devices()[0].device_kind
     if device == "cpu":
         info = Path("/proc/cpuinfo")

@@ -22,3 +22,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
         return UsageError(f"unknown {kind} {name!r}; there are none to set")
     choices = dict.fromkeys(other.split(".")[0] for other in known)
     return UsageError(f"unknown {kind} {name!r}; choose from {', '.join(choices)}")
+
+
+class NodeLimitError(RuntimeError):
+    """The solver reached its node limit, and so has no answer."""

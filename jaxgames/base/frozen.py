@@ -10,7 +10,7 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import jax
@@ -49,7 +49,7 @@ class Frozen:
 
     def __post_init__(self) -> None:
         for name, validator in _layout(type(self)).validators.items():
-            object.__setattr__(self, name, _validated(name, validator, getattr(self, name)))
+            object.__setattr__(self, name, validated(name, validator, getattr(self, name)))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
@@ -61,10 +61,13 @@ def stored_name(node: Any) -> str:
     return str(vars(type(node)).get("stored_as", type(node).__name__))
 
 
-def field_types(cls: type) -> dict[str, Any]:
-    """The annotation of each of a Frozen class's fields."""
+def _read_types(cls: type) -> dict[str, Any]:
     hints = typing.get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+# The annotation of each of a Frozen class's fields.
+field_types: Callable[[type], Mapping[str, Any]] = functools.cache(_read_types)
 
 
 def is_setting(hint: Any) -> bool:
@@ -130,7 +133,8 @@ def _plain_types(hint: Any) -> set[Any]:
     return {hint}
 
 
-def _validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> Any:
+def validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> Any:
+    """The value as its annotation has it, or a SettingError that starts with the setting's name."""
     if isinstance(value, jax.Array):
         return value
     if isinstance(value, np.generic):

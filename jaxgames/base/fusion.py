@@ -22,7 +22,9 @@ def once(tree: Tree) -> Tree:
 
 def _divide_by_one(tree: Tree) -> Tree:
     def divide(leaf: Array) -> Array:
-        number = leaf.astype(jnp.uint64) if leaf.dtype == bool else leaf
+        number = (
+            leaf.astype(jax.dtypes.canonicalize_dtype(jnp.uint64)) if leaf.dtype == bool else leaf
+        )
         return lax.div(number, (number | 1) & 1).astype(leaf.dtype)
 
     return jax.tree.map(divide, tree)

@@ -1,13 +1,13 @@
-"""From text and dotted keys to objects, and back: `name:key=value,...` and `section.key`."""
+"""From dotted keys, `section.key`, to objects and back."""
 
-import importlib
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
-from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting
+from jaxgames.base.naming import find
+from jaxgames.base.plugins import Pluggable
+from jaxgames.base.specs import parse_spec
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Frozen)
@@ -18,70 +18,108 @@ def find_class(kind: str, name: str, built_in: Mapping[str, type[T]], base: type
 
     This imports the path, so the name must come from the user and never from a saved file.
     """
-    if name in built_in:
-        return built_in[name]
-    module_name, _, attribute = name.rpartition(".")
-    if not module_name or not all(part.isidentifier() for part in name.split(".")):
-        raise unknown(kind, name, built_in)
-    # `python -m` looks in the working folder, but an installed command does not.
-    sys.path.append(folder := str(Path.cwd()))
-    try:
-        found = getattr(importlib.import_module(module_name), attribute, None)
-    except ImportError as error:
-        raise UsageError(f"cannot import the {kind} {name!r}: {error}") from error
-    finally:
-        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(folder))
+    found = find(kind, name, built_in)
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise UsageError(f"{module_name} has no subclass of {base.__name__} named {attribute!r}")
+        raise UsageError(f"the {kind} {name} is no subclass of {base.__name__}")
     return found
 
 
-def keys_of(cls: type[Frozen]) -> list[str]:
-    """The dotted key of each setting of a class and of its sections."""
-    keys = []
+def keys_of(cls: type[Frozen], values: Mapping[str, Any] | None = None) -> list[str]:
+    """The dotted key of each setting of a class, of its sections, and of the kinds in `values`."""
+    keys, values = [], values or {}
     for name, hint in field_types(cls).items():
         if _is_section(hint):
-            keys += [f"{name}.{key}" for key in keys_of(hint)]
+            keys += [f"{name}.{key}" for key in keys_of(hint, _section(cls, name, values))]
         elif is_setting(hint):
             keys.append(name)
-    return keys
+    own = cls.own_defaults(values.get("kind")) if issubclass(cls, Pluggable) else {}
+    return list(dict.fromkeys([*keys, *own]))
 
 
 def values_of(settings: Frozen) -> dict[str, Any]:
     """Each setting's value by its dotted key."""
-    return {key: _follow(settings, key) for key in keys_of(type(settings))}
+    values: dict[str, Any] = {}
+    for name, hint in field_types(type(settings)).items():
+        if _is_section(hint):
+            section = getattr(settings, name)
+            own = values_of(section) if type(section) is hint else _as(hint, section)
+            values |= {f"{name}.{key}": value for key, value in own.items()}
+        elif is_setting(hint):
+            values[name] = getattr(settings, name)
+    plugin = settings.plugin if isinstance(settings, Pluggable) else None
+    return values | (plugin.settings if plugin else {})
 
 
-def defaults_of(cls: type[Frozen]) -> dict[str, Any]:
-    """Each setting's default by its dotted key, or None where it has none."""
-    return {key: _follow(cls, key) for key in keys_of(cls)}
+def defaults_of(settings: Frozen) -> dict[str, Any]:
+    """The default of each of an object's settings by its dotted key, or None where it has none."""
+
+    def default(key: str) -> Any:
+        *path, name = key.split(".")
+        section = _follow(settings, path)
+        if isinstance(section, Pluggable) and section.plugin and name in section.plugin.settings:
+            return section.plugin.defaults[name]
+        return _follow(type(settings), [*path, name])
+
+    return {key: default(key) for key in values_of(settings)}
 
 
 def changed_values(settings: Frozen) -> dict[str, Any]:
     """The settings that differ from their defaults: unlike all, the same in later releases."""
-    defaults = defaults_of(type(settings))
+    defaults = defaults_of(settings)
     return {key: value for key, value in values_of(settings).items() if value != defaults[key]}
 
 
+def expand_kinds(cls: type[Frozen], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with `section = "kind:key=value"` written out as the section's keys."""
+    expanded = dict(values)
+    for key, text in values.items():
+        path = key.removesuffix(".kind")
+        hint: Any = cls
+        for name in path.split("."):
+            hint = field_types(hint).get(name) if _is_section(hint) else None
+        if _is_section(hint) and issubclass(hint, Pluggable) and isinstance(text, str):
+            del expanded[key]
+            keys = hint.as_keys(*parse_spec(text))
+            expanded = {f"{path}.{name}": keys[name] for name in keys} | expanded
+    return expanded
+
+
 def build(cls: type[F], values: Mapping[str, Any], prefix: str = "") -> F:
-    """Makes an object from those dotted keys that are its own; the rest keep their defaults."""
+    """Makes an object from those dotted keys that are its own; the rest keep their defaults.
+
+    `prefix` comes before the key in an error.
+    """
     arguments = {}
     for name, hint in field_types(cls).items():
-        if prefix + name in values:
-            arguments[name] = values[prefix + name]
-        elif _is_section(hint) and any(key.startswith(f"{prefix}{name}.") for key in values):
-            section = f"{prefix}{name}."
-            defaults = values_of(getattr(cls, name)) if hasattr(cls, name) else {}
-            given = {section + key: value for key, value in defaults.items()} | dict(values)
-            arguments[name] = build(hint, given, section)
+        if name in values:
+            arguments[name] = values[name]
+        elif _is_section(hint) and any(key.startswith(f"{name}.") for key in values):
+            arguments[name] = build(hint, _section(cls, name, values), f"{prefix}{name}.")
     try:
+        if issubclass(cls, Pluggable):
+            arguments["plugin"] = cls.plug_in(values)
         return cls(**arguments)
     except SettingError as error:
         raise SettingError(f"{prefix}{error}") from None
 
 
-def _follow(holder: Any, key: str) -> Any:
-    for name in key.split("."):
+def _section(cls: type[Frozen], name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A section's keys: those given, else its kind's own defaults, else those of its holder."""
+    hint, default = field_types(cls)[name], getattr(cls, name, None)
+    given = {k.removeprefix(f"{name}."): v for k, v in values.items() if k.startswith(f"{name}.")}
+    if not issubclass(hint, Pluggable):
+        return ({} if default is None else values_of(default)) | given
+    defaults = {} if default is None else values_of(hint.of(default))
+    return defaults | hint.own_defaults(given.get("kind")) | given
+
+
+def _as(hint: type[Frozen], section: Any) -> dict[str, Any]:
+    """The keys that a field's annotation has, of a value of another class."""
+    return {key: _follow(section, key.split(".")) for key in keys_of(hint)}
+
+
+def _follow(holder: Any, names: list[str]) -> Any:
+    for name in names:
         holder = getattr(holder, name, None)
     return holder
 

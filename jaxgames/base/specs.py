@@ -1,6 +1,7 @@
 """Settings as people type them: `name:key=value,...`. Nothing here imports JAX."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -56,3 +57,30 @@ def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:
     for key in keys:
         if key not in known:
             raise unknown(kind, key, known)
+
+
+def literal(text: str) -> Any:
+    """A number, a truth value or an array, as TOML writes them; anything else is text."""
+    try:
+        value = tomllib.loads(f"value = {text.lower() if text.isalpha() else text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return str(text)
+    return value if isinstance(value, int | float | list | dict) else str(text)
+
+
+def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
+    """Reads `key=a,b,c` and `key=["a,b", "c"]`."""
+    grid: dict[str, list[Any]] = {}
+    for key, text in split_pairs(words, "KEY=A,B,...").items():
+        if text.startswith("["):
+            try:
+                grid[key] = tomllib.loads(f"values = {text}")["values"]
+            except tomllib.TOMLDecodeError:
+                raise UsageError(
+                    f'the values of {key} are no TOML array; write it as \'{key}=["a,b", "c"]\''
+                ) from None
+        elif re.search(r":[^,]*=.*,[^:,]*=", text):
+            raise UsageError(f"a value with commas goes in a TOML array: '{key}=[\"{text}\"]'")
+        else:
+            grid[key] = [Text(value.strip()) for value in text.split(",")]
+    return grid

@@ -3,17 +3,14 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.analysis.views import GameView
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
 from jaxgames.cli.options import Json
-from jaxgames.core.notation import parse_board
-from jaxgames.formats.record import Record
 
 _Rules = Annotated[
     str | None, Parameter(help="The game, for files that do not say or say wrongly, such as nogo.")
@@ -39,6 +36,8 @@ def solve(
         moves: Moves to play first, such as "f5 d6".
         max_nodes: Give up, with exit status 1, after this many nodes.
     """
+    from jaxgames.core.notation import parse_board
+
     rules = jaxgames.make(game)
     stones = rules.start() if board is None else parse_board(rules.shape, board)
     state = rules.replay(moves, rules.setup(*stones, int(turn in ("o", "O"))))
@@ -95,6 +94,8 @@ def analyze(
         out: A .png or .svg file. By default, a PNG named after the record.
         number: Which game of a file that holds several.
     """
+    from jaxgames.analysis.views import GameView
+
     player = jaxgames.agent(agent)
     found = enumerate(jaxgames.records(file, game=jaxgames.make(game) if game else None), 1)
     record = next((record for n, record in found if n == number), None)
@@ -112,7 +113,7 @@ def analyze(
     print(f"Picture: {printable(str(out))}")
 
 
-def _listing(record: Record) -> str:
+def _listing(record: Any) -> str:
     parts = []
     if record.game:
         parts.append(f"{record.game.name} {record.game.shape[0]}x{record.game.shape[1]}")

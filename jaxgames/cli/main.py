@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import cyclopts
-import jax
+import wrapt
 
-from jaxgames.base.cache import use_compilation_cache
-from jaxgames.base.errors import UsageError
+from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
 from jaxgames.cli import inspect, play, sweep, train
 from jaxgames.runs.interrupts import stop
-from jaxgames.solver.solve import NodeLimitError
 
 _app = cyclopts.App(
     name="jaxgames",
@@ -43,7 +41,7 @@ for _command in (
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status: 2 for a user's mistake."""
     previous = signal.signal(signal.SIGTERM, stop)
-    use_compilation_cache()
+    wrapt.register_post_import_hook(_use_cache, "jax")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -61,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except NodeLimitError as error:
         note(str(error))
         return 1
-    except jax.errors.JaxRuntimeError as error:
+    except RuntimeError as error:  # as JAX's are
         if "RESOURCE_EXHAUSTED" not in str(error):
             raise
         note("error: the device ran out of memory; lower the games, simulations or batch size")
@@ -75,3 +73,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
     note(printable(f"warning: {message}"))
+
+
+def _use_cache(jax: Any) -> None:
+    from jaxgames.base.cache import use_compilation_cache
+
+    use_compilation_cache()

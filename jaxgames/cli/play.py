@@ -3,17 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.arena.players import Player
-from jaxgames.base.settings import changed_values
 from jaxgames.base.specs import format_spec, parse_spec
 from jaxgames.cli.options import Json
-from jaxgames.gtp.engine import Engine
-from jaxgames.models.loading import is_shipped, run_and_iteration
+from jaxgames.gtp.client import PROCESSES, TIMEOUT
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
 _Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
@@ -33,8 +30,8 @@ def match(
     seed: int = 0,
     opening_plies: _OpeningPlies = None,
     out: Path | None = None,
-    timeout: _Timeout = Engine.timeout,
-    processes: _Processes = Engine.processes,
+    timeout: _Timeout = TIMEOUT,
+    processes: _Processes = PROCESSES,
     as_json: Json = False,
 ) -> None:
     """Play two agents against each other, in colour-swapped pairs of games.
@@ -64,8 +61,8 @@ def tournament(
     seed: int = 0,
     opening_plies: _OpeningPlies = None,
     out: Path | None = None,
-    timeout: _Timeout = Engine.timeout,
-    processes: _Processes = Engine.processes,
+    timeout: _Timeout = TIMEOUT,
+    processes: _Processes = PROCESSES,
     as_json: Json = False,
 ) -> None:
     """Play a round robin, and rate all agents in one Elo fit.
@@ -114,7 +111,7 @@ def play(
         out: A new SGF file for the game. By default, the next free games/GAME-N.sgf.
         seed: Makes the agent's moves repeatable.
         learn: Let the agent's table learn from the game, and keep it for the same command again.
-            The agent greedy, with no model, starts from a blank table.
+            The agent greedy, with no model, starts from an empty table.
     """
     rules, player = jaxgames.make(game), jaxgames.agent(agent)
     table = _table_file(rules, agent) if learn else None
@@ -132,8 +129,11 @@ def gtp(game: str, agent: str, /, *, seed: int = 0) -> None:
     jaxgames.serve_gtp(jaxgames.make(game), jaxgames.agent(agent), seed=seed)
 
 
-def _table_file(game: jaxgames.Game, agent: str) -> Path:
+def _table_file(game: "jaxgames.Game", agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
+    from jaxgames.base.settings import changed_values
+    from jaxgames.models.loading import is_shipped, run_and_iteration
+
     model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
     if model is None or is_shipped(model):
         name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
@@ -147,10 +147,6 @@ def _table_file(game: jaxgames.Game, agent: str) -> Path:
     return run / ("played.npz" if iteration is None else f"played-from-{iteration}.npz")
 
 
-def _player(spec: str, timeout: float, processes: int) -> Player:
-    player = jaxgames.agent(spec)
-    return (
-        player.replace(timeout=timeout, processes=processes)
-        if isinstance(player, Engine)
-        else player
-    )
+def _player(spec: str, timeout: float, processes: int) -> Any:
+    is_engine = spec.partition(":")[0] == "gtp"
+    return jaxgames.agent(spec, **{"timeout": timeout, "processes": processes} if is_engine else {})

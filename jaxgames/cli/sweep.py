@@ -1,17 +1,16 @@
 """The commands that run a grid and tabulate results. Their docstrings are the help."""
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.base.specs import parse_pairs
+from jaxgames.base.specs import literal, parse_grid, parse_pairs
 from jaxgames.base.text import printable
 from jaxgames.cli.options import Trust
-from jaxgames.runs.config import read_toml
-from jaxgames.studies.grid import parse_grid
+from jaxgames.cli.spelling import check_keys
+from jaxgames.runs.presets import read_toml
 
 
 def sweep(
@@ -42,7 +41,8 @@ def sweep(
         jobs: Cells at once. By default one to a device, and on Slurm no limit.
     """
     values = (read_toml(grid) if grid else {}) | parse_grid(axes)
-    wanted = {key: _typed(value) for key, value in parse_pairs(resources or []).items()}
+    check_keys(config, values)
+    wanted = {key: literal(value) for key, value in parse_pairs(resources or []).items()}
     result = jaxgames.sweep(
         config,
         values,
@@ -83,12 +83,3 @@ def report(
     result = jaxgames.report(folder, out=out, games=games, snapshots=snapshots, trust=trust)
     print(result)
     print(f"Page: {result.page}")
-
-
-def _typed(text: str) -> Any:
-    """A number, a truth value or an array, as TOML writes them; anything else is text."""
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return str(text)
-    return value if isinstance(value, int | float | list | dict) else str(text)

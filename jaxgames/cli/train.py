@@ -4,10 +4,9 @@ import contextlib
 from pathlib import Path
 
 import jaxgames
-from jaxgames.base.hosts import is_leader
 from jaxgames.base.specs import parse_pairs
-from jaxgames.cli.cluster import joined
 from jaxgames.cli.options import Trust
+from jaxgames.cli.spelling import check_keys
 
 
 def train(
@@ -31,10 +30,14 @@ def train(
         processes: With a coordinator, how many processes there are.
         process_id: With a coordinator, this one's number, from 0.
     """
+    check_keys(config, values := parse_pairs(overrides))
+    from jaxgames.base.hosts import is_leader
+    from jaxgames.cli.cluster import joined
+
     terms = coordinator, processes, process_id
     is_alone = not distributed and terms == (None, None, None)
     with contextlib.nullcontext() if is_alone else joined(distributed, *terms):
-        run = jaxgames.train(config, parse_pairs(overrides), out=out)
+        run = jaxgames.train(config, values, out=out)
         if not is_leader():
             return
     last = run.metrics[-1]

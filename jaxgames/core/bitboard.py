@@ -1,4 +1,4 @@
-"""Sets of points on a grid, packed into uint64 words.
+"""Sets of points on a grid, packed into 64-bit words.
 
 Point `row * columns + column` is that bit of one long integer. Each word is an array of its own,
 so under `vmap` the batch is the only axis, and every operation here is a plain vector instruction.
@@ -18,14 +18,25 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
+from jaxgames.core.words import (
+    Word,
+    half,
+    is_halves,
+    is_native,
+    join,
+    population_count,
+    unsigned,
+    where,
+    word,
+)
 
 Shape = tuple[int, int]
-Words = tuple[Array, ...]
+Words = tuple[Word, ...]
 
 ORTHOGONAL = ((-1, 0), (0, -1), (0, 1), (1, 0))
 DIAGONAL = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 
-_ZERO, _ONE = np.uint64(0), np.uint64(1)
+_ONE = np.uint64(1)
 
 
 @functools.partial(jax.tree_util.register_dataclass, data_fields=["words"], meta_fields=["shape"])
@@ -38,21 +49,22 @@ class Bitboard:
 
     @classmethod
     def from_grid(cls, grid: ArrayLike) -> Bitboard:
-        """Packs bool[rows, columns]. A NumPy grid makes a constant, which costs nothing to use."""
-        _require_x64()
+        """Packs a `grid`, bool[rows, columns]. One in NumPy makes a constant, which is free to use."""
         xp = jnp if isinstance(grid, Array) else np
         cells = xp.asarray(grid, dtype=bool)
-        bits = xp.pad(cells.ravel(), (0, -cells.size % 64)).reshape(-1, 64).astype(np.uint64)
-        words = (bits << np.arange(64, dtype=np.uint64)).sum(axis=1, dtype=np.uint64)
+        width, dtype = (64, "uint64") if is_native() or xp is np else (32, "uint32")
+        bits = xp.pad(cells.ravel(), (0, -cells.size % 64)).reshape(-1, width).astype(dtype)
+        sums = (bits << np.arange(width, dtype=dtype)).sum(axis=1, dtype=dtype)
+        words = map(word, sums) if width == 64 else map(join, sums[::2], sums[1::2])
         return cls(tuple(words), cells.shape)
 
     @classmethod
     def point(cls, shape: Shape, index: ArrayLike) -> Bitboard:
         """The set of one point; empty if `index` is off the board, as a pass is."""
         full = _on_board(shape, 0, 0)
-        index = jnp.asarray(index).astype(jnp.uint64)
+        index = unsigned(index)
         # XLA shifts by 64 or more to zero, and an index below the word wraps around to that.
-        words = (lax.shift_left(_ONE, index - np.uint64(64 * i)) for i in range(len(full.words)))
+        words = (word(1) << index - np.uint64(64 * i) for i in range(len(full.words)))
         return cls(tuple(words), shape) & full
 
     def to_grid(self) -> Array:
@@ -70,7 +82,7 @@ class Bitboard:
         return self._map(operator.xor, other)
 
     def __sub__(self, other: Bitboard) -> Bitboard:
-        return self._map(lambda word, removed: word & ~removed, other)
+        return self._map(lambda bits, removed: bits & ~removed, other)
 
     def __invert__(self) -> Bitboard:
         return self ^ _on_board(self.shape, 0, 0)
@@ -84,11 +96,11 @@ class Bitboard:
 
     def count(self) -> Array:
         """The number of points, as int32."""
-        return functools.reduce(operator.add, map(lax.population_count, self.words)).astype("int32")
+        return functools.reduce(operator.add, map(population_count, self.words)).astype("int32")
 
     def when(self, condition: ArrayLike) -> Bitboard:
         """This set if `condition` holds, and otherwise the empty one."""
-        return self._map(lambda word: jnp.where(condition, word, _ZERO))
+        return self._map(lambda bits: where(condition, bits))
 
     def shift(self, down: int, right: int) -> Bitboard:
         """Every point moved by a fixed step. Those that leave the board are dropped."""
@@ -113,40 +125,45 @@ class Bitboard:
 
     def first(self) -> Bitboard:
         """The set of the lowest-numbered point, or the empty set."""
-        words, seen = [], jnp.uint64(0)
-        for word in self.words:
-            words.append(jnp.where(seen == 0, word & ~lax.sub(word, _ONE), _ZERO))
-            seen = seen | word
+        words, seen = [], word(0)
+        for bits in self.words:
+            words.append(where(seen == 0, bits & ~_less_one(bits)))
+            seen = seen | bits
         return Bitboard(tuple(words), self.shape)
 
     def index(self) -> Array:
         """The int32 number of the lowest point; `rows * columns`, the pass, for the empty set."""
-        index = jnp.uint64(self.shape[0] * self.shape[1])
-        for i, word in reversed(list(enumerate(self.words))):
-            below = lax.population_count(~word & lax.sub(word, _ONE))
-            index = jnp.where(word != 0, below + np.uint64(64 * i), index)
+        index = unsigned(self.shape[0] * self.shape[1])
+        for i, bits in reversed(list(enumerate(self.words))):
+            below = population_count(~bits & _less_one(bits))
+            index = jnp.where(bits != 0, below + np.uint64(64 * i), index)
         return index.astype(jnp.int32)
 
-    def pick(self, random_bits: Array) -> Array:
-        """The number of a uniformly random point, given a random uint64; the pass if empty."""
-        counts = [lax.population_count(word) for word in self.words]
+    def pick(self, random_bits: Word) -> Array:
+        """The number of a uniformly random point, given a word of `random_bits`; the pass if empty."""
+        counts = [population_count(bits) for bits in self.words]
         total = functools.reduce(operator.add, counts)
-        rank = (random_bits >> np.uint64(32)) * total >> np.uint64(32)
-        word, start, count = self.words[0], jnp.uint64(0), counts[0]
+        rank = unsigned((random_bits >> np.uint64(32)) * total >> np.uint64(32))
+        bits, start, count = self.words[0], unsigned(0), counts[0]
         for i in range(1, len(counts)):
             is_later = rank >= count
             rank = jnp.where(is_later, rank - count, rank)
-            word = jnp.where(is_later, self.words[i], word)
+            bits = where(is_later, self.words[i], bits)
             start = jnp.where(is_later, np.uint64(64 * i), start)
             count = jnp.where(is_later, counts[i], count)
         # Binary search for the longest run of low bits that holds no more than `rank` points.
         bit = jnp.zeros_like(rank)
         for width in (32, 16, 8, 4, 2, 1):
             longer = bit + np.uint64(width)
-            bit = jnp.where(lax.population_count(word << (64 - longer)) <= rank, longer, bit)
+            bit = jnp.where(population_count(bits << (64 - longer)) <= rank, longer, bit)
         return jnp.where(total > 0, start + bit, self.shape[0] * self.shape[1]).astype(jnp.int32)
 
     def _map(self, function: Callable[..., Array], *others: Bitboard) -> Bitboard:
+        if any(is_halves(board.words[0]) == is_native() for board in (self, *others)):
+            raise UsageError(
+                "jax_enable_x64 has been switched since this position was made; to do without "
+                "64-bit types, set JAX_ENABLE_X64=0 before the program starts"
+            )
         return Bitboard(tuple(map(function, self.words, *(o.words for o in others))), self.shape)
 
 
@@ -155,17 +172,12 @@ def union(boards: Iterable[Bitboard]) -> Bitboard:
     return functools.reduce(operator.or_, boards)
 
 
-def unpack(words: Sequence[Array], count: int) -> Array:
+def unpack(words: Sequence[Word], count: int) -> Array:
     """bool[..., count]: the first bits of some words."""
     index, bits = np.arange(count), jnp.zeros(count, jnp.uint32)
-    for half in range(-(-count // 32)):  # in halves, of which a vector holds twice as many
-        mask = np.where(index // 32 == half, 1 << index % 32, 0).astype(np.uint32)
-        bits |= (
-            jnp.asarray(words[half // 2] >> np.uint64(32 * (half % 2))).astype(jnp.uint32)[
-                ..., None
-            ]
-            & mask
-        )
+    for part in range(-(-count // 32)):  # in halves, of which a vector holds twice as many
+        mask = np.where(index // 32 == part, 1 << index % 32, 0).astype(np.uint32)
+        bits |= half(words[part // 2], part % 2)[..., None] & mask
     return bits != 0
 
 
@@ -195,29 +207,11 @@ def split(words: Words, shape: Shape, count: int) -> list[Bitboard]:
     ]
 
 
-def scramble(word: Array) -> Array:
-    """SplitMix64's finaliser (Steele, Lea and Flood, 2014): a bijection that mixes all 64 bits."""
-    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return word ^ word >> np.uint64(31)
+def _less_one(bits: Word) -> Word:
+    return jax.tree.map(jnp.asarray, bits) - _ONE  # in JAX, since NumPy warns when 0 wraps around
 
 
-def random_bits(seed: Array, counter: ArrayLike) -> Array:
-    """Word number `counter` of a uint64 seed's stream: far cheaper than a draw from a key."""
-    return scramble(seed + jnp.asarray(counter).astype(jnp.uint64) * np.uint64(0x9E3779B97F4A7C15))
-
-
-def fingerprint(*boards: Bitboard) -> Array:
-    """A uint64 hash of some sets, in which their order matters."""
-    return digest([word for board in boards for word in board.words])
-
-
-def digest(words: Sequence[Array]) -> Array:
-    """A uint64 hash of some uint64 words."""
-    return functools.reduce(lambda mixed, word: random_bits(mixed ^ word, 1), words, jnp.uint64(0))
-
-
-def _read(words: Words, start: int) -> Array:
+def _read(words: Words, start: int) -> Word:
     """The 64 bits from `start` on, with zeros beyond either end."""
     i, offset = divmod(start, 64)
     parts = []
@@ -225,25 +219,18 @@ def _read(words: Words, start: int) -> Array:
         parts.append(words[i] >> np.uint64(offset) if offset else words[i])
     if offset and 0 <= i + 1 < len(words):
         parts.append(words[i + 1] << np.uint64(64 - offset))
-    return functools.reduce(operator.or_, parts) if parts else jnp.zeros_like(words[0])
+    return (
+        functools.reduce(operator.or_, parts) if parts else jax.tree.map(jnp.zeros_like, words[0])
+    )
 
 
 def _on_board(shape: Shape, down: int, right: int) -> Bitboard:
     """The points that a step can reach without wrapping around an edge."""
-    _require_x64()
-    return _reachable(shape, down, right)
+    return _reachable(shape, down, right, is_native())
 
 
 @functools.cache
-def _reachable(shape: Shape, down: int, right: int) -> Bitboard:
+def _reachable(shape: Shape, down: int, right: int, is_native: bool) -> Bitboard:
     row, column = np.indices(shape)
     row, column = row - down, column - right
     return Bitboard.from_grid((row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1]))
-
-
-def _require_x64() -> None:
-    if jax.dtypes.canonicalize_dtype(np.uint64) != np.uint64:
-        raise UsageError(
-            "jax_enable_x64 is off, so JAX would cut bitboards to 32 bits; "
-            "importing jaxgames switches it on, and it must stay on"
-        )

@@ -16,10 +16,12 @@ from jax.typing import ArrayLike
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, Natural, SettingError, select
 from jaxgames.base.fusion import once
-from jaxgames.core.bitboard import Bitboard, Shape, random_bits, unpack
+from jaxgames.core.bitboard import Bitboard, Shape, unpack
+from jaxgames.core.hashing import random_bits
 from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
 from jaxgames.core.state import NO_MOVE, State
 from jaxgames.core.symmetry import Symmetry
+from jaxgames.core.words import random_word, where, word
 
 MAX_SIDE = 19
 MAX_HISTORY = 16
@@ -187,7 +189,7 @@ class Game(Frozen):
     def step(self, state: State, action: ArrayLike) -> State:
         """The position after an action. An illegal one loses; a finished game does not change."""
         stone = Bitboard.point(self.shape, action)
-        is_pass = jnp.asarray(action).astype(jnp.int64) == self.num_points
+        is_pass = jnp.asarray(action).astype(int) == self.num_points
         is_legal = once((stone & self.moves(state)).any() | is_pass & self._may_pass(state))
         stopped = state.replace(over=jnp.bool(True), forfeited=state.forfeited | ~state.over)
         played = self._advance(state, stone, action)
@@ -240,7 +242,7 @@ class Game(Frozen):
     @jax.jit
     def playout(self, key: Array, state: State) -> State:
         """The end of a game of uniformly random `sensible` moves. It ignores `state.past`."""
-        seed = jax.random.bits(key, dtype=jnp.uint64)
+        seed = random_word(key)
 
         def play_randomly(state: State) -> State:
             action = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
@@ -331,9 +333,9 @@ class Game(Frozen):
 
     def _mask(self, state: State, points: Bitboard, may_pass: Array) -> Array:
         # The pass goes in as one more bit, which is quicker than appending it to the mask.
-        words, (last, bit) = [*points.words, jnp.uint64(0)], divmod(self.num_points, 64)
-        words[last] |= may_pass.astype(jnp.uint64) << np.uint64(bit)
-        return unpack(once([jnp.where(state.over, 0, word) for word in words]), self.num_actions)
+        words, (last, bit) = [*points.words, word(0)], divmod(self.num_points, 64)
+        words[last] |= word(may_pass) << np.uint64(bit)
+        return unpack(once([where(state.over, 0, bits) for bits in words]), self.num_actions)
 
     def _checked_grid(self, grid: ArrayLike) -> ArrayLike:
         try:

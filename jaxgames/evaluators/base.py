@@ -1,49 +1,67 @@
-"""Evaluators: what a search asks about the positions that it reaches."""
+"""The Evaluator: what a search asks about the positions that it reaches."""
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.base.frozen import Frozen
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen, repeat, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State, for_mover
 
 
 class Evaluator(Frozen):
-    """Judges one position."""
+    """Gives a position move logits and a value. Networks, tables and rollouts all do.
+
+    A subclass writes `__call__` or `batch`, and gets the other. Its annotated fields are its
+    settings and its weights, and make it an immutable pytree.
+
+    Example:
+        ```python
+        class Material(Evaluator):
+            scale: float = 0.1
+
+            def __call__(self, game, key, state):
+                lead = state.mover.count() - state.opponent.count()
+                return jnp.zeros(game.num_actions), jnp.tanh(self.scale * lead)
+        ```
+    """
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        """Move logits float32[A], and a float32 value in [-1, 1] for the mover.
+        """Judges one position. The caller masks illegal moves, and scores finished games itself.
 
-        The caller masks illegal moves and scores finished games itself.
+        Args:
+            game: The rules.
+            key: One random key.
+            state: One position.
+
+        Returns:
+            Logits [A], and a value in [-1, 1] for the side to move.
         """
-        raise NotImplementedError
+        if type(self).batch is Evaluator.batch:
+            raise NotImplementedError(f"{type(self).__name__} should define __call__ or batch")
+        return take(self.batch(game, key[None], repeat(state, 1)), 0)
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
-        """The same for B positions."""
+        """Judges B positions at once.
+
+        Args:
+            game: The rules.
+            keys: [B] random keys.
+            states: [B] positions.
+
+        Returns:
+            Logits [B, A], and values [B] for the side to move.
+        """
         return jax.vmap(lambda key, state: self(game, key, state))(keys, states)
 
     def adapt(self, game: Game) -> Game:
-        """The game with what this needs in its states. Refuses one that it cannot judge."""
+        """Returns `game` with what this needs in its states, such as earlier boards.
+
+        Raises:
+            UsageError: If it cannot judge that game.
+        """
         return game
-
-
-class Uniform(Evaluator):
-    """Knows nothing."""
-
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        return flat_logits(game), jnp.float32(0)
-
-
-class Heuristic(Evaluator):
-    """The game's own `hints` and `heuristic`."""
-
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        hints = jnp.asarray(game.hints(state), jnp.float32).ravel()
-        logits = jnp.pad(hints, (0, game.num_actions - game.num_points), "minimum")
-        # No guess is as good as a win.
-        return logits, jnp.clip(jnp.asarray(game.heuristic(state), jnp.float32), -0.999, 0.999)
 
 
 def flat_logits(game: Game) -> Array:
@@ -52,13 +70,34 @@ def flat_logits(game: Game) -> Array:
 
 
 def evaluate(evaluator: Evaluator, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
-    """Logits [B, A] and values [B] in float32. A finished game gets its true value."""
+    """Asks an evaluator as the searches do, so that a finished game gets its true value.
+
+    Args:
+        evaluator: Any evaluator.
+        game: The rules.
+        keys: [B] random keys.
+        states: [B] positions.
+
+    Returns:
+        Unmasked logits float32[B, A], and values float32[B] for the side to move.
+
+    Raises:
+        UsageError: If the evaluator's outputs have other shapes.
+    """
     logits, values = evaluator.batch(game, keys, states)
-    shapes = [(len(keys), game.num_actions), (len(keys),)]
-    chex.assert_shape(
-        [logits, values],
-        shapes,
-        custom_message="an evaluator gives a logit for each action, and one value",
-    )
+    count = len(states.turn)
+    if (jnp.shape(logits), jnp.shape(values)) != ((count, game.num_actions), (count,)):
+        raise UsageError(
+            f"for each position, {type(evaluator).__name__} should give logits of shape "
+            f"({game.num_actions},) and a value of shape (), not {jnp.shape(logits)[1:]} and "
+            f"{jnp.shape(values)[1:]}"
+        )
     values = jnp.where(states.over, for_mover(states, jax.vmap(game.outcome)(states)), values)
     return logits.astype(jnp.float32), values.astype(jnp.float32)
+
+
+class Uniform(Evaluator):
+    """Knows nothing: every move has the same logit, and every position is worth 0."""
+
+    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+        return flat_logits(game), jnp.float32(0)

@@ -1,20 +1,31 @@
 """Several networks that are trained in one run and stored as one model, as AlphaGo's are."""
 
+from typing import Any
+
 from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.evaluators.saving import stored
 from jaxgames.evaluators.trained import Trained
 
 ROLES = ("supervised", "reinforce", "rollout", "value", "linear")
 
 
 class ModelBundle(Trained):
-    """As one evaluator, it has its leader's logits and the value network's value."""
+    """Several networks that one run trains, as AlphaGo's are.
 
-    members: dict[str, Trained]  # by role; those that a run has yet to train are missing
-    lead: str = ""  # the role that gives the logits; by default, the first of ROLES
+    As one evaluator, it has its leader's logits and the value network's value.
+
+    Attributes:
+        members: The networks by role: `supervised`, `reinforce`, `rollout`, `value` and `linear`.
+            Those that a run has yet to train are missing.
+        lead: The role that gives the logits; by default, the first of those that it has.
+    """
+
+    members: dict[str, Trained]
+    lead: str = ""
 
     stored_as = "Team"
 
@@ -33,7 +44,7 @@ class ModelBundle(Trained):
         return game
 
     def member(self, role: str) -> Trained:
-        """One network, as a model of its own."""
+        """Returns the network that has this `role`, as a model of its own."""
         if role not in self.members:
             raise UsageError(f"the model has no part {role!r}; it has {', '.join(self.members)}")
         return self.members[role].replace(trained_on=self.trained_on)
@@ -46,6 +57,11 @@ class ModelBundle(Trained):
     @property
     def _valuer(self) -> Trained:
         return self.members.get("value", self.leader)
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        parts = {role: stored(member) for role, member in self.members.items()}
+        arrays = {f"{role}/{name}": a for role in parts for name, a in parts[role][1].items()}
+        return {"members": {role: parts[role][0] for role in parts}, "lead": self.lead}, arrays
 
     def __repr__(self) -> str:
         return f"ModelBundle({', '.join(self.members)}, trained on {self.trained_on})"

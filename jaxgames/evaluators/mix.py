@@ -8,16 +8,27 @@ from jaxgames.evaluators.base import Evaluator
 
 
 class Mix(Evaluator):
-    """Logits from one evaluator, and a value that is a weighted mean of two others'."""
+    """Takes the logits from one evaluator, and a value that is a weighted mean of two others'.
+
+    Attributes:
+        priors: Gives the logits.
+        value: Gives one value, as AlphaGo's value network does.
+        rollout: Gives the other.
+        temperature: Divides the logits.
+        rollout_share: The weight of `rollout`'s value, which AlphaGo calls lambda.
+    """
 
     priors: Evaluator
-    temperature: float
     value: Evaluator
     rollout: Evaluator
-    rollout_share: float
+    temperature: float = 1.0
+    rollout_share: float = 0.5
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
         logits, _ = self.priors.batch(game, keys, states)
         _, value = self.value.batch(game, keys, states)
         _, result = self.rollout.batch(game, keys, states)
         return logits / self.temperature, value + self.rollout_share * (result - value)
+
+    def adapt(self, game: Game) -> Game:
+        return self.rollout.adapt(self.value.adapt(self.priors.adapt(game)))

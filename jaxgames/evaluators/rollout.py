@@ -1,4 +1,4 @@
-"""Playouts in which a fast policy picks the moves."""
+"""Evaluators that play a position out: at random, or by a fast policy."""
 
 import jax
 import jax.numpy as jnp
@@ -7,15 +7,20 @@ from jax import Array, lax
 
 from jaxgames.base.frozen import Count, repeat
 from jaxgames.base.fusion import once
-from jaxgames.core.bitboard import random_bits
 from jaxgames.core.game import Game
+from jaxgames.core.hashing import random_bits
 from jaxgames.core.sampling import first_maximum
 from jaxgames.core.state import State, for_mover
+from jaxgames.core.words import Word, random_word, unsigned
 from jaxgames.evaluators.base import Evaluator, flat_logits
 
 
 class Rollout(Evaluator):
-    """The mean result of random playouts."""
+    """Values a position by the mean result of random playouts, and prefers no move.
+
+    Attributes:
+        playouts: How many for each position.
+    """
 
     playouts: Count = 1
 
@@ -29,7 +34,11 @@ class Rollout(Evaluator):
 
 
 class GuidedRollout(Evaluator):
-    """The result of one such playout."""
+    """Values a position by one playout whose moves a fast policy draws, and prefers no move.
+
+    Attributes:
+        policy: Its logits' softmax, over the game's `sensible` moves, gives each move.
+    """
 
     policy: Evaluator
 
@@ -37,11 +46,14 @@ class GuidedRollout(Evaluator):
         outcomes = jax.vmap(game.outcome)(guided_playouts(game, self.policy, keys, states))
         return repeat(flat_logits(game), len(keys)), for_mover(states, outcomes)
 
+    def adapt(self, game: Game) -> Game:
+        return self.policy.adapt(game)
+
 
 @jax.jit
 def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -> State:
     """The ends of B games of `sensible` moves, drawn from the softmax of the policy's logits."""
-    seeds = jax.vmap(lambda key: jax.random.bits(key, dtype=jnp.uint64))(keys)
+    seeds = jax.vmap(random_word)(keys)
 
     def play(state: State, draws: Array) -> State:
         allowed = once(game.sensible(state))
@@ -61,6 +73,6 @@ def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -
     return lax.while_loop(lambda carry: ~carry[0].over.all(), play_all, start)[0]
 
 
-def _gumbel(seeds: Array, count: int) -> Array:
-    bits = random_bits(seeds[:, None], np.arange(count)) >> np.uint64(41)
+def _gumbel(seeds: Word, count: int) -> Array:
+    bits = unsigned(random_bits(seeds[:, None], np.arange(count)) >> np.uint64(41))
     return -jnp.log(-jnp.log((bits.astype(jnp.int32).astype(jnp.float32) + 0.5) / 2**23))

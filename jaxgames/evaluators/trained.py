@@ -1,7 +1,9 @@
 """An evaluator that was learnt, and so knows the game that it was trained on."""
 
 import json
+import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +13,22 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator
+from jaxgames.evaluators.saving import write_model
 
 
 class Trained(Evaluator):
-    """Call it as `model(game, key, state)` for the logits and the value of one position."""
+    """An evaluator that was learnt, and so refuses a game other than the one that it knows.
 
-    trained_on: str | None = None  # from `describe`; None inside a learner, whose game is traced
+    Attributes:
+        trained_on: That game's name and settings, as JSON. `networks.build`, `jaxgames.train` and
+            `jaxgames.load` set it. With None, nothing is checked.
+    """
+
+    trained_on: str | None = None
 
     def adapt(self, game: Game) -> Game:
         self._require_same_board(game)
-        trained, given = json.loads(self.trained_on or "{}"), json.loads(describe(game))
+        trained, given = json.loads(self.trained_on or "{}"), json.loads(describe_game(game))
         for key in trained:
             if trained[key] != given.get(key):
                 message = f"the model was trained with {key}={trained[key]}, not {given.get(key)}"
@@ -28,6 +36,12 @@ class Trained(Evaluator):
                     raise UsageError(message)
                 warnings.warn(message, stacklevel=2)
         return game
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model to `path`, as an .npz file that `jaxgames.load` opens."""
+        if self.trained_on is None:
+            raise UsageError("this model does not know its game; make it with networks.build")
+        write_model(Path(path).expanduser(), self, self.trained_on)
 
     def _require_same_board(self, game: Game) -> None:
         trained = json.loads(self.trained_on or "{}")
@@ -38,7 +52,7 @@ class Trained(Evaluator):
             )
 
 
-def describe(game: Game) -> str:
+def describe_game(game: Game) -> str:
     """A game's name and settings as JSON: enough to compare with, and nothing to import."""
     settings = {key: _plain(value) for key, value in values_of(game).items() if key != "history"}
     return json.dumps({"name": game.name, **settings})

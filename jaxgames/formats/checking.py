@@ -41,8 +41,18 @@ def even_lines(path: str, game: Game) -> Iterator[list[int]]:
     return (_even_line(record, game) for record in records(Path(path).expanduser()))
 
 
-def even_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
-    """The same, each with Black's outcome, if it has one that holds for the line and our komi."""
+def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
+    """Reads records as training does.
+
+    Args:
+        path: A file, a folder or an archive.
+        game: The rules to learn.
+
+    Yields:
+        Each record's actions, for as long as the colours alternate: none if it is bad, has a handicap,
+        or is of another game. With them comes Black's outcome, or None unless the record has one that
+        holds for those moves and this komi.
+    """
     # SGF can name these two games, so only the others' files need to be told their rules.
     rules = None if game.name in ("go", "othello") else game.replace(history=0)
     for record in records(Path(path).expanduser(), game=rules):

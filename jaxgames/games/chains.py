@@ -8,7 +8,6 @@ that agree with a point in all of those. Legality needs only one more set: the s
 from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
@@ -16,6 +15,7 @@ from jaxgames.base.frozen import Frozen, Tree
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, Shape, Words, concatenate, split, union
 from jaxgames.core.state import State
+from jaxgames.core.words import where
 
 
 class Chains(Frozen):
@@ -47,7 +47,7 @@ def chain_at(state: State, chains: Chains, point: Bitboard) -> Bitboard:
     """The chain, of either colour or none, on a point."""
     chain = _same_colour(state, point)
     for plane in _label_planes(chains):
-        all_if_set = jnp.where((plane & point).any(), ~np.uint64(0), np.uint64(0))
+        all_if_set = where((plane & point).any(), ~np.uint64(0))
         chain -= plane ^ Bitboard((all_if_set,) * len(plane.words), plane.shape)
     return chain
 

@@ -19,6 +19,8 @@ from typing import IO
 from jaxgames.base.errors import UsageError
 from jaxgames.base.text import printable
 
+TIMEOUT, PROCESSES = 120.0, 16  # an engine's defaults
+
 _LONGEST_LINE = 2**16
 _GRACE_SECONDS = 0.2
 

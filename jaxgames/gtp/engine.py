@@ -10,7 +10,7 @@ from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
 from jaxgames.core.game import Game
 from jaxgames.core.notation import parse_action
 from jaxgames.games.go.rules import Go
-from jaxgames.gtp.client import Connection, EngineError, RefusalError
+from jaxgames.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
 
 _COLOURS = "bw"
 _CLEANUP = "kgs-genmove_cleanup"
@@ -20,8 +20,8 @@ class Engine(Frozen):
     """A command line, split as a shell would split it, and never given to one."""
 
     command: str
-    timeout: Positive = 120.0  # seconds for each answer
-    processes: Count = 16  # one for each game at once, so that an engine can keep its tree
+    timeout: Positive = TIMEOUT  # seconds for each answer
+    processes: Count = PROCESSES  # one for each game at once, so that an engine can keep its tree
 
     def __post_init__(self) -> None:
         super().__post_init__()

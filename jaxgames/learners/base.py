@@ -3,30 +3,66 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
-import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
-from jaxgames.base.devices import Devices
-from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen
+from jaxgames.base.frozen import Frozen, field_types
+from jaxgames.base.plugins import Pluggable
 from jaxgames.core.game import Game
+from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained
 from jaxgames.training.types import Metrics, Recorded
 
 
 class Loader(NamedTuple):
-    """Finds what a config names, so that a learner need know neither runs nor file formats."""
+    """Finds what a config names, so that a learner need know neither runs nor file formats.
+
+    Attributes:
+        agent: From a name such as `mc:playouts=8`, or `untrained`, to the agent.
+        lines: From a path and a game to the actions of each record there.
+        games: The same, each with Black's outcome or None.
+        model: From whatever `jaxgames.load` takes to the model.
+        note: Tells the user something, unless progress is switched off.
+    """
 
     agent: Callable[[str], Agent]
-    lines: Callable[[str, Game], Iterator[list[int]]]  # the actions of each record under a path
-    games: Callable[[str, Game], Iterator[Recorded]]  # the same, with the results
+    lines: Callable[[str, Game], Iterator[list[int]]]
+    games: Callable[[str, Game], Iterator[Recorded]]
     model: Callable[[str], Trained]
-    note: Callable[[str], None]  # tells the user, unless progress is switched off
+    note: Callable[[str], None]
 
 
 class Learner(Frozen):
-    """A learner's fields are its config keys. All that it learns is in a pytree of arrays."""
+    """A method of training. `jaxgames.train` gives it resume, snapshots, sweeps and reports.
+
+    A subclass writes `init`, `step` and `model`. Its annotated fields are its config keys, and one
+    that is a section, such as `networks.Architecture`, gives dotted keys. `testing.check_learner`
+    checks the rest of the contract.
+
+    Example:
+        ```python
+        class Mine(Learner):
+            rate: float = 1e-3
+
+            def init(self, game, key):
+                model = networks.build(game, "residual", key)
+                return training.TrainState.create(model, optax.adam(self.rate))
+
+            def step(self, game, key, state):
+                ...  # play, and take gradient steps
+                return state, {"loss": loss}
+
+            def model(self, state):
+                return state.model
+        ```
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, hint in field_types(type(self)).items():  # a module for a network, and so on
+            if isinstance(hint, type) and issubclass(hint, Pluggable):
+                given = getattr(self, name)
+                object.__setattr__(self, name, given if isinstance(given, hint) else hint.of(given))
 
     @property
     def default_agent(self) -> str:
@@ -35,39 +71,55 @@ class Learner(Frozen):
 
     @property
     def final_iteration(self) -> int | None:
-        """The one after which it has nothing left to do, if there is such an end."""
+        """The iteration after which it has nothing left to do, if there is such an end."""
         return None
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
-        """The learner with what its settings name, such as opponents, loaded at every start."""
+        """Loads what the settings name, such as opponents. It is called at every start.
+
+        Args:
+            game: The rules.
+            key: The random key that `init` gets too.
+            loader: Finds agents, models and records.
+
+        Returns:
+            The learner, with those in fields of its own.
+        """
         return self
 
     def adapt(self, game: Game) -> Game:
-        """The game with what this needs in its states. Refuses settings that cannot work."""
+        """Returns `game` with what this needs in its states. Refuses settings that cannot work."""
         return game
 
     def init(self, game: Game, key: Array) -> Any:
-        """The state before the first iteration."""
-        raise NotImplementedError
+        """Creates the state before the first iteration.
 
-    def step(self, game: Game, key: Array, state: Any) -> tuple[Any, Metrics]:
-        """One iteration, which may consume `state`.
+        A resumed run calls it too, and puts each stored array on the devices where it finds this one's.
 
-        The metrics hold `loss`. The loop sums `games`, `positions` and `evaluations` over the run.
+        Args:
+            game: The rules.
+            key: One random key.
+
+        Returns:
+            A pytree of arrays and numbers that holds all that is carried between iterations.
         """
         raise NotImplementedError
 
-    def model(self, state: Any) -> Trained:
-        """What has been learnt so far."""
+    def step(self, game: Game, key: Array, state: Any) -> tuple[Any, Metrics]:
+        """Runs one iteration. It is called from Python, and may consume `state`.
+
+        Args:
+            game: The rules.
+            key: A new random key for each iteration.
+            state: From `init`, or from the step before.
+
+        Returns:
+            The next state, with the same structure, shapes and dtypes; and a dict of metrics, each
+            a number or None, that holds `loss`. Any `games`, `positions` and `evaluations` are summed
+            over the run.
+        """
         raise NotImplementedError
 
-    def _spread_over(self, devices: Devices) -> Self:
-        """The learner as it runs on these devices. By default it uses the first alone."""
-        if jax.process_count() > 1:
-            raise UsageError("only the learner alphazero trains on several hosts")
-        return self
-
-    def _place(self, state: Any) -> Any:
-        """A checkpoint's NumPy arrays, where `step` expects them."""
-        # A copy: JAX may otherwise adopt NumPy's buffer, which the learner then cannot donate.
-        return jax.device_put(state, may_alias=False)
+    def model(self, state: Any) -> Evaluator:
+        """Returns what has been learnt in `state`: a `networks.Model`, or any other evaluator."""
+        raise NotImplementedError

@@ -2,21 +2,39 @@
 
 from typing import Literal
 
-from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, NonNegative, Positive, Real
+from jaxgames.agents.base import Agent
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import (
+    Count,
+    Fraction,
+    Natural,
+    NonNegative,
+    Positive,
+    Real,
+    field_types,
+)
+from jaxgames.base.plugins import Pluggable
 from jaxgames.base.settings import build, values_of
-from jaxgames.evaluators.base import Evaluator
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.mcts import TreeSearch
 from jaxgames.search.puct import Puct
 
 
-class Search(Frozen):
-    """The `[search]` section: both agents' settings, with the noise that self-play needs.
+class Search(Pluggable):
+    """A config's `[search]` section: `search.Gumbel`'s and `Puct`'s settings, with self-play's noise.
 
-    Each kind ignores the other's keys, so that one config can be run with either.
+    Each kind ignores the keys that it does not have, so that one config can be run with either.
+
+    Attributes:
+        kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys that
+            it has fields for, and its other fields are further keys.
+        q_transform: `default` leaves it to the kind.
     """
 
-    kind: Literal["gumbel", "puct"] = "gumbel"
+    kind: str = "gumbel"
     simulations: Count = 16
     sensible: bool = False
     engine: Literal["jaxgames", "mctx"] = "jaxgames"
@@ -36,9 +54,23 @@ class Search(Frozen):
     final_temperature: NonNegative = 0.0
     reuse: bool = False
 
-    def agent(self, evaluator: Evaluator) -> TreeSearch:
-        """The search around an evaluator."""
-        values = values_of(self) | {"evaluator": evaluator}
-        if self.q_transform == "default":
-            del values["q_transform"]
-        return build(Gumbel, values) if self.kind == "gumbel" else build(Puct, values)
+    NOUN, KINDS, SUPPLIED = "search", {"gumbel": Gumbel, "puct": Puct}, ("evaluator",)
+
+    def agent(self, evaluator: Evaluator) -> Agent:
+        """Builds the search around an `evaluator`."""
+        cls = self.plugin.target if self.plugin else self.KINDS[self.kind]
+        own = getattr(cls, "q_transform", "default") if self.q_transform == "default" else None
+        supplied = {"evaluator": evaluator, "q_transform": own or self.q_transform}
+        if self.plugin is None:
+            return build(cls, values_of(self) | supplied)
+        if not isinstance(agent := self.make(**supplied), Agent):
+            raise UsageError(f"the search {self.kind} should be an Agent")
+        return agent
+
+    def check_memory(self, game: Game, states: State, settings: str) -> None:
+        """Refuses trees for [B] `states` of `game` that would not fit, naming `settings` to lower."""
+        if isinstance(agent := self.agent(Uniform()), TreeSearch):
+            agent.check_memory(game, states, settings)
+
+
+Search.SHARED = field_types(Search).keys() - {"kind", "plugin"}

@@ -30,7 +30,15 @@ class ShortlistConfig(Frozen):
 
 
 class PlayoutLearner(ValueLearner):
-    """The paper learns from the move that is played, though all that are listed get playouts."""
+    """Teaches a `Shortlist` agent's network the results of its own playouts: the learner `shortlist`.
+
+    Its other fields are those of `NetworkTD`.
+
+    Attributes:
+        learn_from: The move that is `played`, as in the paper, or all that are `listed`.
+        shortlist: The agent's settings.
+        starts: The positions that games start from.
+    """
 
     learn_from: Literal["played", "listed"] = "played"
     window: Count = 20
@@ -51,17 +59,17 @@ class PlayoutLearner(ValueLearner):
         return learner.replace(starts=self.starts.prepare(learner.adapt(game), key, loader))
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, bouts: OpponentPlayState
+        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
     ) -> tuple[OpponentPlayState, ValueTargets]:
         agent = Shortlist(evaluator=model, **values_of(self.shortlist))
         game_keys = indexed_keys(key, self.play.games)
 
-        def move(bouts: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
-            keys, states = fold(game_keys, number), bouts.states.replace(past=None)
-            results = agent.results(game, fold(keys, 0), bouts.states)
+        def move(games: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
+            keys, states = fold(game_keys, number), games.states.replace(past=None)
+            results = agent.results(game, fold(keys, 0), games.states)
             played = decide_by_values(game, fold(keys, 1), states, results).action
             starts = self.starts.draw(fold(keys, 2))
-            after, stats = self.play.advance(game, opponent, fold(keys, 3), bouts, played, starts)
+            after, stats = self.play.advance(game, opponent, fold(keys, 3), games, played, starts)
 
             taught = played[:, None]
             if self.learn_from == "listed":  # repeats the last, if a list is longer than the board
@@ -70,8 +78,8 @@ class PlayoutLearner(ValueLearner):
             reached = jax.vmap(jax.vmap(game.step, (None, 0)))(states, taught)
             value = -jnp.take_along_axis(results, taught, axis=1)
             has_value = jnp.isfinite(value) & ~reached.over
-            evaluations = jax.vmap(game.candidates)(bouts.states).sum()
+            evaluations = jax.vmap(game.candidates)(games.states).sum()
             value = jnp.where(has_value, value, 0)
             return after, ValueTargets(reached, value, has_value, stats, evaluations)
 
-        return lax.scan(move, bouts, jnp.arange(self.play.moves, dtype=jnp.uint32))
+        return lax.scan(move, games, jnp.arange(self.play.moves, dtype=jnp.uint32))

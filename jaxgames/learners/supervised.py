@@ -10,13 +10,15 @@ from jax import Array
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
 from jaxgames.learners.base import Learner, Loader
-from jaxgames.learners.warm_start import initial_weights
-from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.networks.model import Model
+from jaxgames.learners.fitting import fit_examples
+from jaxgames.learners.warm_start import initial_model
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, untrained
 from jaxgames.training.dataset import UNKNOWN, Split, scattered, split_games
+from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState
-from jaxgames.training.validation import fit_examples, held_out_metrics
+from jaxgames.training.update import TrainState
+from jaxgames.training.validation import held_out_metrics
 
 HeldOut = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
@@ -30,20 +32,32 @@ _MOST_HELD_OUT = 1024  # positions that are measured in each iteration
 class SupervisedState(NamedTuple):
     """All that supervised learning carries from one iteration to the next."""
 
-    fit: TrainState
+    train_state: TrainState
     iteration: Array
 
 
 class Supervised(Learner):
-    """An iteration is some updates, on positions that come up once in each pass over the games."""
+    """Learns the moves and the results of recorded games: the learner `supervised`.
 
-    records: str = ""  # a file, folder or archive
-    held_out: HeldOut = 0.05  # the share of the games that is kept for measuring
+    An iteration is some updates, on positions that come up once in each pass over the games.
+
+    Attributes:
+        records: A file, folder or archive.
+        held_out: The share of the games that is kept for measuring.
+        initial_model: A model whose weights training starts from.
+        network: The module, and its planes.
+        optimizer: The updates.
+        games: The records, once `prepare` has read them.
+        first_model: `initial_model`, likewise.
+    """
+
+    records: str = ""
+    held_out: HeldOut = 0.05
     initial_model: str = ""
     network: Architecture = Architecture()
     optimizer: Optimizer = Optimizer()
-    games: Any = None  # a Split, once prepared
-    first_weights: Weights = None
+    games: Any = None
+    first_model: Model | None = None
 
     @property
     def default_agent(self) -> str:
@@ -55,7 +69,7 @@ class Supervised(Learner):
                 f"give the games to learn from as records=PATH; {WHERE_TO_FIND_RECORDS}"
             )
         return self.replace(
-            first_weights=initial_weights(game, key, self.network, self.initial_model, loader),
+            first_model=initial_model(game, key, self.network, self.initial_model, loader),
             games=read_games(game, self.records, self.held_out, loader),
         )
 
@@ -65,19 +79,19 @@ class Supervised(Learner):
         return game
 
     def init(self, game: Game, key: Array) -> SupervisedState:
-        weights = self.first_weights or self.network.init(game, key)
-        return SupervisedState(self.optimizer.init(weights), jnp.int64(0))
+        model = self.first_model or untrained(game, self.network, key)
+        return SupervisedState(TrainState.create(model, self.optimizer), jnp.int32(0))
 
     def step(
         self, game: Game, key: Array, state: SupervisedState
     ) -> tuple[SupervisedState, Metrics]:
-        fit, metrics = imitate(
-            game, self.network, self.optimizer, key, state.fit, self.games, int(state.iteration)
+        train_state, metrics = imitate(
+            game, key, state.train_state, self.games, int(state.iteration)
         )
-        return SupervisedState(fit, state.iteration + 1), metrics
+        return SupervisedState(train_state, state.iteration + 1), metrics
 
     def model(self, state: SupervisedState) -> Model:
-        return Model(architecture=self.network, weights=state.fit.weights)
+        return state.train_state.model
 
 
 def read_games(game: Game, records: str, held_out: float, loader: Loader) -> Split:
@@ -100,19 +114,17 @@ def read_games(game: Game, records: str, held_out: float, loader: Loader) -> Spl
 
 def imitate(
     game: Game,
-    network: Architecture,
-    optimizer: Optimizer,
     key: Array,
-    fit: TrainState,
+    train_state: TrainState,
     games: Split,
     iteration: int,
 ) -> tuple[TrainState, Metrics]:
     """One iteration, counted from 0."""
-    count = optimizer.updates * optimizer.batch_size
+    count = train_state.optimizer.updates * train_state.optimizer.batch_size
     positions = scattered(len(games.training.actions), iteration * count, count)
     examples = games.training.examples(game, positions)
-    fit, metrics = fit_examples(game, network, optimizer, key, fit, examples)
+    train_state, metrics = fit_examples(game, key, train_state, examples)
     if total := len(games.held_out.actions):
         unseen = games.held_out.examples(game, scattered(total, 0, min(total, _MOST_HELD_OUT)))
-        metrics |= held_out_metrics(game, Model(architecture=network, weights=fit.weights), unseen)
-    return fit, metrics | {"positions": count}
+        metrics |= held_out_metrics(game, train_state.model, unseen)
+    return train_state, metrics | {"positions": count}

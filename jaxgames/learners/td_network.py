@@ -19,9 +19,21 @@ from jaxgames.training.opponent_play import OpponentPlayState
 
 
 class NetworkTD(ValueLearner):
-    """It fits lambda-returns, since eligibility traces would copy the weights for every lane."""
+    """TD(lambda) in a value network: the learner `td-network`.
 
-    trace: Fraction = 0.7  # lambda: 0 learns from the next move's value, and 1 from the result
+    It fits lambda-returns, since eligibility traces would copy the weights for every game.
+
+    Attributes:
+        trace: Lambda. 0 learns from the next move's value, and 1 from the result.
+        exploration: The random moves.
+        window: The iterations whose examples the updates draw from.
+        initial_model: A model whose weights training starts from.
+        network: The module, and its planes.
+        play: The games, and the opponent.
+        optimizer: The updates.
+    """
+
+    trace: Fraction = 0.7
     exploration: Exploration = Exploration()
 
     @property
@@ -29,17 +41,17 @@ class NetworkTD(ValueLearner):
         return "greedy"
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, bouts: OpponentPlayState
+        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
     ) -> tuple[OpponentPlayState, ValueTargets]:
         keys, agent = indexed_keys(key, self.play.games), Greedy(evaluator=model)
 
-        def move(bouts: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
-            after, backup, stats = self.exploration.move(
-                game, self.play, agent, opponent, fold(keys, number), bouts
+        def move(games: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
+            after, step, stats = self.exploration.move(
+                game, self.play, agent, opponent, fold(keys, number), games
             )
-            return after, (backup, stats, jax.vmap(game.legal)(bouts.states).sum())
+            return after, (step, stats, jax.vmap(game.legal)(games.states).sum())
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
-        bouts, (backups, stats, evaluations) = lax.scan(move, bouts, numbers)
-        value = for_mover(backups.states, lambda_returns(backups, self.trace))
-        return bouts, ValueTargets(backups.states, value, backups.is_learnt, stats, evaluations)
+        games, (steps, stats, evaluations) = lax.scan(move, games, numbers)
+        value = for_mover(steps.states, lambda_returns(steps, self.trace))
+        return games, ValueTargets(steps.states, value, steps.is_learnt, stats, evaluations)

@@ -1,4 +1,4 @@
-"""TD(0) in a table, which is updated after every move of every lane."""
+"""TD(0) in a table, which is updated after every move of every game."""
 
 import functools
 from typing import Any, Literal, NamedTuple, Self
@@ -14,7 +14,6 @@ from jaxgames.base.frozen import Fraction, NonNegative, SettingError
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import fold, indexed_keys
 from jaxgames.core.state import State, for_mover
-from jaxgames.evaluators.base import Uniform
 from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.search_config import Search
@@ -24,18 +23,29 @@ from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.types import Metrics
 
 
-class Training(NamedTuple):
+class TableTDState(NamedTuple):
     """All that the learner carries from one iteration to the next."""
 
     table: Table
-    bouts: OpponentPlayState
+    play: OpponentPlayState
 
 
 class TableTD(Learner):
-    """Moves and learns by the best successor's value, or by what a tree search backs up."""
+    """TD(0) in a table of positions: the learner `td-table`.
+
+    Attributes:
+        step_size: An entry's step is `step_size / (1 + step_decay * its updates)`.
+        step_decay: As above.
+        lookahead: Whether it moves and learns by the best successor's value, `greedy`, or by what a
+            `search` backs up.
+        table: The table's layout.
+        play: The games, and the opponent.
+        exploration: The random moves.
+        search: The search, without noise.
+    """
 
     step_size: Fraction = 0.5
-    step_decay: NonNegative = 0.0  # an entry's step is step_size / (1 + step_decay * its updates)
+    step_decay: NonNegative = 0.0
     lookahead: Literal["greedy", "search"] = "greedy"
     table: TableConfig = TableConfig()
     play: OpponentPlay = OpponentPlay()
@@ -59,16 +69,14 @@ class TableTD(Learner):
         self.table.require_fits(game)
         if self.lookahead == "search":
             states = jax.eval_shape(self.play.init, game).states
-            self.search.agent(Uniform()).check_memory(
-                game, states, "search.simulations or play.games"
-            )
+            self.search.check_memory(game, states, "search.simulations or play.games")
         return game
 
-    def init(self, game: Game, key: Array) -> Training:
-        return Training(self.table.blank(game), self.play.init(game))
+    def init(self, game: Game, key: Array) -> TableTDState:
+        return TableTDState(self.table.empty(game), self.play.init(game))
 
-    def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
-        state, stats, sums = self._learn(game, self.play.current_opponent(state.bouts), key, state)
+    def step(self, game: Game, key: Array, state: TableTDState) -> tuple[TableTDState, Metrics]:
+        state, stats, sums = self._learn(game, self.play.current_opponent(state.play), key, state)
         if sums["full"]:
             raise UsageError(
                 f"the table is full, with {state.table.filled():,} of {self.table.entries:,} "
@@ -81,20 +89,20 @@ class TableTD(Learner):
             "entries": state.table.filled(),
         }
 
-    def model(self, state: Training) -> Table:
+    def model(self, state: TableTDState) -> Table:
         return state.table
 
     @functools.partial(jax.jit, donate_argnames="state")
     def _learn(
-        self, game: Game, opponent: Agent | None, key: Array, state: Training
-    ) -> tuple[Training, EpisodeStats, dict[str, Array]]:
+        self, game: Game, opponent: Agent | None, key: Array, state: TableTDState
+    ) -> tuple[TableTDState, EpisodeStats, dict[str, Array]]:
         keys = indexed_keys(key, self.play.games)
 
-        def move(state: Training, number: Array) -> tuple[Training, Any]:
+        def move(state: TableTDState, number: Array) -> tuple[TableTDState, Any]:
             table = state.table
             agent = Greedy(evaluator=table) if self._is_greedy else self.search.agent(table)
-            bouts, (states, target, is_learnt), stats = self.exploration.move(
-                game, self.play, agent, opponent, fold(keys, number), state.bouts
+            games, (states, target, is_learnt), stats = self.exploration.move(
+                game, self.play, agent, opponent, fold(keys, number), state.play
             )
             table, errors, is_full = table.update(
                 game, states, for_mover(states, target), is_learnt, self.step_size, self.step_decay
@@ -102,14 +110,14 @@ class TableTD(Learner):
             sums = {
                 "squared_error": (errors**2).sum(),
                 "updates": is_learnt.sum(),
-                "evaluations": self._evaluations(game, state.bouts.states),
+                "evaluations": self._evaluations(game, state.play.states),
                 "full": is_full,
             }
-            return Training(table, bouts), (stats, sums)
+            return TableTDState(table, games), (stats, sums)
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
-        (table, bouts), (stats, sums) = lax.scan(move, state, numbers)
-        state = Training(table, bouts._replace(iteration=bouts.iteration + 1))
+        (table, games), (stats, sums) = lax.scan(move, state, numbers)
+        state = TableTDState(table, games._replace(iteration=games.iteration + 1))
         return state, stats, jax.tree.map(jnp.sum, sums)
 
     @property

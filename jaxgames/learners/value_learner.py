@@ -13,20 +13,23 @@ from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.fitting import update_on
+from jaxgames.learners.warm_start import initial_model
 from jaxgames.networks.architecture import Architecture
-from jaxgames.networks.model import Model
+from jaxgames.networks.model import Model, untrained
 from jaxgames.training.opponent_play import OpponentPlay, OpponentPlayState
-from jaxgames.training.replay import Examples
+from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.selfplay import EpisodeStats
+from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState
+from jaxgames.training.update import TrainState
 
 
-class Training(NamedTuple):
+class ValueLearnerState(NamedTuple):
     """All that the learner carries from one iteration to the next."""
 
-    fit: TrainState
-    bouts: OpponentPlayState
+    train_state: TrainState
+    play: OpponentPlayState
     recent: Examples  # the newest first
 
 
@@ -41,17 +44,30 @@ class ValueTargets(NamedTuple):
 
 
 class ValueLearner(Learner):
-    """An iteration is some moves in every lane, and then some updates. Subclasses `collect`."""
+    """An iteration is some moves in every game, and then some updates. Subclasses `collect`."""
 
     window: Count = 1  # iterations whose examples the updates draw from
+    initial_model: str = ""
     network: Architecture = Architecture(kind="dense", channels=128)
     play: OpponentPlay = OpponentPlay()
     optimizer: Optimizer = Optimizer()
+    first_model: Model | None = None  # once prepared
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, bouts: OpponentPlayState
+        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
     ) -> tuple[OpponentPlayState, ValueTargets]:
-        """One iteration's moves."""
+        """Plays one iteration's moves.
+
+        Args:
+            game: The rules.
+            model: The network so far.
+            opponent: The agent to meet, or None for self-play.
+            key: One random key.
+            games: Those in progress.
+
+        Returns:
+            The games afterwards, and the positions to learn from.
+        """
         raise NotImplementedError
 
     @property
@@ -60,7 +76,8 @@ class ValueLearner(Learner):
         return 1
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
-        return self.replace(play=self.play.prepare(loader.agent))
+        first = initial_model(game, key, self.network, self.initial_model, loader)
+        return self.replace(play=self.play.prepare(loader.agent), first_model=first)
 
     def adapt(self, game: Game) -> Game:
         game = self.play.adapt(self.network.adapt(game))
@@ -70,54 +87,65 @@ class ValueLearner(Learner):
         return game
 
     @jax.jit
-    def init(self, game: Game, key: Array) -> Training:
+    def init(self, game: Game, key: Array) -> ValueLearnerState:
         rows = self.window * self.play.games * self.play.moves * self.examples_per_move
         start = game.init().replace(past=None)
-        blank = Examples(states=start, policy=None, value=jnp.float32(0), has_value=jnp.bool(False))
-        fit = self.optimizer.init(self.network.init(game, key))
-        return Training(fit, self.play.init(game), repeat(blank, rows))
+        empty = Examples(states=start, policy=None, value=jnp.float32(0), has_value=jnp.bool(False))
+        train_state = TrainState.create(
+            self.first_model or untrained(game, self.network, key), self.optimizer
+        )
+        return ValueLearnerState(train_state, self.play.init(game), repeat(empty, rows))
 
-    def step(self, game: Game, key: Array, state: Training) -> tuple[Training, Metrics]:
+    def step(
+        self, game: Game, key: Array, state: ValueLearnerState
+    ) -> tuple[ValueLearnerState, Metrics]:
         play_key, update_key = jax.random.split(key)
-        (fit, bouts, recent), ends, stats, evaluations = self._play(
-            game, self.play.current_opponent(state.bouts), play_key, state
+        (train_state, games, recent), ends, stats, evaluations = self._play(
+            game, self.play.current_opponent(state.play), play_key, state
         )
         losses = []
         for number in np.arange(self.optimizer.updates, dtype=np.uint32):
-            fit, loss = self._update(game, update_key, number, fit, recent, ends)
+            train_state, loss = self._update(game, update_key, number, train_state, recent, ends)
             losses.append(loss)
-        return Training(fit, bouts, recent), self.play.metrics(stats) | {
+        return ValueLearnerState(train_state, games, recent), self.play.metrics(stats) | {
             "loss": float(np.mean(jax.device_get(losses))),
             "evaluations": int(evaluations),
         }
 
-    def model(self, state: Training) -> Model:
-        return Model(architecture=self.network, weights=state.fit.weights)
+    def model(self, state: ValueLearnerState) -> Model:
+        return state.train_state.model
 
     @jax.jit
     def _play(
-        self, game: Game, opponent: Agent | None, key: Array, state: Training
-    ) -> tuple[Training, Array, EpisodeStats, Array]:
-        bouts, new = self.collect(game, self.model(state), opponent, key, state.bouts)
+        self, game: Game, opponent: Agent | None, key: Array, state: ValueLearnerState
+    ) -> tuple[ValueLearnerState, Array, EpisodeStats, Array]:
+        games, new = self.collect(game, self.model(state), opponent, key, state.play)
 
         def push(fresh: Array, kept: Array) -> Array:
             return jnp.concatenate([fresh.reshape(-1, *kept.shape[1:]), kept])[: len(kept)]
 
         examples = state.recent.replace(states=new.states, value=new.value, has_value=new.has_value)
         recent = jax.tree.map(push, examples, state.recent)
-        state = Training(state.fit, bouts._replace(iteration=bouts.iteration + 1), recent)
+        state = ValueLearnerState(
+            state.train_state, games._replace(iteration=games.iteration + 1), recent
+        )
         return state, jnp.cumsum(recent.has_value), new.stats, new.evaluations.sum()
 
     @jax.jit
     def _update(
-        self, game: Game, key: Array, number: Array, fit: TrainState, recent: Examples, ends: Array
+        self,
+        game: Game,
+        key: Array,
+        number: Array,
+        train_state: TrainState,
+        recent: Examples,
+        ends: Array,
     ) -> tuple[TrainState, Array]:
         """One gradient step. `ends` counts the examples with a value, up to each row."""
-        sample_key, symmetry_key = jax.random.split(jax.random.fold_in(key, number))
+        sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         count = self.optimizer.batch_size
         ranks = jax.random.randint(sample_key, (count,), 0, ends[-1])
         examples = take(recent, jnp.searchsorted(ends, ranks, side="right"))
         examples = examples.replace(policy=jnp.zeros((count, game.num_actions), jnp.float32))
-        batch = self.optimizer.unpack(game, self.network, symmetry_key, examples)
-        fit, losses = self.optimizer.update(game, self.network, fit, batch)
-        return fit, losses["value_loss"]
+        train_state, losses = update_on(game, update_key, train_state, examples)
+        return train_state, losses["value_loss"]

@@ -8,14 +8,14 @@ from jaxgames.core.game import Game
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.trained import Trained
 from jaxgames.learners.base import Loader
-from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.networks.model import Model
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, untrained
 
 
-def initial_weights(
+def initial_model(
     game: Game, key: Array, network: Architecture, source: str, loader: Loader
-) -> Weights:
-    """Those of the model that `initial_model` names, or None if it names none.
+) -> Model | None:
+    """The model that `initial_model` names, or None if it names none.
 
     A residual network may have more blocks than the model, since a new one is the identity, and
     another kind of value head, which then starts afresh.
@@ -26,22 +26,25 @@ def initial_weights(
     model.adapt(game)
     model = model.leader if isinstance(model, ModelBundle) else model
     if not (isinstance(model, Model) and model.architecture.is_residual and network.is_residual):
-        return weights_for(network, model, "network")
+        return model_for(network, model, "network")
     old = model.architecture
     shared = network.replace(kind=old.kind, blocks=min(network.blocks, old.blocks))
-    weights = weights_for(shared, model, "network")
+    weights = model_for(shared, model, "network").weights
     if old.kind != network.kind:
         weights = {name: weights[name] for name in weights if not name.startswith("Dense")}
-    return network.init(network.adapt(game), key) | weights
+    fresh = untrained(game, network, key)
+    return fresh.replace(weights=fresh.weights | weights)
 
 
-def weights_for(network: Architecture, model: Trained, section: str) -> Weights:
-    """The model's weights, unless its network is not the one in that section of the config."""
+def model_for(network: Architecture, model: Trained, section: str) -> Model:
+    """The model, ready to train, unless its network is not the one in that config section."""
     if not isinstance(model, Model):
-        raise UsageError("initial_model should be a network, and is a table")
+        raise UsageError(f"initial_model should be a network, and is a {type(model).__name__}")
     wanted, found = (
         values_of(each.replace(dtype="float32")) for each in (network, model.architecture)
     )
-    if changes := [f"{section}.{key}={found[key]}" for key in wanted if wanted[key] != found[key]]:
+    if changes := [
+        f"{section}.{key}={found[key]}" for key in found if wanted.get(key) != found[key]
+    ]:
         raise UsageError(f"initial_model has another network; to use it, set {' '.join(changes)}")
-    return model.weights
+    return model.replace(architecture=network, trained_on=None)

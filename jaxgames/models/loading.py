@@ -3,11 +3,12 @@
 import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.core.game import Game
+from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
-from jaxgames.evaluators.trained import Trained
 from jaxgames.models.storage import read_model, save_model
 
 _SHIPPED = Path(__file__).parent
@@ -37,28 +38,37 @@ def snapshots_of(run: Path) -> dict[int, Path]:
     return dict(sorted((int(path.stem), path) for path in paths))
 
 
-def save_snapshot(run: Path, iteration: int, game: Game, model: Trained) -> None:
+def save_snapshot(run: Path, iteration: int, game: Game, model: Evaluator) -> None:
     """Writes `snapshots/ITERATION.npz`."""
     save_model(run / "snapshots" / f"{iteration:06d}.npz", game, model)
 
 
-def load(source: str | os.PathLike[str], *, network: str | None = None) -> Trained:
-    """The model in a run folder, `FOLDER@ITERATION` or a snapshot file, or else a shipped one.
+def load(source: str | os.PathLike[str], *, network: Any = None, trust: bool = False) -> Any:
+    """Opens a stored model. Unless it is trusted, nothing that its file names is imported.
 
-    `#PART` at the end picks one network of an AlphaGo run, such as `#reinforce`.
-    Nothing that the files name is imported: a network of your own needs its import path again.
+    Args:
+        source: A run's folder, for its newest snapshot; `FOLDER@ITERATION`; a model's file; or a
+            shipped model's name. `#PART` at the end picks one network of an AlphaGo run, such as
+            `#reinforce`.
+        network: For a model of your own module or `Evaluator`: its class or its import path. If
+            the module was given as an nnx object, or has fields that a config cannot hold, the
+            module itself.
+        trust: Whether to import the paths that the file names, in place of `network`.
+
+    Returns:
+        An evaluator: a `networks.Model`, or an `evaluators.Table` or `ModelBundle`, or your own.
     """
     path = Path(source).expanduser()
     whole, _, part = str(path).rpartition("#")
     if whole and part.isalpha() and not path.exists():
-        team = load(whole, network=network)
-        if not isinstance(team, ModelBundle):
+        bundle = load(whole, network=network, trust=trust)
+        if not isinstance(bundle, ModelBundle):
             raise UsageError(f"{whole} is a single model, so it has no part {part!r}")
-        return team.member(part)
+        return bundle.member(part)
     if is_shipped(source):
-        return read_model(shipped_models()[str(source)], network)
+        return read_model(shipped_models()[str(source)], network, trust)
     if path.is_file():
-        return read_model(path, network)
+        return read_model(path, network, trust)
     folder, iteration = run_and_iteration(path)
     found = snapshots_of(folder)
     if not found:
@@ -71,11 +81,11 @@ def load(source: str | os.PathLike[str], *, network: str | None = None) -> Train
         if iteration not in found:
             kept = ", ".join(map(str, found))
             raise UsageError(f"{folder} has no snapshot of iteration {iteration}; it has {kept}")
-        return read_model(found[iteration], network)
+        return read_model(found[iteration], network, trust)
     oldest, *newer = found.values()
     for path in reversed(newer):
         try:
-            return read_model(path, network)
+            return read_model(path, network, trust)
         except DamagedError as error:
             warnings.warn(f"{error}; falling back to the one before", stacklevel=2)
-    return read_model(oldest, network)
+    return read_model(oldest, network, trust)

@@ -1,95 +1,133 @@
-"""A model and its description, in one .npz file that runs nothing."""
+"""Reads a model's file, which runs nothing and imports only what the caller allows."""
 
-import io
 import json
-import zipfile
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
 from flax import traverse_util
 
+from jaxgames import evaluators
 from jaxgames.base.errors import DamagedError, UsageError
-from jaxgames.base.files import require_format, write_atomically
-from jaxgames.base.settings import build, values_of
+from jaxgames.base.files import require_format
+from jaxgames.base.naming import describe, find
+from jaxgames.base.settings import build
 from jaxgames.core.game import Game
+from jaxgames.core.words import from_stored
+from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
+from jaxgames.evaluators.saving import FORMAT, HEADER, VERSION, write_model
 from jaxgames.evaluators.table.table import Table, TableConfig
-from jaxgames.evaluators.trained import Trained, describe
+from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.networks.architecture import NETWORKS, Architecture
-from jaxgames.networks.model import Model
+from jaxgames.networks.model import COLLECTION, Model
 
-FORMAT, VERSION = "jaxgames-model", 2
+_Arrays = dict[str, Any]
 
-_HEADER = "header.json"
-
-
-def save_model(path: Path, game: Game, model: Trained) -> None:
-    """Writes a model as a file that `load` reads."""
-    header = {"format": FORMAT, "version": VERSION, "game": json.loads(describe(game))}
-    file = io.BytesIO()
-    if isinstance(model, Table):
-        header["table"] = values_of(model.storage)
-        columns = {name: getattr(model, name) for name in _table_columns(model.storage)}
-        np.savez_compressed(file, allow_pickle=False, **columns)
-    elif isinstance(model, ModelBundle):
-        members = cast(dict[str, Model], model.members)
-        header["team"] = {role: values_of(members[role].architecture) for role in members}
-        header["lead"] = model.lead
-        weights = traverse_util.flatten_dict({r: members[r].weights for r in members}, sep="/")
-        np.savez_compressed(file, allow_pickle=False, **weights)
-    else:
-        assert isinstance(model, Model)
-        header["network"] = values_of(model.architecture)
-        np.savez(file, allow_pickle=False, **traverse_util.flatten_dict(model.weights, sep="/"))
-    with zipfile.ZipFile(file, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
-    write_atomically(path, file.getvalue())
+_OURS = {
+    describe(cls)[0]: cls
+    for cls in (getattr(evaluators, name) for name in evaluators.__all__)
+    if isinstance(cls, type) and issubclass(cls, Evaluator)
+}
 
 
-def read_model(path: Path, network: str | None) -> Trained:
-    """The model in a file."""
+def save_model(path: Path, game: Game, model: Evaluator) -> None:
+    """Writes a model of that game."""
+    write_model(path, model, describe_game(game))
+
+
+def read_model(path: Path, network: Any, trust: bool) -> Any:
+    """The evaluator in a file, with the arguments of `load`."""
+    reader = _Reader(path, network, trust)
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            header = json.loads(archive[_HEADER])
+            header = json.loads(archive[HEADER])
             require_format(header, path, FORMAT, VERSION)
-            arrays = {name: jax.device_put(archive[name]) for name in archive if name != _HEADER}
+            arrays = {n: jax.device_put(from_stored(archive[n])) for n in archive if n != HEADER}
         game = {"name": header["game"]["name"], "size": header["game"]["size"], **header["game"]}
-        if "table" in header:
-            storage = build(TableConfig, header["table"])
-            columns = {name: arrays[name] for name in _table_columns(storage)}
-            return Table(storage=storage, trained_on=json.dumps(game), **columns)
-        weights = traverse_util.unflatten_dict(arrays, sep="/")
-        if "team" in header:
-            members: dict[str, Trained] = {
-                role: Model(
-                    architecture=_architecture(path, values, network), weights=weights[role]
-                )
-                for role, values in header["team"].items()
-            }
-            return ModelBundle(
-                members=members, lead=header.get("lead", ""), trained_on=json.dumps(game)
-            )
-        architecture = _architecture(path, header["network"], network)
-        return Model(architecture=architecture, weights=weights, trained_on=json.dumps(game))
+        model = reader.model(header, arrays)
+        return model.replace(trained_on=json.dumps(game)) if isinstance(model, Trained) else model
     except UsageError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen kinds between them
         raise DamagedError(f"{path} is damaged, or is not a jaxgames model") from error
 
 
-def _architecture(path: Path, values: dict[str, Any], network: str | None) -> Architecture:
-    architecture = build(Architecture, values)
-    if architecture.kind in NETWORKS:
-        return architecture
-    if network is None:
-        raise UsageError(
-            f"{path} was trained with the network {architecture.kind!r}; "
-            "if you trust that code, give its import path as network="
+class _Reader:
+    def __init__(self, path: Path, network: Any, trust: bool) -> None:
+        self._path, self._trust = path, trust
+        self._name = network
+        self._settings: dict[str, Any] = {}
+        if not isinstance(network, str | None):
+            self._name, self._settings = describe(network, NETWORKS)
+        self._own = find("network", self._name, NETWORKS) if self._name else None
+        self._is_evaluator = isinstance(self._own, type) and issubclass(self._own, Evaluator)
+
+    def model(self, header: dict[str, Any], arrays: _Arrays) -> Evaluator:
+        if "table" in header:
+            storage = build(TableConfig, header["table"])
+            columns = ["values", "visits", *["keys"] * (storage.kind == "hash")]
+            return Table(storage=storage, **{name: arrays[name] for name in columns})
+        if "team" in header or "members" in header:  # version 2 had a team of networks alone
+            parts = header.get("members") or {r: {"network": v} for r, v in header["team"].items()}
+            members: Any = {role: self.model(parts[role], _under(role, arrays)) for role in parts}
+            return ModelBundle(members=members, lead=header.get("lead", ""))
+        if "evaluator" in header:
+            fields = {name: self._decode(each, arrays) for name, each in header["fields"].items()}
+            return self._class(header["evaluator"])(**fields)
+        weights = traverse_util.unflatten_dict(arrays, sep="/")
+        others = {n[1:]: weights.pop(n) for n in list(weights) if n.startswith(COLLECTION)}
+        architecture = self._architecture(header["network"])
+        return Model(architecture=architecture, weights=weights, collections=others or None)
+
+    def _architecture(self, values: dict[str, Any]) -> Architecture:
+        kind = values["kind"]
+        if kind in NETWORKS:
+            return build(Architecture, values)
+        if self._name is None or self._is_evaluator:
+            self._require_trust("network", kind)
+            return build(Architecture, values)
+        if "#" in kind and "#" not in self._name:
+            raise UsageError(
+                f"{self._path} was trained with a module whose fields a file cannot hold, "
+                f"{kind}; give that module itself as network=, and not its class"
+            )
+        return build(
+            Architecture,
+            Architecture.as_keys(self._name, self._settings) | values | {"kind": self._name},
         )
-    return architecture.replace(kind=network)
+
+    def _class(self, name: str) -> type[Evaluator]:
+        if name not in _OURS:
+            if self._is_evaluator:
+                return self._own  # type: ignore[return-value]
+            self._require_trust("evaluator", name)
+        cls = find("evaluator", name, _OURS)
+        if not (isinstance(cls, type) and issubclass(cls, Evaluator)):
+            raise UsageError(f"{self._path} names {name!r}, which is no Evaluator")
+        return cls
+
+    def _require_trust(self, noun: str, name: str) -> None:
+        if not self._trust:
+            raise UsageError(
+                f"{self._path} was trained with the {noun} {name!r}; "
+                "if you trust that code, give its import path as network="
+            )
+
+    def _decode(self, value: Any, arrays: _Arrays) -> Any:
+        match value:
+            case {"array": name}:
+                return arrays[name]
+            case {"model": header, "under": path}:
+                return self.model(header, _under(path, arrays))
+            case {"dict": items}:
+                return {key: self._decode(each, arrays) for key, each in items.items()}
+            case {"list": items} | {"tuple": items}:
+                decoded = [self._decode(each, arrays) for each in items]
+                return decoded if "list" in value else tuple(decoded)
+        return value
 
 
-def _table_columns(storage: TableConfig) -> list[str]:
-    return ["values", "visits", "keys"] if storage.kind == "hash" else ["values", "visits"]
+def _under(path: str, arrays: _Arrays) -> _Arrays:
+    return {n.removeprefix(f"{path}/"): a for n, a in arrays.items() if n.startswith(f"{path}/")}

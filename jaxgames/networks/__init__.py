@@ -1,1 +1,30 @@
-"""Networks, and a network with its weights as an evaluator."""
+"""Any Flax module as an evaluator, and the built-in modules."""
+
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, build
+from jaxgames.networks.modules import (
+    AlphaGo,
+    Counting,
+    Dense,
+    Lookup,
+    Network,
+    Paper,
+    Perceptron,
+    Residual,
+)
+from jaxgames.networks.outputs import Outputs
+
+__all__ = [
+    "AlphaGo",
+    "Architecture",
+    "Counting",
+    "Dense",
+    "Lookup",
+    "Model",
+    "Network",
+    "Outputs",
+    "Paper",
+    "Perceptron",
+    "Residual",
+    "build",
+]

@@ -5,15 +5,18 @@ from typing import Annotated, Any, Literal
 import jax
 import jax.numpy as jnp
 import pydantic
+from flax import nnx
 from jax import Array
 
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.frozen import Count, Frozen, Natural, select
-from jaxgames.base.settings import find_class
+from jaxgames.base.frozen import Count, Natural, select
+from jaxgames.base.plugins import Pluggable
 from jaxgames.base.specs import split_names
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import MAX_HISTORY, Feature, Game, stack_planes
 from jaxgames.core.state import State
+from jaxgames.networks import flax_modules
+from jaxgames.networks.flax_modules import Module, Variables
 from jaxgames.networks.modules import (
     AlphaGo,
     Counting,
@@ -24,6 +27,7 @@ from jaxgames.networks.modules import (
     Perceptron,
     Residual,
 )
+from jaxgames.networks.outputs import Outputs, checked_outputs
 
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
@@ -35,26 +39,45 @@ NETWORKS: dict[str, type[Network]] = {
     "lookup": Lookup,
 }
 
-Weights = Any
 
+class Architecture(Pluggable):
+    """A network without its weights: a config's `[network]` section.
 
-class Architecture(Frozen):
-    """The `[network]` section."""
+    Attributes:
+        kind: `residual`, `counting`, `paper`, `alphago`, `lookup`, `dense` or `perceptron`, or the
+            import path of any Flax module. Such a module's own fields are further keys. It is given
+            `num_actions` and the three keys below if it has fields of those names, and in nnx also
+            `rngs` and `input_shape`, which is (rows, columns, P).
+        channels: The width of a layer.
+        blocks: The depth.
+        dtype: What it computes in. Weights stay float32.
+        features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.
+        history: Earlier boards to add to the planes.
+    """
 
-    kind: str = "residual"  # a key of NETWORKS, or the import path of a subclass of Network
+    kind: str = "residual"
     channels: Count = 32
     blocks: Natural = 2
-    features: str = ""  # names from `game.features`, joined by +, in place of the usual planes
+    features: str = ""
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"
 
+    NOUN, KINDS, SHARED = "network", NETWORKS, ("channels", "blocks", "dtype")
+    SUPPLIED, OPTIONAL = ("rngs", "input_shape", "parent", "name"), ("num_actions",)
+
+    @classmethod
+    def own_defaults(cls, kind: Any) -> dict[str, Any]:
+        # A subclass of Network has always had the section's defaults.
+        defaults, is_network = super().own_defaults(kind), _is_network(cls._target(kind))
+        return {key: defaults[key] for key in defaults if not (is_network and key in cls.SHARED)}
+
     def adapt(self, game: Game) -> Game:
-        """The game, keeping as many earlier boards as the network is shown."""
+        """Returns `game`, keeping as many earlier boards as the network is shown."""
         history = self._history(game)
         return game if game.history >= history else game.replace(history=history)
 
     def planes(self, game: Game, state: State) -> Array:
-        """float32[rows, columns, P]."""
+        """Builds the input, float32[rows, columns, P], for one `state` of `game`."""
         if len(state.earlier) < (history := self._history(game)):
             raise UsageError(
                 f"this network looks at earlier boards; make the game with history={history}"
@@ -74,25 +97,31 @@ class Architecture(Frozen):
         return planes
 
     @jax.jit
-    def init(self, game: Game, key: Array) -> Weights:
-        """Untrained weights."""
-        return self._module(game).init(key, self.planes(game, game.init()))["params"]
+    def _initial_variables(self, game: Game, key: Array) -> Variables:
+        planes = jnp.stack([self.planes(game, game.init())] * 2)  # one would hide a wrong axis
+        variables = flax_modules.initial_variables(
+            self._module(game.num_actions, planes, key), key, planes
+        )
+        if self.plugin:
+            jax.eval_shape(lambda: self._apply(game.num_actions, variables, planes, None))
+        return variables
 
-    def apply(self, game: Game, weights: Weights, planes: Array) -> tuple[Array, Array]:
-        """Logits and value in float32, for planes with any leading axes."""
-        logits, value, *_ = self.outputs(game, weights, planes)
-        return logits, value
-
-    def outputs(self, game: Game, weights: Weights, planes: Array) -> list[Array]:
-        """Those two, and from a residual network each point's logit of ending as the mover's."""
-        outputs, sown = self._module(game).apply({"params": weights}, planes, mutable="auxiliary")
-        board = sown.get("auxiliary", {}).get("board", ())
-        return [jnp.asarray(each, jnp.float32) for each in (*outputs, *board)]
+    def _apply(
+        self, num_actions: int, variables: Variables, planes: Array, key: Array | None
+    ) -> tuple[Outputs, Variables, dict[str, Array]]:
+        returned, *rest = flax_modules.apply(
+            self._module(num_actions, planes), variables, planes, key
+        )
+        return checked_outputs(self.kind, returned, len(planes), num_actions), *rest  # type: ignore[return-value]
 
     @property
     def is_residual(self) -> bool:
-        """Whether it can gain blocks, and predicts the final board."""
+        """Whether it is a built-in kind that can gain blocks, and predicts the final board."""
         return issubclass(NETWORKS.get(self.kind, Network), Residual)
+
+    @property
+    def _is_network(self) -> bool:
+        return self.plugin is None or _is_network(self.plugin.target)
 
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)
@@ -110,6 +139,28 @@ class Architecture(Frozen):
     def _history(self, game: Game) -> int:
         return max([self.history, *(feature.history for feature in self._features(game))])
 
-    def _module(self, game: Game) -> Network:
-        cls = find_class("network", self.kind, NETWORKS, Network)
-        return cls(game.num_actions, self.channels, self.blocks, jnp.dtype(self.dtype))
+    def _module(self, num_actions: int, planes: Array, key: Array | None = None) -> Module:
+        """Without a key, an nnx module has only the shapes of its variables."""
+        if self.plugin is None:
+            dtype = jnp.dtype(self.dtype)
+            return NETWORKS[self.kind](num_actions, self.channels, self.blocks, dtype)
+        if isinstance(target := self.plugin.target, nnx.Module):
+            return target
+        supplied: dict[str, Any] = {"num_actions": num_actions, "input_shape": planes.shape[1:]}
+        parameter = self._parameters(target).get("dtype")
+        # A module keeps a dtype of its own, unless the section asks for another.
+        if self.dtype != "float32" or (parameter and parameter.default is parameter.empty):
+            supplied["dtype"] = jnp.dtype(self.dtype)
+
+        def make() -> Module:
+            made = self.make(**supplied, rngs=nnx.Rngs(0 if key is None else key))
+            if not isinstance(made, Module):
+                raise UsageError(f"the network {self.kind} should be a Flax module, linen or nnx")
+            return made
+
+        is_nnx = isinstance(target, type) and issubclass(target, nnx.Module)
+        return nnx.eval_shape(make) if is_nnx and key is None else make()
+
+
+def _is_network(target: Any) -> bool:
+    return isinstance(target, type) and issubclass(target, Network)

@@ -1,32 +1,111 @@
 """A network with its weights, as an evaluator."""
 
+from typing import Any
+
 import jax
+from flax import traverse_util
 from jax import Array
 
+from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
-from jaxgames.evaluators.trained import Trained
-from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.evaluators.trained import Trained, describe_game
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.outputs import Outputs
+
+COLLECTION = "@"  # in a file, before the name of a collection other than the weights
 
 
 class Model(Trained):
-    """Logits and a value from one pass over a position's planes."""
+    """A Flax module with its variables: an evaluator, and a pytree. `build` makes one.
+
+    Attributes:
+        architecture: The module, and the planes that it is shown.
+        weights: What gradients change: Flax's `params`, as nested dicts.
+        collections: The module's other variables by collection, such as `batch_stats`, or None.
+    """
 
     architecture: Architecture
-    weights: Weights
+    weights: Any
+    collections: Any = None
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """All of the module's collections by name, with the weights as `params`, in float32."""
+        return {"params": self.weights, **(self.collections or {})}
+
+    def planes(self, game: Game, states: State) -> Array:
+        """Builds the module's input, [B, rows, columns, P], for [B] `states` of `game`."""
+        return jax.vmap(lambda state: self.architecture.planes(game, state))(states)
+
+    def apply(self, game: Game, planes: Array) -> Outputs:
+        """Runs the module as in play: with its stored batch statistics, and without dropout.
+
+        Args:
+            game: The rules.
+            planes: [B, rows, columns, P].
+
+        Returns:
+            All of its heads.
+        """
+        return self.architecture._apply(game.num_actions, self.variables, planes, None)[0]
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         self._require_same_board(game)
-        return self.architecture.apply(game, self.weights, self.architecture.planes(game, state))
+        logits, value, _ = self.apply(game, self.architecture.planes(game, state)[None])
+        return logits[0], value[0]
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
         # Under `vmap` the layers would be parted by reshapes, which XLA cannot fuse across.
         self._require_same_board(game)
-        planes = jax.vmap(lambda state: self.architecture.planes(game, state))(states)
-        return self.architecture.apply(game, self.weights, planes)
+        return self.apply(game, self.planes(game, states))[:2]
 
     def adapt(self, game: Game) -> Game:
         return self.architecture.adapt(super().adapt(game))
 
     def __repr__(self) -> str:
         return f"Model({self.architecture}, trained on {self.trained_on})"
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        others = {COLLECTION + name: tree for name, tree in (self.collections or {}).items()}
+        arrays = traverse_util.flatten_dict({**self.weights, **others}, sep="/")
+        return {"network": values_of(self.architecture)}, arrays
+
+
+def build(game: Game, module: Any, key: Array, **settings: Any) -> Model:
+    """Initialises a Flax module for a game.
+
+    The module maps planes [B, rows, columns, P] to `(logits, value)` or `(logits, value, extras)`:
+    logits [B, A], a value [B] in [-1, 1] for the side to move, and a dict of further heads. If its
+    `__call__` takes `train`, it is told whether it is being trained. Batch statistics and dropout
+    work, in linen and in nnx.
+
+    Args:
+        game: The rules.
+        module: A linen or nnx module, its class, a built-in kind's name, or an `Architecture`.
+            An nnx module that is given as an object keeps the weights that it was made with.
+        key: One random key, for the weights.
+        **settings: Keys of `Architecture`, such as `history=2` or `channels=64`.
+
+    Returns:
+        The untrained model. If it looks at earlier boards, play it on `model.adapt(game)`.
+
+    Raises:
+        UsageError: If the module's outputs have other shapes.
+
+    Example:
+        ```python
+        model = networks.build(game, "residual", jax.random.key(0), channels=64)
+        logits, value = model(game, key, game.init())
+        ```
+    """
+    model = untrained(game, Architecture.of(module, **settings), key)
+    is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(game))
+    return model if is_traced else model.replace(trained_on=describe_game(game))
+
+
+def untrained(game: Game, architecture: Architecture, key: Array) -> Model:
+    """The same, but without `trained_on`, for which each komi would be compiled anew."""
+    collections = architecture._initial_variables(architecture.adapt(game), key)
+    weights = collections.pop("params")
+    return Model(architecture=architecture, weights=weights, collections=collections or None)

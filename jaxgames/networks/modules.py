@@ -26,7 +26,16 @@ class Heads(nn.Module):
 
 
 class Network(nn.Module):
-    """What every network is built from. Weights are float32 whatever `dtype` it computes in."""
+    """A linen module with the fields that a config's `[network]` section sets, and two layers.
+
+    Any Flax module can be a network; the built-in ones are these. Weights are always float32.
+
+    Attributes:
+        num_actions: The game's, and so the number of logits.
+        channels: The width of a layer.
+        blocks: The depth.
+        dtype: What it computes in.
+    """
 
     num_actions: int
     channels: int
@@ -34,12 +43,18 @@ class Network(nn.Module):
     dtype: DTypeLike
 
     def conv(self, filters: int, width: int, gain: float = 2.0) -> nn.Conv:
-        """A convolution that keeps the board's size. The default gain suits a ReLU after it."""
+        """Makes a convolution that keeps the board's size.
+
+        Args:
+            filters: Its output channels.
+            width: The side of its kernel.
+            gain: The variance of its first weights, times their fan-in. 2 suits a ReLU after it.
+        """
         initial = nn.initializers.variance_scaling(gain, "fan_in", "normal")
         return nn.Conv(filters, (width, width), dtype=self.dtype, kernel_init=initial)
 
     def dense(self, units: int, gain: float = 2.0) -> nn.Dense:
-        """A fully connected layer."""
+        """Makes a fully connected layer of so many `units`, with a `gain` as in `conv`."""
         initial = nn.initializers.variance_scaling(gain, "fan_in", "normal")
         return nn.Dense(units, dtype=self.dtype, kernel_init=initial)
 
@@ -73,19 +88,19 @@ class Residual(Network):
             features = nn.relu(features + self.conv(self.channels, 3, gain=0.0)(inner))
         maps = Heads(max(8, self.channels // 2))(features)
         logits = _flatten(maps[..., :1])
-        self.sow("auxiliary", "board", _flatten(maps[..., 1:2]))
+        self.sow("auxiliary", "final_board", _flatten(maps[..., 1:2]))
         summary = nn.relu(self.dense(2 * self.channels)(self.total(maps[..., 1:])))
         if self.num_actions > logits.shape[-1]:
             logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
         return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
 
     def total(self, maps: Array) -> Array:
-        """What the value head reads of its maps."""
+        """Pools the value head's `maps`, [..., rows, columns, C], to [..., C]."""
         return nn.relu(maps).mean(axis=(-3, -2))
 
 
 class Counting(Residual):
-    """The same, with a value head that reads plain sums.
+    """`Residual`, with a value head that reads plain sums.
 
     One point moves a mean so little that a value which turns on it is slow to be learnt.
     """
@@ -144,12 +159,12 @@ class Perceptron(Network):
         return jnp.zeros((*value.shape, self.num_actions), jnp.float32), value
 
     def inputs(self, planes: Array) -> Array:
-        """What the first layer sees."""
+        """Flattens `planes`, [..., rows, columns, P], to what the first layer sees."""
         return _flatten(planes)
 
 
 class Dense(Perceptron):
-    """The same, with each plane's mean taken out and given as an input of its own.
+    """`Perceptron`, with each plane's mean taken out and given as an input of its own.
 
     Adam moves all weights at one pace, so what a plane's points share would drown how they differ.
     """

@@ -18,6 +18,7 @@ import orbax.checkpoint as ocp
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, flush, require_space
 from jaxgames.base.memory import bytes_of
+from jaxgames.runs.arrays import from_arrays
 from jaxgames.runs.metrics import Row
 
 _CHECKSUMS, _METRICS, _STATE = "checksums.json", "metrics.json", "state"
@@ -35,16 +36,16 @@ class Checkpoints:
         """Those that have a checkpoint, oldest first."""
         return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
 
-    def save(self, state: Any, rows: list[Row]) -> None:
-        """Adds a state in NumPy as that of iteration `len(rows)`, and then drops the oldest."""
+    def save(self, arrays: dict[str, np.ndarray], rows: list[Row]) -> None:
+        """Adds a state's arrays as those of iteration `len(rows)`, and then drops the oldest."""
         path = self._path(len(rows))
         partial = path.with_suffix(PARTIAL)
         self._sweep()
         try:
             partial.mkdir(parents=True)
             # Orbax meets a full disk in its own threads, which then print pages of tracebacks.
-            require_space(partial, bytes_of(state) + _ORBAX_OVERHEAD)
-            _orbax().save(partial / _STATE, _by_name(state))
+            require_space(partial, bytes_of(arrays) + _ORBAX_OVERHEAD)
+            _orbax().save(partial / _STATE, arrays)
             (partial / _METRICS).write_text(json.dumps(rows))
             (partial / _CHECKSUMS).write_text(json.dumps(_checksums(partial), indent=2))
             for file in _files(partial):
@@ -80,14 +81,18 @@ class Checkpoints:
             bad.rename(bad.with_suffix(".damaged"))
         return newest
 
-    def read(self, iteration: int, like: Any) -> tuple[Any, list[Row]]:
+    def read(self, iteration: int, like: Any, is_whole: bool = True) -> tuple[Any, list[Row]]:
         """A state in NumPy, shaped as `like`, and its metrics."""
         path = self._path(iteration)
         if not path.is_dir():
             raise UsageError(f"cannot see {path}; all hosts of a run need to share its folder")
-        target = {name: np.empty(leaf.shape, leaf.dtype) for name, leaf in _by_name(like).items()}
+        held = _orbax().metadata(path / _STATE).item_metadata.tree
+        target = {name: np.empty(each.shape or (), each.dtype) for name, each in held.items()}
         arrays = _orbax().restore(path / _STATE, args=ocp.args.StandardRestore(target))
-        state = jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in target])
+        try:
+            state = from_arrays(arrays, like, is_whole)
+        except UsageError as error:
+            raise UsageError(f"cannot read the checkpoint {path}: {error}") from None
         return state, json.loads((path / _METRICS).read_text())
 
     def _path(self, iteration: int) -> Path:
@@ -104,11 +109,6 @@ def _orbax() -> ocp.Checkpointer:
     alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
     handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
-
-
-def _by_name(state: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(state)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
 
 
 def _files(folder: Path) -> list[Path]:

@@ -2,33 +2,38 @@
 
 import dataclasses
 import hashlib
+import operator
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+import optax
 import pydantic
 import tomli_w
 
 from jaxgames.arena.match import require_pairs
-from jaxgames.arena.players import Player, spec_of_agent
-from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative
-from jaxgames.base.settings import build, defaults_of, find_class, keys_of, values_of
-from jaxgames.base.specs import require_known
-from jaxgames.base.text import unicode_encoding
+from jaxgames.arena.players import AGENTS, Player, spec_of_agent
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative, field_types, is_setting
+from jaxgames.base.naming import describe
+from jaxgames.base.plugins import Pluggable
+from jaxgames.base.settings import build, defaults_of, expand_kinds, find_class, keys_of, values_of
+from jaxgames.base.specs import format_spec, require_known
 from jaxgames.core.game import Game
-from jaxgames.games.registry import make, spec_of
+from jaxgames.evaluators.base import Evaluator
+from jaxgames.games.registry import GAMES, make, spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
+from jaxgames.learners.search_config import Search
 from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
 from jaxgames.networks.architecture import NETWORKS
+from jaxgames.runs.presets import flatten, locate, read_toml
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -100,10 +105,13 @@ class Config:
         return {"game": spec_of(self.game), **values_of(self.plan), **values_of(self.learner)}
 
     @property
-    def own_network(self) -> str | None:
-        """The import path of a network of the user's own, which `load` needs to be given."""
-        kinds = (value for key, value in self.values().items() if key.endswith("network.kind"))
-        return next((kind for kind in kinds if kind not in NETWORKS), None)
+    def own_network(self) -> Any:
+        """A network of the user's own, which `load` needs to be given."""
+        paths = (key.removesuffix(".kind") for key in self.values() if key.endswith("network.kind"))
+        sections = (operator.attrgetter(path)(self.learner) for path in paths)
+        return next(
+            (each.plugin.target for each in sections if getattr(each, "plugin", None)), None
+        )
 
     def to_toml(self) -> str:
         """The complete config, which `read_config` reads back."""
@@ -120,7 +128,7 @@ class Config:
     def require_continues(self, saved: Path) -> None:
         """Refuses to resume a run whose saved config differs in more than stopping and logging."""
         # A key that the saved config lacks is newer than the run, which had its default.
-        defaults = defaults_of(RunConfig) | defaults_of(type(self.learner))
+        defaults = defaults_of(self.plan) | defaults_of(self.learner)
         before = defaults | read_toml(saved)
         changes = [
             f"{key} (was {before.get(key)!r}, now {value!r})"
@@ -137,11 +145,12 @@ class Config:
 
 def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
     """From a preset's name, a TOML file or a mapping. Overrides may be dotted or nested."""
-    values = read_values(source) | dotted(overrides or {})
-    game_settings = pop_section(values, "game")
-    plan = build(RunConfig, values)
+    layers = read_values(source), dotted(overrides or {})
+    plan = build(RunConfig, layers[0] | layers[1])
     learner = find_class("learner", plan.learner, LEARNERS, Learner)
-    require_known("key", values, ["game", *keys_of(RunConfig), *keys_of(learner)])
+    values = expand_kinds(learner, layers[0]) | expand_kinds(learner, layers[1])
+    game_settings = pop_section(values, "game")
+    require_known("key", values, ["game", *keys_of(RunConfig), *keys_of(learner, values)])
     game = make_game(values.get("game"), game_settings)
     built = build(learner, values)
     evaluation = plan.evaluation.replace(agent=plan.evaluation.agent or built.default_agent)
@@ -150,7 +159,7 @@ def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
 
 def read_values(source: Source) -> dict[str, Any]:
     """What a preset, a file or a mapping says, by dotted key and unchecked."""
-    return dotted(source) if isinstance(source, Mapping) else read_toml(_locate(source))
+    return dotted(source) if isinstance(source, Mapping) else read_toml(locate(source))
 
 
 def pop_section(values: dict[str, Any], name: str) -> dict[str, Any]:
@@ -167,29 +176,6 @@ def make_game(game: Any, settings: dict[str, Any]) -> Game:
         raise UsageError(f'the config needs a game, such as game = "nogo", and has {game!r}')
     require_known("game setting", settings, keys_of(type(game)))
     return game.replace(**settings)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """A file's values by dotted key, whatever its byte-order mark and line ends."""
-    try:
-        data = path.read_bytes()
-        text = data.decode(unicode_encoding(data))
-        return dotted(tomllib.loads(re.sub("\r\n?", "\n", text)))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(
-            f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
-        ) from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from error
-
-
-def presets() -> dict[str, Path]:
-    """The configs that come with the package: inside it once installed, beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def default_folder(source: Source, overrides: Mapping[str, Any] | None) -> Path:
@@ -213,25 +199,54 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.=+-]", "_", text)[:_LONGEST_NAME]
 
 
-def _locate(source: str | os.PathLike[str]) -> Path:
-    path = Path(source)
-    if isinstance(source, str) and source in presets():
-        return presets()[source]
-    if path.is_file() or path.suffix or len(path.parts) > 1:
-        return path
-    raise unknown("preset", str(source), presets())
-
-
-def dotted(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys, with classes, paths and agents as their text."""
+def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested tables as dotted keys, with objects as the text or the keys that make them again."""
     values: dict[str, Any] = {}
-    for key, value in tables.items():
-        if isinstance(value, type):  # a network or a learner
-            value = f"{value.__module__}.{value.__qualname__}"
-        elif isinstance(value, os.PathLike):  # a path, or a run
-            value = os.fspath(value)
-        elif isinstance(value, Player):
-            value = spec_of_agent(value)
-        is_table = isinstance(value, Mapping)
-        values |= dotted(value, f"{prefix}{key}.") if is_table else {f"{prefix}{key}": value}
+    for key, value in flatten(tables).items():
+        if isinstance(value, Learner):
+            _require_only_settings(value)
+            values = {key: _text(key, type(value))} | values_of(value) | values
+        elif _is_section(value):
+            values = flatten(values_of(value), f"{key}.") | values
+        else:
+            values[key] = _text(key, value)
     return values
+
+
+def key_index() -> dict[str, list[str]]:
+    """Each built-in learner's keys, as `cli/keys.json` holds them."""
+    return {name: ["game", *keys_of(RunConfig), *keys_of(cls)] for name, cls in LEARNERS.items()}
+
+
+def _is_section(value: Any) -> bool:
+    is_other = callable(value) or isinstance(value, Game | Player)
+    return isinstance(value, Pluggable) or (isinstance(value, Frozen) and not is_other)
+
+
+def _text(key: str, value: Any) -> Any:
+    name = key.removesuffix(".kind").rpartition(".")[2]
+    if isinstance(value, os.PathLike):  # a path, or a run
+        return os.fspath(value)
+    if isinstance(value, Player) and name != "search":
+        return spec_of_agent(value)
+    is_code = callable(value) or isinstance(value, Player | optax.GradientTransformation)
+    if not is_code or isinstance(value, Evaluator):
+        return value
+    known: dict[str, Any] = {
+        "game": GAMES,
+        "learner": LEARNERS,
+        "network": NETWORKS,
+        "search": Search.KINDS,
+    }
+    return format_spec(*describe(value, known.get(name, AGENTS)))
+
+
+def _require_only_settings(learner: Learner) -> None:
+    for name, hint in field_types(type(learner)).items():
+        value = getattr(learner, name)
+        is_key = is_setting(hint) or any(key.startswith(f"{name}.") for key in values_of(learner))
+        if not is_key and value is not getattr(type(learner), name, None):
+            raise UsageError(
+                f"a config cannot hold {type(learner).__name__}'s {name}, which is no int, float, "
+                "bool or str; make it in init or prepare, from settings that are"
+            )

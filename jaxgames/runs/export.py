@@ -7,6 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import take
@@ -14,7 +15,8 @@ from jaxgames.core.state import State
 from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.runs.checkpoints import Checkpoints
-from jaxgames.runs.folder import saved_config
+from jaxgames.runs.config import read_config
+from jaxgames.runs.folder import saved_values
 
 FORMAT, VERSION = "jaxgames-examples", 1
 
@@ -24,20 +26,30 @@ _CHUNK = 4096
 def export(
     run: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None, trust: bool = False
 ) -> dict[str, np.ndarray]:
-    """The newest checkpoint's replay buffer, lane by lane and oldest first. `out` is an .npz."""
+    """Unpacks the replay buffer of an AlphaZero run's newest checkpoint, for other programs.
+
+    Args:
+        run: The run's folder.
+        out: An .npz file to write the arrays to.
+        trust: Whether to import the code of your own that the run's config names.
+
+    Returns:
+        NumPy arrays by name, game by game and oldest first. The manual's Formats lists them.
+    """
     folder = Path(run).expanduser()
     if out is not None and (Path(out).suffix != ".npz" or Path(out).parent.name == "snapshots"):
         raise UsageError(f"the examples need an .npz file outside snapshots/, not {os.fspath(out)}")
-    config = saved_config(folder, trust)
+    config = read_config(saved_values(folder, trust))
     if not isinstance(learner := config.learner, AlphaZero):
         raise UsageError(f"only alphazero keeps self-play examples, not {config.plan.learner}")
     game = learner.network.adapt(config.game)
     checkpoints = Checkpoints(folder, config.plan.logging.keep_checkpoints)
-    like = jax.eval_shape(learner.init, game, jax.random.key(0))
+    with one_device():
+        like = {"replay": jax.eval_shape(learner.init, game, jax.random.key(0)).replay}
     if not (newest := checkpoints.newest_intact()):
         raise UsageError(f"{folder} has no intact checkpoint with self-play in it")
-    replay = checkpoints.read(newest, like)[0].lanes.replay
-    places = np.arange(max(0, replay.written - replay.capacity), replay.written) % replay.capacity
+    replay = checkpoints.read(newest, like, is_whole=False)[0]["replay"]
+    places = np.arange(max(0, replay.written - replay.length), replay.written) % replay.length
     rows = jax.tree.map(lambda ring: np.concatenate(ring[:, places]), replay.rows)
 
     @jax.jit

@@ -4,21 +4,23 @@ import contextlib
 import importlib.metadata
 import json
 import platform
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jax
 
 from jaxgames.arena.players import is_built_in
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import own_folder, read_versioned, write_atomically
-from jaxgames.games.registry import GAMES
-from jaxgames.networks.architecture import NETWORKS
-from jaxgames.runs.config import LEARNERS, Config, read_config, read_toml
+from jaxgames.runs.config import Config
+from jaxgames.runs.presets import read_toml
 
-FORMAT, VERSION = "jaxgames-run", 1
+FORMAT, VERSION = "jaxgames-run", 2  # 2 renamed the arrays of checkpoints
 
 MARKER, CONFIG = "run.json", "config.toml"
+_MAY_NAME_CODE = re.compile(r"(.*\.)?(game|learner|kind|network|search|targets|loss|optimizer)")
 _PACKAGES = ("jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "orbax-checkpoint", "numpy")
 
 
@@ -30,9 +32,11 @@ def claim(folder: Path, config: Config) -> Iterator[None]:
             config.require_continues(folder / CONFIG)
         elif (folder / "checkpoints").exists():
             raise UsageError(f"{folder} has lost its {CONFIG}, so it cannot be resumed")
-        if (environment := _environment()) not in marker.setdefault("environments", []):
-            marker["environments"].append(environment)
-            write_atomically(folder / MARKER, json.dumps(marker, indent=2) + "\n")
+        used = marker.setdefault("environments", [])
+        used += [] if _environment() in used else [_environment()]
+        write_atomically(
+            folder / MARKER, json.dumps(marker | {"version": VERSION}, indent=2) + "\n"
+        )
         write_atomically(folder / CONFIG, config.to_toml())
         yield
 
@@ -43,8 +47,8 @@ def _environment() -> dict[str, str]:
     return {**versions, "python": platform.python_version(), **device}
 
 
-def saved_config(run: Path, trust: bool) -> Config:
-    """Refuses one that names a user's own code, unless they `trust` it."""
+def saved_values(run: Path, trust: bool) -> dict[str, Any]:
+    """A run's keys. Refuses a config that names a user's own code, unless they `trust` it."""
     if not (run / MARKER).is_file():
         raise UsageError(f"{run} is not a run's folder")
     read_versioned(run / MARKER, FORMAT, VERSION)
@@ -55,14 +59,10 @@ def saved_config(run: Path, trust: bool) -> Config:
                 f"{run} names code of someone's own, {key} = {value!r}; "
                 "if you trust it, add --trust"
             )
-    return read_config(values)
+    return values
 
 
 def _is_ours(key: str, value: str) -> bool:
-    if key.endswith("network.kind"):
-        return value in NETWORKS
-    if key == "game":
-        return value.partition(":")[0] in GAMES
     if key == "evaluation.agent":
         return not value or is_built_in(value)
-    return key != "learner" or value in LEARNERS
+    return not (_MAY_NAME_CODE.fullmatch(key) and "." in value.partition(":")[0])

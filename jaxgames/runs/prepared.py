@@ -1,21 +1,25 @@
 """A config made ready to run: all that it names is loaded and checked, and nothing is written."""
 
 import functools
+import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 
 from jaxgames.agents.base import Agent
+from jaxgames.arena.cached import untied
 from jaxgames.arena.match import match, require_playable
 from jaxgames.arena.players import Player, agent
 from jaxgames.arena.result import MatchResult
-from jaxgames.base.devices import Devices
+from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note, progress_bar
 from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator, Uniform
-from jaxgames.formats.checking import even_games, even_lines
+from jaxgames.formats.checking import even_lines, training_games
 from jaxgames.gtp.engine import Engine
+from jaxgames.learners import contract
 from jaxgames.learners.base import Loader
 from jaxgames.models.loading import load
 from jaxgames.runs.config import Config
@@ -27,13 +31,14 @@ UNTRAINED = "untrained"
 class PreparedRun:
     """Finds now what would otherwise fail only after some training."""
 
-    def __init__(self, config: Config, devices: Devices, progress: bool) -> None:
+    def __init__(self, config: Config, progress: bool) -> None:
         self.config, self.plan, self.progress = config, config.plan, progress
-        learner = config.learner._spread_over(devices)
+        contract.require_methods(learner := config.learner)
         self.game = learner.adapt(config.game)
         self._opponent = self._find_player(self.plan.evaluation.opponent)
-        find_model = functools.partial(load, network=config.own_network)
-        loader = Loader(self._find_agent, even_lines, self._read_games, find_model, self.note)
+        loader = loader_for(config.own_network)._replace(
+            agent=self._find_agent, games=self._read_games, note=self.note
+        )
         self.learner = learner.prepare(self.game, self.key(0), loader)
         self.game = self.learner.adapt(self.game)
         self.iterations = min(self.plan.iterations, self.learner.final_iteration or 2**31)
@@ -54,7 +59,7 @@ class PreparedRun:
         evaluation = self.plan.evaluation
         return match(
             self.game,
-            agent(evaluation.agent, model=model),
+            untied(agent(evaluation.agent, model=model)),
             self._opponent,
             games,
             seed=self.plan.seed,
@@ -85,16 +90,31 @@ class PreparedRun:
 
     def _read_games(self, path: str, game: Game) -> Iterator[Recorded]:
         with progress_bar("records", None, self.progress) as report:
-            for number, recorded in enumerate(even_games(path, game), 1):
+            for number, recorded in enumerate(training_games(path, game), 1):
                 report(number, f"{number:,} games read")
                 yield recorded
 
 
+def loader_for(network: Any = None) -> Loader:
+    """One that says nothing, and to which `untrained` is an agent that knows nothing."""
+
+    def find_agent(spec: str) -> Agent:
+        return agent("random" if spec == UNTRAINED else spec)
+
+    find_model = functools.partial(load, network=network)
+    return Loader(find_agent, even_lines, training_games, find_model, lambda message: None)
+
+
 def untrained_agent(config: Config) -> Agent:
-    """The config's `evaluation.agent`, around the model before any training."""
-    learner = config.learner
-    state = learner.init(learner.adapt(config.game), _key(config.plan.seed, 0))
-    return agent(config.plan.evaluation.agent, model=learner.model(state))
+    """The config's `evaluation.agent`, around the model that training starts from."""
+    learner, key = config.learner, _key(config.plan.seed, 0)
+    with one_device():
+        game = learner.adapt(config.game)
+        if getattr(learner, "initial_model", None):  # only then, as preparing may read records
+            with warnings.catch_warnings(action="ignore"):  # the run's own preparation repeats them
+                learner = learner.prepare(game, key, loader_for(config.own_network))
+        model = contract.checked_model(learner, learner.init(game, key))
+    return agent(config.plan.evaluation.agent, model=model)
 
 
 def _key(seed: int, iteration: int) -> jax.Array:

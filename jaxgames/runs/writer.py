@@ -7,7 +7,10 @@ from typing import Any
 import jax
 
 from jaxgames.base import hosts
+from jaxgames.base.errors import UsageError
+from jaxgames.learners import contract
 from jaxgames.models.loading import save_snapshot, snapshots_of
+from jaxgames.runs import arrays
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.folder import claim
 from jaxgames.runs.metrics import METRICS, MetricsLog, Row
@@ -17,30 +20,31 @@ from jaxgames.runs.prepared import PreparedRun
 class RunWriter:
     """`rows` are the metrics so far. `held` releases the folder and its files."""
 
-    def __init__(self, setup: PreparedRun, folder: Path, held: contextlib.ExitStack) -> None:
-        self._setup, self._folder, self._held = setup, folder, held
-        self._logging = setup.plan.logging
+    def __init__(self, prepared: PreparedRun, folder: Path, held: contextlib.ExitStack) -> None:
+        self._prepared, self._folder, self._held = prepared, folder, held
+        self._logging = prepared.plan.logging
         self._checkpoints = Checkpoints(folder, self._logging.keep_checkpoints)
         self._log: MetricsLog  # the leader's alone, once it has started
         self._resumed_at = self._saved_at = 0
         self.rows: list[Row] = []
-        hosts.by_leader(lambda: held.enter_context(claim(folder, setup.config)))
+        hosts.by_leader(lambda: held.enter_context(claim(folder, prepared.config)))
 
     def start(self) -> Any:
         """The learner's state: from the newest intact checkpoint, or else a new one."""
-        learner, game, key = self._setup.learner, self._setup.game, self._setup.key(0)
-        newest = hosts.by_leader(self._find_checkpoint)
+        learner, game, key = self._prepared.learner, self._prepared.game, self._prepared.key(0)
+        newest, state = hosts.by_leader(self._find_checkpoint), learner.init(game, key)
+        contract.layout_of(learner, state)
+        _require_all_hosts(state)
         if newest is None:
-            state = learner.init(game, key)
             self.save(state, is_due=True)
         else:
-            state, self.rows = self._checkpoints.read(
-                newest, jax.eval_shape(learner.init, game, key)
-            )
-            state = learner._place(state)
+            state = like = arrays.outline(state)
+            state, self.rows = self._checkpoints.read(newest, like)
+            state = arrays.placed(state, like)
             self._resumed_at = self._saved_at = newest
-            self._setup.note(f"Resuming {self._folder} after iteration {newest}.")
-            hosts.by_leader(lambda: self._rewind_snapshots(learner.model(state)))
+            self._prepared.note(f"Resuming {self._folder} after iteration {newest}.")
+            model = contract.checked_model(learner, state)
+            hosts.by_leader(lambda: self._rewind_snapshots(model))
         hosts.by_leader(self._open_log)
         return state
 
@@ -54,10 +58,12 @@ class RunWriter:
         iteration = len(self.rows)
         is_due = is_due or iteration % self._logging.checkpoint_every == 0
         if is_due or iteration % self._logging.snapshot_every == 0:
-            model = self._setup.learner.model(state)
-            hosts.by_leader(lambda: save_snapshot(self._folder, iteration, self._setup.game, model))
+            model = contract.checked_model(self._prepared.learner, state)
+            hosts.by_leader(
+                lambda: save_snapshot(self._folder, iteration, self._prepared.game, model)
+            )
         if is_due:
-            whole = hosts.on_host(state)
+            whole = arrays.to_arrays(state)
             hosts.by_leader(lambda: self._save_checkpoint(whole))
             self._saved_at = iteration
 
@@ -74,7 +80,7 @@ class RunWriter:
         for iteration, path in snapshots_of(self._folder).items():
             if iteration > len(self.rows):
                 path.unlink()
-        save_snapshot(self._folder, len(self.rows), self._setup.game, model)
+        save_snapshot(self._folder, len(self.rows), self._prepared.game, model)
 
     def _open_log(self) -> None:
         self._log = MetricsLog(self._folder, self.rows, self._logging.tensorboard)
@@ -88,3 +94,12 @@ class RunWriter:
         for dropped in set(kept) - {self._resumed_at, *self._checkpoints.iterations()}:
             if dropped % self._logging.snapshot_every and dropped in snapshots_of(self._folder):
                 snapshots_of(self._folder)[dropped].unlink()
+
+
+def _require_all_hosts(state: Any) -> None:
+    leaves = (leaf for leaf in jax.tree.leaves(state) if isinstance(leaf, jax.Array))
+    if jax.process_count() > 1 and all(leaf.is_fully_addressable for leaf in leaves):
+        raise UsageError(
+            "this learner keeps all its state on one host, so several would each train alone; "
+            "alphazero, and a learner whose games come from training.start, can share the work"
+        )

@@ -12,16 +12,27 @@ from jaxgames.search.puct import Puct
 
 
 class AlphaGo(Puct):
-    """A model that is a single network gives both priors and value, and its rollouts are random."""
+    """`Puct` over the parts of an AlphaGo model, each of which can be switched off.
+
+    A model that is a single network gives both priors and value, and its rollouts are random.
+
+    Attributes:
+        mix: Lambda, the rollout's share of a leaf's value, if both are in use.
+        prior_temperature: Divides the policy's logits.
+        policy: Whether priors come from the policy network, or else from the rollout policy.
+        value: Whether to ask the value network.
+        rollouts: Whether to play each leaf out.
+        linear: Whether the linear value stands in for the deep one.
+    """
 
     c_puct: NonNegative = 5.0
     sensible: bool = True
-    mix: Fraction = 0.5  # lambda: the rollout's share of a leaf's worth, if both are in use
+    mix: Fraction = 0.5
     prior_temperature: Positive = 0.67
-    policy: bool = True  # without the policy network, priors come from the rollout policy
+    policy: bool = True
     value: bool = True
     rollouts: bool = True
-    linear: bool = False  # the linear value in place of the deep one
+    linear: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,58 +10,70 @@ from jax import Array
 
 from jaxgames.base.frozen import Count, NonNegative
 from jaxgames.core.decision import Decision
-from jaxgames.core.sampling import first_maximum, mask_logits
-from jaxgames.core.state import State
+from jaxgames.core.sampling import MASKED, first_maximum, mask_logits
 from jaxgames.search.mcts import TreeSearch
-from jaxgames.search.tree import ROOT
+from jaxgames.search.node import Node
 
 # mctx's rules divide integers, which with 64-bit types on would make them compute in float64.
 _in_32_bits = functools.partial(jax.enable_x64, False)
 
 
 class Gumbel(TreeSearch):
-    """Sequential halving at the root, by mctx's selection rules."""
+    """Gumbel AlphaZero's search, which improves on its policy even with very few simulations.
 
-    candidates: Count = 16  # root moves that enter the halving
-    gumbel_scale: NonNegative = 0.0  # 1 samples the candidates, as self-play should
+    `select_root` is sequential halving, and `select` serves the nodes below. The root's noise picks
+    the candidates and the move, and stays out of the policy.
+
+    Attributes:
+        simulations: New nodes for each move.
+        candidates: The root's moves that enter the halving.
+        gumbel_scale: The noise. 1 samples the candidates from the policy, as self-play should.
+        q_transform: `rescaled` has Q in [0, 1] among siblings; `raw` has it in [-1, 1].
+        value_scale: How much Q counts against the logits.
+    """
+
+    candidates: Count = 16
+    gumbel_scale: NonNegative = 0.0
     q_transform: Literal["raw", "rescaled"] = "rescaled"
-    value_scale: NonNegative = 0.1  # how much Q counts against the logits
+    value_scale: NonNegative = 0.1
 
-    def _add_noise(self, key: Array, logits: Array) -> tuple[Array, Any]:
-        noise = self.gumbel_scale * jax.random.gumbel(key, logits.shape, jnp.float32)
-        return logits, mctx.GumbelMuZeroExtraData(root_gumbel=noise)
+    _REPLACED_BY_MCTX = ("root_noise", "select", "select_root", "backup")
 
-    def _select_root(self, tree: mctx.Tree) -> Array:
+    def root_noise(self, key: Array, logits: Array) -> Array:
+        return logits + self.gumbel_scale * jax.random.gumbel(key, logits.shape, jnp.float32)
+
+    def select_root(self, root: Node) -> Array:
         with _in_32_bits():
             return mctx.gumbel_muzero_root_action_selection(
                 None,
-                tree,
-                jnp.int32(ROOT),
+                root.tree,
+                root.index,
                 num_simulations=self.simulations,
-                max_num_considered_actions=min(self.candidates, tree.num_actions),
+                max_num_considered_actions=min(self.candidates, root.tree.num_actions),
                 qtransform=self._q,
             )
 
-    def _select(self, tree: mctx.Tree, node: Array) -> Array:
+    def select(self, node: Node) -> Array:
         # mctx's interior rule, which spends a third of its time in `argmax`.
         with _in_32_bits():
-            visits = tree.children_visits[node]
-            improved = jax.nn.softmax(tree.children_prior_logits[node] + self._q(tree, node))
-            return first_maximum(improved - visits / (1 + visits.sum()))
+            improved = jax.nn.softmax(node.logits + self._q(node.tree, node.index))
+            return first_maximum(improved - node.visits / (1 + node.visits.sum()))
+
+    def decide(self, key: Array, root: Node) -> Decision:
+        with _in_32_bits():
+            improved = root.logits + self._q(root.tree, root.index)
+        noisy = improved + root.tree.extra_data.root_gumbel
+        action = jnp.argmax(jnp.where(root.visits == root.visits.max(), noisy, -jnp.inf))
+        return Decision(action, jax.nn.softmax(mask_logits(improved, root.legal)), root.q[action])
+
+    def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
+        noise = jnp.where(logits > MASKED, self.root_noise(key, logits) - logits, 0)
+        return logits, mctx.GumbelMuZeroExtraData(root_gumbel=noise.astype(jnp.float32))
 
     def _first_choices(self, tree: mctx.Tree, nodes: Array, logits: Array) -> Array:
+        if self._is_own("select"):
+            return super()._first_choices(tree, nodes, logits)
         return first_maximum(logits)
-
-    def _decide(self, key: Array, tree: mctx.Tree, state: State) -> Decision:
-        visits = tree.children_visits[ROOT]
-        with _in_32_bits():
-            improved = tree.children_prior_logits[ROOT] + self._q(tree, ROOT)
-        finalists = jnp.where(
-            visits == visits.max(), improved + tree.extra_data.root_gumbel, -jnp.inf
-        )
-        action = jnp.argmax(finalists).astype(jnp.int32)
-        policy = jax.nn.softmax(mask_logits(improved, ~tree.root_invalid_actions))
-        return Decision(action, policy, tree.qvalues(ROOT)[action])
 
     def _mctx(
         self,

@@ -1,32 +1,117 @@
 """Monte Carlo tree search over any evaluator. Subclasses supply the rule that selects moves."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxgames.agents.base import Agent
-from jaxgames.base.frozen import Count, repeat, take
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import MASKED, batch_keys, fold, mask_logits
+from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
 from jaxgames.core.state import State
-from jaxgames.evaluators.base import Evaluator, evaluate
+from jaxgames.evaluators.base import Evaluator
+from jaxgames.search import expansion
 from jaxgames.search import tree as trees
+from jaxgames.search.node import Node
 
 _ROOT, _NOISE, _SIMULATIONS, _CHOICE = range(4)
 _TO_LOWER = "simulations, or the number of games"
 
 
 class TreeSearch(Agent):
-    """The loop of select, expand and back up. Hooks with names in the singular take one tree."""
+    """Monte Carlo tree search around any evaluator: select, expand and back up, for a batch of games.
+
+    Override a step to change it: `root_noise`, `select`, `backup` or `decide`. Each is written for
+    one game, and runs under `jit` and `vmap`. Only `select` has no default here.
+
+    Attributes:
+        evaluator: Gives each new node its logits and its value.
+        simulations: New nodes for each move.
+        sensible: Whether to search only `game.candidates`: no filling of eyes, and no early pass.
+        engine: `mctx` runs mctx's own loop, which gives the same visits more slowly.
+
+    Example:
+        ```python
+        class Optimistic(search.Puct):
+            def select(self, node):
+                return node.best(node.q + node.prior / jnp.sqrt(1 + node.visits))
+        ```
+    """
 
     simulations: Count = 32
-    sensible: bool = False  # search only `game.candidates`: no filling of eyes, no early pass
+    sensible: bool = False
     engine: Literal["jaxgames", "mctx"] = "jaxgames"
+
+    _REPLACED_BY_MCTX: ClassVar[tuple[str, ...]] = ("backup",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.engine == "mctx" and (own := list(filter(self._is_own, self._REPLACED_BY_MCTX))):
+            raise SettingError(f"engine=mctx would ignore the {own[0]} of {type(self).__name__}")
+
+    def root_noise(self, key: Array, logits: Array) -> Array:
+        """Perturbs the root's logits before the search. By default there is no noise.
+
+        Args:
+            key: One random key.
+            logits: float32[A], with the largest at 0 and illegal moves far below.
+
+        Returns:
+            The logits [A] to search with. Illegal moves are masked again afterwards.
+        """
+        return logits
+
+    def select(self, node: Node) -> Array:
+        """Chooses the move that a simulation follows from a node.
+
+        It is asked when the node is made and after each visit, and its answer is kept until the
+        next. So it can depend only on the node itself.
+
+        Args:
+            node: The statistics so far. `node.best(scores)` picks a legal move.
+
+        Returns:
+            An int32 action.
+        """
+        raise NotImplementedError(f"{type(self).__name__} should define select")
+
+    def select_root(self, root: Node) -> Array:
+        """Chooses the int32 action that a simulation follows from the `root`: by default, `select`."""
+        return self.select(root)
+
+    def backup(self, node: Node, value: Array) -> Array:
+        """Gives a node on a simulation's path its new value: by default, the mean of its visits.
+
+        Its parent then has that, negated, as the move's Q.
+
+        Args:
+            node: Its `visits` and `q` include this simulation; its `value` and `total_visits` do
+                not yet.
+            value: What this simulation found at its leaf, for the side to move at `node`.
+
+        Returns:
+            The node's value, in float32.
+        """
+        return trees.updated_mean(node.value, node.total_visits, value)
+
+    def decide(self, key: Array, root: Node) -> Decision:
+        """Turns a finished search into a move: by default, the most visited one.
+
+        Args:
+            key: One random key.
+            root: The root after the last simulation.
+
+        Returns:
+            For one game: the action, the policy [A] that self-play learns from, and the value.
+        """
+        return decide_by_visits(key, root, 0.0)
 
     @jax.jit
     def act(
@@ -34,35 +119,47 @@ class TreeSearch(Agent):
     ) -> tuple[Decision, Any]:
         keys = batch_keys(key, states)
         tree = self.search(game, keys, states, memory)
-        decision = jax.vmap(self._decide)(fold(keys, _CHOICE), tree, states)
+        decision = jax.vmap(lambda key, tree: self.decide(key, _root_of(tree)))(
+            fold(keys, _CHOICE), tree
+        )
         value = jnp.where(states.over, tree.raw_values[:, trees.ROOT], decision.value)
         policy = decision.policy * ~tree.root_invalid_actions
         memory = tree.replace(extra_data=None) if self._kept > 1 else None
-        return Decision(decision.action, policy, value), memory
+        return Decision(
+            decision.action.astype(jnp.int32), policy.astype(jnp.float32), value.astype(jnp.float32)
+        ), memory
 
     def blank_memory(self, game: Game, states: State) -> Any:
         self.check_memory(game, states, _TO_LOWER)
-        return trees.blank(states, self._nodes, game.num_actions) if self._kept > 1 else None
+        return trees.empty(states, self._nodes, game.num_actions) if self._kept > 1 else None
 
     @jax.jit
     def search(self, game: Game, key: Array, states: State, memory: Any = None) -> mctx.Tree:
-        """The finished trees, for those who want more than the decision."""
+        """Searches, for those who want more than the decision.
+
+        Args:
+            game: The rules.
+            key: One random key, or [B] of them.
+            states: [B] positions.
+            memory: What the last call of `act` returned, if subtrees are reused.
+
+        Returns:
+            The B finished trees.
+        """
         keys = batch_keys(key, states)
         self.check_memory(game, states, _TO_LOWER)
-        logits, values = self._evaluate(game, fold(keys, _ROOT), states)
-        is_invalid = logits == MASKED
-        logits, extra = jax.vmap(self._add_noise)(fold(keys, _NOISE), logits)
-        root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states)
+        evaluator = self.leaf_evaluator
+        root = expansion.root(game, evaluator, fold(keys, _ROOT), states, sensible=self.sensible)
+        expand = expansion.recurrent_fn(game, evaluator, sensible=self.sensible)
+        is_invalid = root.prior_logits == MASKED
+        logits, extra = jax.vmap(self._prepare_root)(fold(keys, _NOISE), root.prior_logits)
+        root = root.replace(prior_logits=logits)
         keys = fold(keys, _SIMULATIONS)
         if self.engine == "mctx":
-
-            def expand(_: None, key: Array, actions: Array, states: State) -> tuple[Any, State]:
-                return self._expand(game, batch_keys(key, states), states, actions)
-
             return self._mctx(keys[0], root, expand, is_invalid, extra)
 
         if memory is None:
-            tree = trees.blank(states, self._nodes, game.num_actions)
+            tree = trees.empty(states, self._nodes, game.num_actions)
         else:
             tree = jax.vmap(trees.subtree, (0, 0, None))(memory, states, self._kept)
         tree = trees.with_root(tree, root).replace(
@@ -86,9 +183,9 @@ class TreeSearch(Agent):
                 game, tree, choices, jax.vmap(self._select_root)(tree), past
             )
             parents = take(tree.embeddings, (lanes, edge.parent)).replace(past=edge.past)
-            step, children = self._expand(game, fold(keys, number), parents, edge.action)
+            step, children = expand(None, fold(keys, number), edge.action, parents)
             node = self._kept + number
-            tree = trees.attach(tree, node, edge, step, children)
+            tree = trees.attach(tree, node, edge, step, children, self.backup)
             first = self._first_choices(tree, jnp.full_like(lanes, node), step.prior_logits)
             choices = choices._replace(action=choices.action.at[:, node].set(first))
             return tree, trees.reconsider(tree, choices, paths, self._select), edge.past
@@ -96,22 +193,36 @@ class TreeSearch(Agent):
         start = tree, choices, states.past
         return lax.fori_loop(jnp.int32(0), jnp.int32(self.simulations), simulate, start)[0]
 
-    def _add_noise(self, key: Array, logits: Array) -> tuple[Array, Any]:
-        """The root's logits for the search, and the tree's `extra_data`."""
-        raise NotImplementedError
+    def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
+        """The root's logits for the search, and as the tree's `extra_data`, lots to break ties."""
+        noise_key, tie_key = jax.random.split(key)
+        return self._noisy(noise_key, logits), jax.random.bits(tie_key, logits.shape, jnp.uint32)
+
+    def _noisy(self, key: Array, logits: Array) -> Array:
+        return mask_logits(self.root_noise(key, logits).astype(jnp.float32), logits > MASKED)
 
     def _select(self, tree: mctx.Tree, node: Array) -> Array:
-        raise NotImplementedError
+        return self._action("select", self.select(Node(tree=tree, index=node)))
 
     def _select_root(self, tree: mctx.Tree) -> Array:
-        return self._select(tree, jnp.int32(trees.ROOT))
+        return self._action("select_root", self.select_root(_root_of(tree)))
+
+    def _action(self, rule: str, chosen: Any) -> Array:
+        chosen = jnp.asarray(chosen)
+        if chosen.shape or not jnp.issubdtype(chosen.dtype, jnp.integer):
+            raise UsageError(
+                f"{type(self).__name__}.{rule} should return one action, not "
+                f"{chosen.dtype}{list(chosen.shape)}; node.best(scores) picks one"
+            )
+        return chosen.astype(jnp.int32)
+
+    def _is_own(self, method: str) -> bool:
+        """Whether a user's subclass has overridden it."""
+        return not getattr(type(self), method).__module__.startswith("jaxgames.")
 
     def _first_choices(self, tree: mctx.Tree, nodes: Array, logits: Array) -> Array:
         """The choice at a new node of each tree, which has these logits."""
         return jax.vmap(self._select)(tree, nodes)
-
-    def _decide(self, key: Array, tree: mctx.Tree, state: State) -> Decision:
-        raise NotImplementedError
 
     def _mctx(
         self,
@@ -122,11 +233,21 @@ class TreeSearch(Agent):
         extra: Any,
     ) -> mctx.Tree:
         """The same search by mctx's own loop."""
-        raise NotImplementedError
+        return mctx.search(
+            None,
+            key,
+            root=root,
+            recurrent_fn=expand,
+            root_action_selection_fn=lambda key, tree, node: self._select_root(tree),
+            interior_action_selection_fn=lambda key, tree, node, depth: self._select(tree, node),
+            num_simulations=self.simulations,
+            invalid_actions=invalid,
+            extra_data=extra,
+        )
 
     @property
     def leaf_evaluator(self) -> Evaluator:
-        """What is asked about each new node."""
+        """What is asked about each new node: by default, `evaluator`."""
         return self.evaluator
 
     @property
@@ -138,28 +259,8 @@ class TreeSearch(Agent):
     def _nodes(self) -> int:
         return self._kept + self.simulations
 
-    def _evaluate(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
-        logits, values = evaluate(self.leaf_evaluator, game, keys, states)
-        allowed = jax.vmap(game.candidates if self.sensible else game.legal)(states)
-        return mask_logits(logits, allowed), values
-
-    def _expand(
-        self, game: Game, keys: Array, states: State, actions: Array
-    ) -> tuple[mctx.RecurrentFnOutput, State]:
-        children = jax.vmap(game.step)(states, actions)
-        logits, values = self._evaluate(game, keys, children)
-        # A forfeit, or a step in a finished game, leaves the turn where it was.
-        result = jnp.where(children.turn == states.turn, values, -values)
-        step = mctx.RecurrentFnOutput(
-            reward=jnp.where(children.over, result, 0),
-            discount=jnp.where(children.over, 0, jnp.float32(-1)),
-            prior_logits=logits,
-            value=values,
-        )
-        return step, children
-
     def check_memory(self, game: Game, states: State, settings: str) -> None:
-        """Refuses trees that would not fit, and names the `settings` to lower."""
+        """Refuses trees for [B] `states` of `game` that would not fit, naming `settings` to lower."""
         games = states.turn.shape[0]
         stored = states if self.engine == "mctx" else states.replace(past=None)
         per_level = games * game.num_actions * trees.BYTES_PER_EDGE + bytes_of(stored)
@@ -170,3 +271,17 @@ class TreeSearch(Agent):
             f"a search of {self.simulations:,} simulations in {games:,} games at once",
             settings,
         )
+
+
+def decide_by_visits(key: Array, root: Node, temperature: ArrayLike) -> Decision:
+    """Samples by `visits ** (1 / temperature)`. At 0, the better Q parts the most visited moves."""
+    # A kept subtree may have been reached without the ko that now forbids one of its moves.
+    visits = jnp.where(root.legal, root.visits, 0).astype(jnp.float32)
+    best = choose(key, mask_logits(root.q, visits == visits.max()))
+    sampled = choose(key, mask_logits(jnp.log(visits), visits > 0), temperature)
+    action = jnp.where(jnp.asarray(temperature) > 0, sampled, best)
+    return Decision(action, visits / jnp.maximum(visits.sum(), 1), root.q[best])
+
+
+def _root_of(tree: mctx.Tree) -> Node:
+    return Node(tree=tree, index=jnp.int32(trees.ROOT))

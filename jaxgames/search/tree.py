@@ -18,9 +18,12 @@ from mctx import RecurrentFnOutput, RootFnOutput, Tree
 from jaxgames.base.frozen import select, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.search.node import Node
 
 ROOT = Tree.ROOT_INDEX
 BYTES_PER_EDGE = 24
+
+Backup = Callable[[Node, Array], Array]
 
 
 class Edge(NamedTuple):
@@ -38,7 +41,7 @@ class Choices(NamedTuple):
     child: Array  # or UNVISITED, where the descent would end
 
 
-def blank(states: State, nodes: int, num_actions: int) -> Tree:
+def empty(states: State, nodes: int, num_actions: int) -> Tree:
     """Trees with room for `nodes` nodes, and not even a root yet."""
     per_node = (len(states.turn), nodes)
     per_edge = (*per_node, num_actions)
@@ -115,26 +118,22 @@ def reconsider(
         places = jnp.minimum(chunk * count + jnp.arange(count, dtype=jnp.int32), ends[-1] - 1)
         lanes = jnp.searchsorted(ends, places, side="right", method="scan_unrolled")
         nodes = paths[lanes, places - (ends - lengths)[lanes]]
-        # A rule reads only its own node, so each gets a tree of that one.
-        alone = take(
-            tree.replace(root_invalid_actions=None, extra_data=None),
-            (lanes[:, None], nodes[:, None]),
-        )
-        alone = alone.replace(extra_data=take(tree.extra_data, lanes))
-        actions = jax.vmap(rule, (0, None))(alone, jnp.int32(0))
+        actions = jax.vmap(rule, (0, None))(_alone(tree, lanes, nodes), jnp.int32(0))
         new = Choices(actions, _child(tree, (lanes, nodes, actions)))
         return jax.tree.map(lambda old, new: old.at[lanes, nodes].set(new), choices, new)
 
     return lax.fori_loop(jnp.int32(0), (ends[-1] + count - 1) // count, choose_chunk, choices)
 
 
-def attach(tree: Tree, node: Array, edge: Edge, step: RecurrentFnOutput, states: State) -> Tree:
+def attach(
+    tree: Tree, node: Array, edge: Edge, step: RecurrentFnOutput, states: State, backup: Backup
+) -> Tree:
     """Puts a new node, at the same index in every tree, under each edge, and backs its value up."""
     lanes = jnp.arange(len(edge.parent), dtype=jnp.int32)
     at = lanes, edge.parent, edge.action
     # The edge has visits already if it ends the game, or if `subtree` had no room for its node.
     visits = tree.children_visits[at]
-    mean = _updated_mean(tree.children_values[at], visits, step.value)
+    mean = updated_mean(tree.children_values[at], visits, step.value)
     leaf = RootFnOutput(prior_logits=step.prior_logits, value=step.value, embedding=states)
     tree = _write_node(tree, node, leaf, visits + 1, mean).replace(
         parents=tree.parents.at[:, node].set(edge.parent),
@@ -143,7 +142,7 @@ def attach(tree: Tree, node: Array, edge: Edge, step: RecurrentFnOutput, states:
         children_rewards=tree.children_rewards.at[at].set(step.reward),
         children_discounts=tree.children_discounts.at[at].set(step.discount),
     )
-    return _back_up(tree, edge, mean, step.reward + step.discount * step.value)
+    return _back_up(tree, edge, mean, step.reward + step.discount * step.value, backup)
 
 
 def subtree(tree: Tree, state: State, limit: int) -> Tree:
@@ -172,8 +171,14 @@ def subtree(tree: Tree, state: State, limit: int) -> Tree:
     kept = kept.replace(
         parents=renumbered[kept.parents], children_index=renumbered[kept.children_index]
     )
-    nothing = take(blank(take(state, None), len(nodes), tree.num_actions), 0)
+    nothing = take(empty(take(state, None), len(nodes), tree.num_actions), 0)
     return select(nodes < is_kept.sum(), kept, nothing.replace(root_invalid_actions=None))
+
+
+def _alone(tree: Tree, games: Array, nodes: Array) -> Tree:
+    """A tree of one node for each of these, which is all that a rule reads."""
+    rows = take(tree.replace(root_invalid_actions=None, extra_data=None), (games, nodes))
+    return take(rows, (slice(None), None)).replace(extra_data=take(tree.extra_data, games))
 
 
 def _child(tree: Tree, edge: tuple[Any, ...]) -> Array:
@@ -195,33 +200,39 @@ def _write_node(
     )
 
 
-def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array) -> Tree:
+def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array, backup: Backup) -> Tree:
     """Adds `value`, which is for the mover at `edge.parent`, to each node up to the root."""
     lanes = jnp.arange(len(value), dtype=jnp.int32)
     beyond = tree.parents.shape[1]  # where a lane that has reached its root writes, to no effect
+    names = "node_visits", "node_values", "children_visits", "children_values"
 
     def go_up(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         (node_visits, node_values, edge_visits, edge_values), node, action, child_mean, value = (
             carry
         )
         at = lanes, jnp.where(node == Tree.NO_PARENT, beyond, node)
-        visits = node_visits[at]
-        mean = _updated_mean(node_values[at], visits, value)
-        statistics = (
-            # XLA copies an array unless each write to it depends on all the reads before.
-            node_visits.at[at].set(visits + 1, mode="drop"),
-            node_values.at[at].set(mean, mode="drop"),
+        edges = (
             edge_visits.at[*at, action].add(1, mode="drop"),
             edge_values.at[*at, action].set(child_mean, mode="drop"),
+        )
+        now = tree.replace(**dict(zip(names, (node_visits, node_values, *edges), strict=True)))
+        alone = _alone(now, *at)
+        mean = jax.vmap(lambda one, value: backup(Node(tree=one, index=0), value))(alone, value)
+        mean = mean.astype(jnp.float32)
+        statistics = (
+            # XLA copies an array unless each write to it depends on all the reads before.
+            node_visits.at[at].set(alone.node_visits[:, 0] + 1, mode="drop"),
+            node_values.at[at].set(mean, mode="drop"),
+            *edges,
         )
         parent = tree.parents.at[at].get(mode="fill", fill_value=Tree.NO_PARENT)
         return statistics, parent, tree.action_from_parent[at], mean, -value
 
-    names = "node_visits", "node_values", "children_visits", "children_values"
     start = tuple(tree[name] for name in names), edge.parent, edge.action, child_mean, value
     end = lax.while_loop(lambda carry: jnp.any(carry[1] != Tree.NO_PARENT), go_up, start)
     return tree.replace(**dict(zip(names, end[0], strict=True)))
 
 
-def _updated_mean(mean: Array, count: Array, value: Array) -> Array:
+def updated_mean(mean: Array, count: Array, value: Array) -> Array:
+    """The mean of `count` numbers, and of one more."""
     return (mean * count + value) / (count + 1)

@@ -2,47 +2,40 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
-import mctx
 from jax import Array
 
 from jaxgames.base.frozen import Count, NonNegative
-from jaxgames.core.sampling import MASKED
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.rollout import Rollout
+from jaxgames.search.node import Node
 from jaxgames.search.puct import VisitSearch
 
 
 class Uct(VisitSearch):
-    """Tries each move once, then scores it `Q + c_uct * sqrt(ln(node's N) / move's N)`."""
+    """Tries each move once, and then selects by `Q + c_uct * sqrt(ln(node's N) / move's N)`.
+
+    Attributes:
+        evaluator: By default, one random playout. Its logits are not used.
+        c_uct: How much to explore.
+        sensible: Whether to search only `game.candidates`.
+        simulations: New nodes for each move.
+        temperature: Samples the move by `visits ** (1 / temperature)`; 0 takes the most visited.
+        temperature_plies: If above 0, the ply from which `final_temperature` takes over.
+        final_temperature: As above.
+        reuse: Whether to keep the subtree from one move to the next, in `act`'s memory.
+    """
 
     evaluator: Evaluator = Rollout()
     simulations: Count = 1000
     sensible: bool = True
     c_uct: NonNegative = 1.0
 
-    def _scores(self, tree: mctx.Tree, node: Array) -> Array:
-        visits = tree.children_visits[node]
-        bonus = jnp.sqrt(jnp.log(tree.node_visits[node].astype(jnp.float32)) / visits)
-        scores = jnp.where(visits > 0, tree.qvalues(node) + self.c_uct * bonus, jnp.inf)
-        return jnp.where(tree.children_prior_logits[node] > MASKED, scores, -jnp.inf)
+    def select(self, node: Node) -> Array:
+        bonus = jnp.sqrt(jnp.log(node.total_visits.astype(jnp.float32)) / node.visits)
+        return node.best(jnp.where(node.visits > 0, node.q + self.c_uct * bonus, jnp.inf))
 
-    def _mctx(
-        self,
-        key: Array,
-        root: mctx.RootFnOutput,
-        expand: mctx.RecurrentFn,
-        invalid: Array,
-        extra: Any,
-    ) -> mctx.Tree:
-        return mctx.search(
-            None,
-            key,
-            root=root,
-            recurrent_fn=expand,
-            root_action_selection_fn=lambda key, tree, node: self._select(tree, node),
-            interior_action_selection_fn=lambda key, tree, node, depth: self._select(tree, node),
-            num_simulations=self.simulations,
-            invalid_actions=invalid,
-            extra_data=extra,
-        )
+    def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
+        noisy = self._noisy(jax.random.fold_in(key, 1), logits)
+        return noisy, jax.random.bits(key, logits.shape, jnp.uint32)

@@ -7,9 +7,10 @@ from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import repeat, take
-from jaxgames.core.bitboard import fingerprint
 from jaxgames.core.game import Game
+from jaxgames.core.hashing import fingerprint
 from jaxgames.core.state import State
+from jaxgames.core.words import as_stored
 
 _WIDTH = 1024  # one shape, so one compilation
 
@@ -35,7 +36,7 @@ def worst_outcome(game: Game, player: Agent, seat: int, ties: bool = False) -> i
             children.append(take(jax.device_get(_successors(game, chunk)), moves))
         states, outcomes, hashes = jax.tree.map(lambda *parts: np.concatenate(parts), *children)
         worst = min(worst, np.min(outcomes[states.over] * (1 - 2 * seat), initial=1))
-        distinct = np.unique(hashes, return_index=True)[1]
+        distinct = np.unique(as_stored(hashes), return_index=True)[1]
         states = take(states, distinct[~states.over[distinct]])
     return int(worst)
 

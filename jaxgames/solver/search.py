@@ -36,7 +36,7 @@ class Search(NamedTuple):
     stack: _Frame  # [max_plies + 2]
     level: Array  # of the frame on top; -1 once the search is over
     past: Any
-    nodes: Array
+    nodes: Array  # since the last pause
 
 
 def final_score(game: Game, state: State) -> Array:
@@ -49,12 +49,12 @@ def final_score(game: Game, state: State) -> Array:
 def begin(game: Game, table: Array, state: State, alpha: Array, beta: Array) -> Search:
     """A search of `state` with the window (alpha, beta). Consumes `table`."""
     root = _open(game, state, alpha, beta, look_up(table, game, state))
-    return Search(table, repeat(root, game.max_plies + 2), jnp.int32(0), state.past, jnp.int64(0))
+    return Search(table, repeat(root, game.max_plies + 2), jnp.int32(0), state.past, jnp.int32(0))
 
 
 @functools.partial(jax.jit, donate_argnames="search")
-def advance(game: Game, search: Search, until_nodes: Array) -> tuple[Search, Array]:
-    """Goes on until the search is over or has visited so many nodes. Consumes `search`.
+def advance(game: Game, search: Search, most_nodes: Array) -> tuple[Search, Array]:
+    """Goes on until the search is over or has visited so many more nodes. Consumes `search`.
 
     Also returns the root's value, which once the search is over is exact inside the window, and a
     bound outside it.
@@ -69,9 +69,9 @@ def advance(game: Game, search: Search, until_nodes: Array) -> tuple[Search, Arr
         return lax.while_loop(is_top_settled, lambda search: _pop(game, search), search)
 
     search = lax.while_loop(
-        lambda search: (search.level >= 0) & (search.nodes < until_nodes),
+        lambda search: (search.level >= 0) & (search.nodes < most_nodes),
         lambda search: pop_settled(_push(game, search)),
-        pop_settled(search),
+        pop_settled(search._replace(nodes=jnp.int32(0))),
     )
     return search, search.stack.best[0]
 

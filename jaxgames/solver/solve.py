@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxgames.agents.base import Agent
-from jaxgames.base.errors import UsageError
+from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.core.game import Game
@@ -27,10 +27,6 @@ class Solution:
     score: float | None  # the margin, in a game that has one
     best_moves: list[str]  # every move that achieves it
     nodes: int
-
-
-class NodeLimitError(RuntimeError):
-    """The solver reached its node limit, and so has no answer."""
 
 
 class _Limit(Frozen):
@@ -86,7 +82,7 @@ def accuracy(
 
 class _Solver:
     def __init__(self, game: Game, like: State, max_nodes: int | None, report: Report) -> None:
-        self._game, self._table = game, table.blank(game, like)
+        self._game, self._table = game, table.empty(game, like)
         self._limit = math.inf if max_nodes is None else max_nodes
         self._report, self._stage = report, ""
         self.nodes = 0
@@ -121,11 +117,10 @@ class _Solver:
         if state.over:
             return float(search.final_score(self._game, state))
         running = search.begin(self._game, self._table, state, np.float32(alpha), np.float32(beta))
-        before = self.nodes
         while True:
-            until = min(self.nodes + _NODES_BETWEEN_REPORTS, self._limit) - before
-            running, value = search.advance(self._game, running, np.int64(until))
-            self._table, self.nodes = running.table, before + int(running.nodes)
+            most = min(_NODES_BETWEEN_REPORTS, self._limit - self.nodes)
+            running, value = search.advance(self._game, running, np.int32(most))
+            self._table, self.nodes = running.table, self.nodes + int(running.nodes)
             self._report(0, f"{self.nodes:,} nodes, {self._stage}")
             if running.level < 0:
                 return float(value)

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.core.bitboard import digest
 from jaxgames.core.game import Game
+from jaxgames.core.hashing import digest
 from jaxgames.core.state import State
+from jaxgames.core.words import unsigned, word
 
 _LARGEST = 2**22  # entries
 # Positions with different numbers of stones use different parts of the table, so that the few
@@ -23,38 +25,45 @@ class Entry(NamedTuple):
     action: Array  # int32: the best move so far, or -1
 
 
-def blank(game: Game, state: State) -> Array:
-    """uint64[entries, words]: the entry's three fields in two words, and then the position."""
+def empty(game: Game, state: State) -> Array:
+    """Unsigned [entries, words]: an entry's three fields in 16 bytes, and then the position."""
     entries = min(_LARGEST, _PARTS * 3**game.num_points)
-    return jnp.zeros((entries, 2 + len(_words(game, state))), jnp.uint64)
+    row = jax.eval_shape(
+        _row, Entry(jnp.float32(0), jnp.float32(0), jnp.int32(0)), _words(game, state)
+    )
+    return jnp.zeros((entries, len(row)), row.dtype)
 
 
 def look_up(table: Array, game: Game, state: State) -> Entry:
     """The position's entry, or one that says nothing."""
-    slot, identity = _locate(table, game, state)
-    row = table[slot]
-    is_found = (row[1] != 0) & jnp.all(row[2:] == identity)
-    lower, upper = lax.bitcast_convert_type(row[0], jnp.float32)
+    words = _words(game, state)
+    fields, identity = jnp.split(table[_slot(table, state, words)], [-len(words) % table.shape[1]])
+    lower, upper, action, is_used = lax.bitcast_convert_type(fields, jnp.int32).ravel()
+    is_found = (is_used != 0) & jnp.all(identity == jnp.stack(words))
     return Entry(
-        lower=jnp.where(is_found, lower, -jnp.inf),
-        upper=jnp.where(is_found, upper, jnp.inf),
-        action=jnp.where(is_found, row[1].astype(jnp.int32) - 2, -1),
+        lower=jnp.where(is_found, lax.bitcast_convert_type(lower, jnp.float32), -jnp.inf),
+        upper=jnp.where(is_found, lax.bitcast_convert_type(upper, jnp.float32), jnp.inf),
+        action=jnp.where(is_found, action, -1),
     )
 
 
 def store(table: Array, game: Game, state: State, entry: Entry) -> Array:
     """Writes over whatever the slot held."""
-    slot, identity = _locate(table, game, state)
-    bounds = lax.bitcast_convert_type(jnp.stack([entry.lower, entry.upper]), jnp.uint64)
-    row = jnp.concatenate([jnp.stack([bounds, (entry.action + 2).astype(jnp.uint64)]), identity])
-    return lax.dynamic_update_index_in_dim(table, row, slot, axis=0)
-
-
-def _locate(table: Array, game: Game, state: State) -> tuple[Array, Array]:
     words = _words(game, state)
+    return lax.dynamic_update_index_in_dim(table, _row(entry, words), _slot(table, state, words), 0)
+
+
+def _row(entry: Entry, words: list[Array]) -> Array:
+    bounds = (lax.bitcast_convert_type(bound, jnp.int32) for bound in (entry.lower, entry.upper))
+    fields = jnp.stack([*bounds, entry.action, jnp.int32(1)])
+    fields = fields.reshape(2, 2) if words[0].itemsize == 8 else fields
+    return jnp.concatenate([lax.bitcast_convert_type(fields, words[0].dtype), jnp.stack(words)])
+
+
+def _slot(table: Array, state: State, words: list[Array]) -> Array:
     per_part = len(table) // _PARTS
-    slot = state.empty.count() % _PARTS * per_part + (digest(words) % per_part).astype(jnp.int32)
-    return slot, jnp.stack(words)
+    place = unsigned(digest([word(each) for each in words])) % per_part
+    return state.empty.count() % _PARTS * per_part + place.astype(jnp.int32)
 
 
 def _words(game: Game, state: State) -> list[Array]:
@@ -62,5 +71,7 @@ def _words(game: Game, state: State) -> list[Array]:
         is_real = jnp.issubdtype(leaf.dtype, jnp.floating)
         return lax.bitcast_convert_type(leaf, f"uint{8 * leaf.itemsize}") if is_real else leaf
 
-    leaves = (as_integers(jnp.ravel(leaf)).astype(jnp.uint64) for leaf in game.identity(state))
-    return [word for leaf in leaves for word in leaf]
+    leaves = (
+        unsigned(as_integers(jnp.ravel(leaf))) for leaf in jax.tree.leaves(game.identity(state))
+    )
+    return [each for leaf in leaves for each in leaf]

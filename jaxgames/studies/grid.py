@@ -2,36 +2,15 @@
 
 import itertools
 import math
-import re
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.specs import Text, split_pairs
 from jaxgames.runs.config import dotted
 
 _MOST_CELLS = 10_000
-
-
-def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
-    """Reads `key=a,b,c` and `key=["a,b", "c"]`."""
-    grid: dict[str, list[Any]] = {}
-    for key, text in split_pairs(words, "KEY=A,B,...").items():
-        if text.startswith("["):
-            try:
-                grid[key] = tomllib.loads(f"values = {text}")["values"]
-            except tomllib.TOMLDecodeError:
-                raise UsageError(
-                    f'the values of {key} are no TOML array; write it as \'{key}=["a,b", "c"]\''
-                ) from None
-        elif re.search(r":[^,]*=.*,[^:,]*=", text):
-            raise UsageError(f"a value with commas goes in a TOML array: '{key}=[\"{text}\"]'")
-        else:
-            grid[key] = [Text(value.strip()) for value in text.split(",")]
-    return grid
 
 
 def expand(grid: Mapping[str, Any]) -> list[dict[str, Any]]:

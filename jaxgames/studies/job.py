@@ -14,7 +14,6 @@ import submitit
 from jaxgames.arena.cached import kept_match, signature
 from jaxgames.arena.players import Player, agent
 from jaxgames.base.cache import use_compilation_cache
-from jaxgames.base.devices import ONE_DEVICE, Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, write_atomically
 from jaxgames.base.memory import release_programs_if_crowded
@@ -50,7 +49,9 @@ class Job:
         """The cell keeps the name that an earlier grid, with other keys, may have given it."""
         earlier = (path.name for path in sorted(sweep.glob(f"*/*-{cell.identity}")))
         name = next(earlier, f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}")
-        matches = [f"matches/{name}/{signature(rival, cell.terms)}" for rival in opponents.values()]
+        matches = [
+            f"matches/{name}/{signature(opponent, cell.terms)}" for opponent in opponents.values()
+        ]
         return cls(sweep, name, cell, opponents, matches)
 
     @property
@@ -87,7 +88,6 @@ class Job:
         self,
         should_stop: Callable[[], bool] = lambda: False,
         tell: Callable[[str], None] = lambda remark: None,
-        devices: Devices = ONE_DEVICE,
     ) -> str | None:
         """Returns why it failed, if it did."""
 
@@ -100,7 +100,7 @@ class Job:
         try:
             name, player = self.cell.label, self.cell.player
             if self.cell.config and self.run:
-                player = self._train(self.cell.config, devices, should_stop, tell)
+                player = self._train(self.cell.config, should_stop, tell)
                 name = player_name(self.sweep, self.run)
             assert player is not None
             played = matches_of(self.sweep, self.entry())
@@ -127,7 +127,7 @@ class Job:
         """As a job of a cluster, with all the devices that it was given."""
         use_compilation_cache()
         with progress_bar(self.cell.label, None) as report:
-            return self.work(tell=lambda remark: report(0, remark), devices=Devices.all())
+            return self.work(tell=lambda remark: report(0, remark))
 
     def checkpoint(self) -> Any:
         """What submitit queues again when the job is pre-empted or out of time: the same."""
@@ -136,17 +136,16 @@ class Job:
     def _train(
         self,
         config: Config,
-        devices: Devices,
         should_stop: Callable[[], bool],
         tell: Callable[[str], None],
     ) -> Player:
-        setup, folder = PreparedRun(config, devices, progress=False), self.sweep / str(self.run)
+        prepared, folder = PreparedRun(config, progress=False), self.sweep / str(self.run)
         with contextlib.ExitStack() as held:
-            writer = RunWriter(setup, folder, held)
-            model = iterate(setup, writer, should_stop, lambda done, remark: tell(remark))
+            writer = RunWriter(prepared, folder, held)
+            model = iterate(prepared, writer, should_stop, lambda done, remark: tell(remark))
             if should_stop():
                 raise StoppedError
             with _DRAWING:
-                plot_run(setup, folder, writer.rows, None)
+                plot_run(prepared, folder, writer.rows, None)
         player: Player = agent(config.plan.evaluation.agent, model=model)
         return player

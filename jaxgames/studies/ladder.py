@@ -17,7 +17,8 @@ from jaxgames.base.errors import DamagedError
 from jaxgames.base.progress import progress_bar
 from jaxgames.core.game import Game
 from jaxgames.models.loading import load, snapshots_of
-from jaxgames.runs.folder import saved_config
+from jaxgames.runs.config import make_game
+from jaxgames.runs.folder import saved_values
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.studies.standings import COSTS, NO_RATING, rating
 from jaxgames.studies.table import Row
@@ -43,21 +44,21 @@ class Ladder(NamedTuple):
 
 def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
     """Up to `most` snapshots, evenly spread from the first to the last."""
-    config = saved_config(run, trust)
+    values = saved_values(run, trust)
     rows = [dict.fromkeys(("iteration", *COSTS), 0), *read_metrics(run)]
     kept = np.array([iteration for iteration in snapshots_of(run) if iteration < len(rows)])
     wanted = np.linspace(kept[-1], kept[0], most) if len(kept) else kept
     rungs = []
     for iteration in sorted({int(kept[abs(kept - near).argmin()]) for near in wanted}):
         try:
-            model = load(f"{run}@{iteration}", network=config.own_network)
+            model = load(f"{run}@{iteration}", trust=trust)
         except DamagedError as error:
             warnings.warn(f"{error}; it is left out", stacklevel=2)
             continue
         cost = {name: round(rows[iteration][name], 3) for name in ("iteration", *COSTS)}
-        player = agent(config.plan.evaluation.agent, model=model)
+        player = agent(values["evaluation.agent"], model=model)
         rungs.append(Rung(f"{run.name}@{iteration}", player, cost))
-    return Ladder(config.game, rungs)
+    return Ladder(make_game(values["game"], {}), rungs)
 
 
 def rate_ladders(

@@ -14,6 +14,7 @@ from typing import Any
 import jax
 import submitit
 
+from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.runs.interrupts import deferred_interrupts, hangup_as_exit
 from jaxgames.studies.job import Job, StoppedError
@@ -67,7 +68,7 @@ def _run_here(jobs: list[Job], most: int | None, tell: Tell, done: Done) -> None
             raise StoppedError
         device = free.get()
         try:
-            with jax.default_device(device) if len(devices) > 1 else contextlib.nullcontext():
+            with one_device(device):
                 return job.work(is_interrupted, lambda remark: tell(f"{job.cell.label}: {remark}"))
         finally:
             free.put(device)

@@ -12,7 +12,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.plotting import save_picture
 from jaxgames.runs import folder as runs
-from jaxgames.runs.folder import saved_config
+from jaxgames.runs.folder import saved_values
 from jaxgames.studies import standings
 from jaxgames.studies.ladder import Ladder, rate_ladders, read_ladder
 from jaxgames.studies.page import html_page
@@ -92,7 +92,7 @@ def report(
 def _of_run(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
     if not asked.snapshots:
         raise UsageError("a run's report is of its snapshots, so snapshots should be 2 or more")
-    player = saved_config(asked.folder, asked.trust).plan.evaluation.agent
+    player = saved_values(asked.folder, asked.trust)["evaluation.agent"]
     ladder = read_ladder(asked.folder, asked.snapshots, asked.trust)
     if not ladder.rungs:
         raise UsageError(f"{asked.folder} holds no snapshot yet")

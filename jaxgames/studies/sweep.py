@@ -70,10 +70,10 @@ def sweep(
     check_folder(folder, MARKER, FORMAT, VERSION)
     use_compilation_cache()
     with progress_bar("sweep", None, progress) as report:
-        cells, rivals = design(config, expand(grid), opponents, games, report)
-    work = [Job.of(folder.absolute(), cell, rivals) for cell in cells]
+        cells, named = design(config, expand(grid), opponents, games, report)
+    work = [Job.of(folder.absolute(), cell, named) for cell in cells]
     entries = [job.entry() for job in work]
-    plan = {"format": FORMAT, "version": VERSION, "opponents": list(rivals), "cells": entries}
+    plan = {"format": FORMAT, "version": VERSION, "opponents": list(named), "cells": entries}
     if dry_run:
         return _result(folder, plan)
     with own_folder(folder, MARKER, FORMAT, VERSION):

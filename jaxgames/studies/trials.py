@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from jaxgames.arena.cached import signature
 from jaxgames.arena.match import MatchConfig, require_playable
 from jaxgames.arena.players import Player, agent, spec_of_agent
-from jaxgames.base.devices import ONE_DEVICE
+from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import Report
 from jaxgames.base.settings import build, changed_values, keys_of, values_of
@@ -196,7 +196,8 @@ def _untrained(cells: list[Trial]) -> Player:
 def _check(cell: Trial, opponents: list[Player]) -> None:
     player = cell.player
     if cell.config:
-        PreparedRun(cell.config, ONE_DEVICE, progress=False)
+        with one_device():
+            PreparedRun(cell.config, progress=False)
         player = agent(cell.config.plan.evaluation.agent, model=Uniform())
     assert player is not None
     require_playable(cell.game, [player, *opponents], cell.terms.games, cell.terms.opening_plies)

@@ -16,7 +16,7 @@ from jaxgames.base.frozen import repeat, select, take
 from jaxgames.core import symmetry
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
-from jaxgames.training.replay import Examples
+from jaxgames.training.targets import Examples
 from jaxgames.training.types import Recorded
 
 UNKNOWN = 2  # in place of an outcome
@@ -27,26 +27,34 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 @dataclasses.dataclass(frozen=True)
 class GameDataset:
-    """Positions are numbered through all the games, each by the move that was played in it."""
+    """Whole games, held as their moves. `split_games` makes them from records.
 
-    actions: np.ndarray  # int16[positions]
-    lengths: np.ndarray  # int32[games]
-    outcomes: np.ndarray  # int8[games]: for Black, or UNKNOWN
+    Positions are numbered through all the games, each by the move that was played in it.
+
+    Attributes:
+        actions: int16[positions].
+        lengths: int32[games].
+        outcomes: int8[games], for Black, or 2 where it is not known.
+    """
+
+    actions: np.ndarray
+    lengths: np.ndarray
+    outcomes: np.ndarray
 
     @classmethod
     def from_rows(cls, actions: np.ndarray, lengths: np.ndarray, outcomes: np.ndarray) -> Self:
-        """From a row of actions for each game, of which the first `lengths` count."""
+        """Packs `actions` [games, plies], of which the first `lengths` count, and `outcomes`."""
         is_played = np.arange(actions.shape[1]) < lengths[:, None]
         return cls(actions[is_played].astype(np.int16), lengths, outcomes.astype(np.int8))
 
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The game and the ply of each position."""
+        """Returns the game and the ply of each of the numbered `positions`."""
         ends = np.cumsum(self.lengths, dtype=np.int64)
         games = np.searchsorted(ends, positions, side="right")
         return games, positions - (ends - self.lengths)[games]
 
     def examples(self, game: Game, positions: np.ndarray) -> Examples:
-        """Those positions on the host, with the move that was played and the game's outcome."""
+        """Replays the numbered `positions` of `game`, with the move and the outcome as targets."""
         games, plies = self.locate(positions)
         states = self._replay(game, positions - plies, plies)
         outcomes = self.outcomes[games].astype(np.float32)
@@ -66,11 +74,11 @@ class GameDataset:
         # In order of ply, since a batch takes as long as its longest game.
         order, chunks = np.argsort(plies, kind="stable"), []
         for start in range(0, len(order), _CHUNK):
-            lanes = np.resize(order[start : start + _CHUNK], _CHUNK)
+            chosen = np.resize(order[start : start + _CHUNK], _CHUNK)
             script = self.actions.take(
-                firsts[lanes] + np.arange(game.max_plies)[:, None], mode="clip"
+                firsts[chosen] + np.arange(game.max_plies)[:, None], mode="clip"
             )
-            chunks.append(_play_scripts(game, script, plies[lanes].astype(np.int32)))
+            chunks.append(_play_scripts(game, script, plies[chosen].astype(np.int32)))
         states = jax.tree.map(lambda *parts: np.concatenate(parts), *jax.device_get(chunks))
         return take(states, np.argsort(order))
 
@@ -88,6 +96,14 @@ def split_games(game: Game, games: Iterable[Recorded], held_out: float) -> Split
     """Packs games, and drops those that repeat an earlier one or its mirror image.
 
     A hash of its moves decides a game's side, so it stays there whatever other games come with it.
+
+    Args:
+        game: The rules.
+        games: Each one's actions and Black's outcome, as `jaxgames.training_games` gives them.
+        held_out: The share to keep for measuring.
+
+    Returns:
+        The `GameDataset`s `training` and `held_out`, and the counts `duplicates` and `unusable`.
     """
     images = symmetry.permutations(game.symmetries, game.shape, game.num_actions).astype("<i2")
     sides = [tuple(array.array(code) for code in "hib") for _ in range(2)]

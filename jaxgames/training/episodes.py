@@ -27,7 +27,7 @@ class Episodes(NamedTuple):
     outcomes: np.ndarray  # int8[games]: for Black
 
     @classmethod
-    def blank(cls, games: int, plies: int) -> "Episodes":
+    def empty(cls, games: int, plies: int) -> "Episodes":
         """Room for games, all of no moves so far."""
         shapes = ((games, plies), jnp.int16), (games, jnp.int32), (games, jnp.int8)
         return cls(*(jnp.zeros(*shape) for shape in shapes))  # type: ignore[arg-type]
@@ -64,9 +64,9 @@ def play_episodes(
         going = going[np.argsort(plies[going], kind="stable")]  # so that all end about together
         movers = schedule[going, plies[going]]
         mover = int(np.bincount(movers).argmax())
-        lanes = np.resize(going[movers == mover][:width], width).astype(np.uint32)
-        states, actions[lanes, plies[lanes]] = _move(game, agents[mover], key, states, lanes)
-        plies[lanes] += 1
+        chosen = np.resize(going[movers == mover][:width], width).astype(np.uint32)
+        states, actions[chosen, plies[chosen]] = _move(game, agents[mover], key, states, chosen)
+        plies[chosen] += 1
     return Episodes(actions, plies, np.asarray(_outcomes(game, states)).astype(np.int8))
 
 
@@ -76,12 +76,14 @@ def _start(game: Game, count: int) -> State:
 
 
 @functools.partial(jax.jit, donate_argnames="states")
-def _move(game: Game, agent: Agent, key: Array, states: State, lanes: Array) -> tuple[State, Array]:
-    before = take(states, lanes)
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, lanes)
+def _move(
+    game: Game, agent: Agent, key: Array, states: State, chosen: Array
+) -> tuple[State, Array]:
+    before = take(states, chosen)
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, chosen)
     decision, _ = agent.act(game, jax.vmap(jax.random.fold_in)(keys, before.ply), before)
     after = jax.vmap(game.step)(before, decision.action)
-    return jax.tree.map(lambda old, new: old.at[lanes].set(new), states, after), decision.action
+    return jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after), decision.action
 
 
 @jax.jit

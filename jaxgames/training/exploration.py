@@ -21,7 +21,7 @@ from jaxgames.training.selfplay import EpisodeStats
 
 
 class TDTarget(NamedTuple):
-    """What one move in each lane teaches."""
+    """What one move in each game teaches."""
 
     states: State  # left by the learner's move before
     target: Array  # for Black: the value of this move
@@ -41,17 +41,17 @@ class Exploration(Frozen):
         agent: Agent,
         opponent: Agent | None,
         keys: Array,
-        bouts: OpponentPlayState,
+        games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, TDTarget, EpisodeStats]:
-        """One move in each lane, the agent's or a random one, and the reply."""
-        states = bouts.states
+        """One move in each game, the agent's or a random one, and the reply."""
+        states = games.states
         decision, _ = agent.act(game, fold(keys, 0), states)
         random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
         explores = jax.vmap(jax.random.bernoulli, (0, None))(fold(keys, 1), self.rate)
         actions = jnp.where(explores, random, decision.action)
         is_greedy = (actions == decision.action) | states.over
         starts = repeat(game.init(), play.games)
-        after, stats = play.advance(game, opponent, fold(keys, 3), bouts, actions, starts)
+        after, stats = play.advance(game, opponent, fold(keys, 3), games, actions, starts)
 
         target = for_mover(states, decision.value)
         if self.learn:
@@ -59,15 +59,15 @@ class Exploration(Frozen):
             target = jnp.where(is_greedy, target, for_mover(after.left, reached))
         return (
             after,
-            TDTarget(bouts.left, target, ~bouts.left.over & (is_greedy | self.learn)),
+            TDTarget(games.left, target, ~games.left.over & (is_greedy | self.learn)),
             stats,
         )
 
 
-def lambda_returns(backups: TDTarget, trace: float) -> Array:
-    """TD(lambda)'s targets for backups [T, B], in its forward view.
+def lambda_returns(steps: TDTarget, trace: float) -> Array:
+    """TD(lambda)'s targets for steps [T, B], in its forward view.
 
-    A return stops at the end of the T moves, and before a backup that is not learnt, as between
+    A return stops at the end of the T moves, and before a step that is not learnt, as between
     two games.
     """
 
@@ -76,6 +76,6 @@ def lambda_returns(backups: TDTarget, trace: float) -> Array:
         mixed = target + trace * goes_on * (later_return - target)
         return (mixed, is_learnt), mixed
 
-    steps = backups.target, backups.is_learnt
-    beyond = jnp.zeros_like(backups.target[0]), jnp.zeros_like(backups.is_learnt[0])
-    return lax.scan(earlier, beyond, steps, reverse=True)[1]
+    inputs = steps.target, steps.is_learnt
+    beyond = jnp.zeros_like(steps.target[0]), jnp.zeros_like(steps.is_learnt[0])
+    return lax.scan(earlier, beyond, inputs, reverse=True)[1]

@@ -1,4 +1,4 @@
-"""Games in which a learner meets itself or an agent. A lane whose game ends starts the next."""
+"""Games in which a learner meets itself or an agent. When one ends, the next starts."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -28,10 +28,10 @@ class OpponentPlayState(NamedTuple):
 
 
 class OpponentPlay(Frozen):
-    """The `[play]` section. Against an agent, the learner is Black in the even lanes."""
+    """The `[play]` section. Against an agent, the learner is Black in the batch's even places."""
 
-    games: Count = 1024  # lanes, played at once
-    moves: Count = 32  # by the learner in each lane, in each iteration
+    games: Count = 1024  # played at once
+    moves: Count = 32  # by the learner in each game, in each iteration
     opponent: str = _SELF
     later_opponent: str = ""  # takes over from iteration `later_from`
     later_from: Count = 1
@@ -48,36 +48,36 @@ class OpponentPlay(Frozen):
         return self.replace(opponents=tuple(find_agent(spec) for spec in specs if spec != _SELF))
 
     def adapt(self, game: Game) -> Game:
-        """The game with what the opponents need. Refuses more lanes than would fit."""
+        """The game with what the opponents need. Refuses more games than would fit."""
         for opponent in self.opponents:
             game = opponent.adapt(game)
-        lanes = bytes_of(jax.eval_shape(self.init, game)) + 32 * self.games * game.num_actions
-        check_memory(4 * lanes, f"playing {self.games:,} games at once", "play.games")
+        size = bytes_of(jax.eval_shape(self.init, game)) + 32 * self.games * game.num_actions
+        check_memory(4 * size, f"playing {self.games:,} games at once", "play.games")
         return game
 
     @jax.jit
     def init(self, game: Game) -> OpponentPlayState:
-        """Every lane between two games, so that the first `advance` starts them."""
+        """Games that are over, so that the first `advance` starts new ones."""
         waiting = repeat(game.init().replace(over=jnp.bool(True)), self.games)
         return OpponentPlayState(waiting, waiting.replace(past=None), jnp.int32(1))
 
-    def current_opponent(self, bouts: OpponentPlayState) -> Agent | None:
+    def current_opponent(self, games: OpponentPlayState) -> Agent | None:
         """The opponent in the coming iteration, or None in self-play. Runs on the host."""
         if not self.opponents:
             return None
-        return self.opponents[0] if bouts.iteration < self.later_from else self.opponents[-1]
+        return self.opponents[0] if games.iteration < self.later_from else self.opponents[-1]
 
     def advance(
         self,
         game: Game,
         opponent: Agent | None,
         keys: Array,
-        bouts: OpponentPlayState,
+        games: OpponentPlayState,
         actions: Array,
         starts: State,
     ) -> tuple[OpponentPlayState, EpisodeStats]:
-        """The learner's move in each lane, or the next game from `starts`, and then the reply."""
-        left = jax.vmap(game.step)(bouts.states, actions)
+        """The learner's move in each game, or the next game from `starts`, and then the reply."""
+        left = jax.vmap(game.step)(games.states, actions)
         states = select(left.over, starts, left)
         if opponent is not None:
             is_due = states.turn != np.arange(self.games) % 2
@@ -87,10 +87,10 @@ class OpponentPlay(Frozen):
         stats = EpisodeStats(
             has_ended, left.ply * has_ended, jax.vmap(game.outcome)(left) * has_ended
         )
-        return OpponentPlayState(states, jax.vmap(game.without_past)(left), bouts.iteration), stats
+        return OpponentPlayState(states, jax.vmap(game.without_past)(left), games.iteration), stats
 
     def metrics(self, stats: EpisodeStats) -> Metrics:
-        """What a stats [..., B] shows."""
+        """From `stats` [..., B]."""
         metrics = stats.metrics() | {"positions": self.games * self.moves}
         if self.opponents:
             own = np.asarray(stats.outcomes) * (1 - 2 * (np.arange(self.games) % 2))

@@ -1,85 +1,129 @@
-"""The replay buffer: a ring of packed positions for each lane of self-play.
+"""The replay buffer: a ring on the device, in which the newest examples replace the oldest."""
 
-A position is written when it is played, and labelled when its game ends, in whichever iteration
-that is. Until then it teaches the policy and gives no value target.
-"""
-
+import functools
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxgames.base.frozen import Frozen, repeat, select, take
-from jaxgames.core.state import State, for_mover
-
-
-class Examples(Frozen):
-    """Positions with their targets, under any leading axes."""
-
-    states: State
-    policy: Any  # [..., A], or None where only values are learnt
-    value: Array  # for the mover
-    has_value: Array  # bool
-    final_board: Any = None  # Black's and White's stones when the game ended, if they are kept
+from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen, take
+from jaxgames.core.state import State
 
 
 class Replay(Frozen):
-    """Every lane plays one move at a time, so all rings share one cursor."""
+    """Holds any pytree of examples. It is immutable, so `add` returns a new buffer.
 
-    rows: Examples  # [B, capacity]
-    written: Array  # int64: moves that each lane has made
+    Examples from self-play have two leading axes, [T, B]. Each of the B games then has a ring of
+    its own, on the device that plays it. Examples with one leading axis share a single ring.
+
+    Attributes:
+        rows: The examples, as [rings, length, ...].
+        written: How many each ring has been given.
+        batch_axes: The leading axes of what `add` takes: 1 or 2.
+
+    Example:
+        ```python
+        replay = Replay.like(examples, capacity=65536).add(examples)
+        sample = replay.sample(key, 256)
+        ```
+    """
+
+    rows: Any
+    written: Array
+    batch_axes: int = 2
 
     @classmethod
-    def blank(cls, row: Examples, lanes: int, capacity: int) -> Self:
-        """Rings with room for `capacity` examples like `row` in each lane."""
-        return cls(rows=repeat(row, lanes, capacity), written=jnp.int64(0))
+    def like(cls, examples: Any, capacity: int, *, batch_axes: int | None = None) -> Self:
+        """Creates an empty buffer.
+
+        Args:
+            examples: A pytree of arrays, of which only the shapes and dtypes matter.
+            capacity: The examples to keep in all, rounded down to a multiple of B.
+            batch_axes: 2 for [T, B, ...], or 1 for [N, ...]. By default, as many as the positions
+                among the examples have, or 1 if there are none.
+        """
+        nodes = jax.tree.leaves(examples, is_leaf=lambda node: isinstance(node, State))
+        axes = batch_axes or next((x.turn.ndim for x in nodes if isinstance(x, State)), 1)
+        leading = {leaf.shape[:axes] for leaf in jax.tree.leaves(examples)}
+        if axes not in (1, 2) or [len(shape) for shape in leading] != [axes]:
+            raise UsageError(
+                f"examples should share one or two leading axes, not {sorted(leading)}"
+            )
+        rings = leading.pop()[1] if axes == 2 else 1
+        if capacity < rings:
+            raise UsageError(f"capacity should be at least {rings}, not {capacity}")
+        row = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[axes:], x.dtype), examples)
+
+        def empty() -> Any:
+            shape = rings, capacity // rings
+            rows = jax.tree.map(lambda x: jnp.zeros(shape + x.shape, x.dtype), row)
+            return Devices.sharing(rings).split(
+                cls(rows=rows, written=jnp.int32(0), batch_axes=axes)
+            )
+
+        return jax.jit(empty)()
 
     @property
-    def capacity(self) -> int:
-        """The positions that a lane holds."""
-        return self.rows.value.shape[1]
+    def length(self) -> int:
+        """The examples that one ring holds."""
+        return jax.tree.leaves(self.rows)[0].shape[1]
 
-    def add(self, states: State, policy: Array) -> Self:
-        """Writes one unlabelled position in each lane, over the oldest."""
-        blank = jax.tree.map(jnp.zeros_like, take(self.rows, (slice(None), 0)))
-        new = blank.replace(states=states.replace(past=None), policy=policy)
+    @property
+    def size(self) -> Array:
+        """The examples that it holds at present."""
+        return self._rings * jnp.minimum(self.written, self.length)
 
-        def write(ring: Array, values: Array) -> Array:
-            cursor = self.written % self.capacity
-            return lax.dynamic_update_index_in_dim(ring, values.astype(ring.dtype), cursor, axis=1)
+    @functools.partial(jax.jit, static_argnames="replacing")
+    def add(self, examples: Any, replacing: int = 0) -> Self:
+        """Returns the buffer with some examples written over its oldest.
 
-        return self.replace(rows=jax.tree.map(write, self.rows, new), written=self.written + 1)
+        Args:
+            examples: Shaped as those that it was made like, apart from their first axis.
+            replacing: How many of their first rows are the buffer's newest over again, with
+                better targets. Any of those that it never had are dropped.
+        """
+        if jax.tree.flatten(examples)[1:] != jax.tree.flatten(self.rows)[1:]:
+            raise UsageError("these examples have other fields than the buffer was made for")
+        count = len(jax.tree.leaves(examples)[0])
+        first = max(0, count - self.length)
+        times = self.written - replacing + jnp.arange(first, count, dtype=jnp.int32)
+        places = jnp.where(times < 0, self.length, times % self.length)
 
-    def label(self, states: State, outcomes: Array) -> Self:
-        """In each lane whose game is over, gives its end to the positions that were waiting."""
-        rows = self.rows
-        is_due = states.over[:, None] & ~rows.has_value & (jnp.arange(self.capacity) < self.written)
-        value = for_mover(rows.states, outcomes.astype(jnp.int8)[:, None])
-        rows = rows.replace(
-            value=jnp.where(is_due, value, rows.value), has_value=rows.has_value | is_due
-        )
-        if rows.final_board is not None:
-            final = take(states.by_colour(), (slice(None), None))
-            rows = rows.replace(final_board=select(is_due, final, rows.final_board))
-        return self.replace(rows=rows)
+        def write(ring: Array, new: Array) -> Array:
+            by_ring = jnp.swapaxes(new, 0, 1) if self.batch_axes == 2 else new[None]
+            if by_ring.shape != (len(ring), count, *ring.shape[2:]):
+                wanted = (count, len(ring))[: self.batch_axes] + ring.shape[2:]
+                raise UsageError(f"the buffer expects an array of shape {wanted}, not {new.shape}")
+            return ring.at[:, places].set(by_ring[:, first:].astype(ring.dtype), mode="drop")
 
-    def sample(self, key: Array, count: int) -> Examples:
-        """Uniformly random examples, with float32 targets."""
-        lane_key, row_key = jax.random.split(key)
-        filled = jnp.minimum(self.written, self.capacity)
-        lane = jax.random.randint(lane_key, (count,), 0, len(self.rows.value), jnp.int32)
-        return self._read(lane, jax.random.randint(row_key, (count,), 0, filled, jnp.int32))
+        rows = jax.tree.map(write, self.rows, examples)
+        devices = Devices.of(self.rows) if self.batch_axes == 2 else Devices()
+        return devices.split(self.replace(rows=rows, written=self.written + count - replacing))
 
-    def newest(self, numbers: Array) -> Examples:
-        """Examples by number, counted through each lane's newest, and then on back in time."""
-        age, lane = divmod(numbers, len(self.rows.value))
-        return self._read(lane, (self.written - 1 - age) % self.capacity)
+    @functools.partial(jax.jit, static_argnames="count")
+    def sample(self, key: Array, count: int) -> Any:
+        """Draws examples uniformly, with replacement.
 
-    def _read(self, lanes: Array, places: Array) -> Examples:
-        examples = take(self.rows, (lanes, places))
-        policy = examples.policy.astype(jnp.float32)
-        return examples.replace(
-            policy=policy / jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6),
-            value=examples.value.astype(jnp.float32),
-        )
+        Args:
+            key: One random key.
+            count: How many.
+
+        Returns:
+            The pytree, with the one leading axis [count].
+        """
+        ring_key, row_key = jax.random.split(key)
+        filled = jnp.minimum(self.written, self.length)
+        ring = jax.random.randint(ring_key, (count,), 0, self._rings, jnp.int32)
+        return take(self.rows, (ring, jax.random.randint(row_key, (count,), 0, filled, jnp.int32)))
+
+    def newest(self, numbers: Array) -> Any:
+        """Takes examples by their `numbers`: 0 to B - 1 are the last move's, and so on backwards."""
+        age, ring = divmod(numbers, self._rings)
+        return take(self.rows, (ring, (self.written - 1 - age) % self.length))
+
+    @property
+    def _rings(self) -> int:
+        return len(jax.tree.leaves(self.rows)[0])

@@ -1,41 +1,72 @@
-"""Self-play on the device. A lane whose game ends starts the next at once."""
+"""Self-play on the device. When a game ends, the next starts in its place at once."""
 
 import functools
-from typing import Any, NamedTuple
+import warnings
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxgames.agents.base import Agent
-from jaxgames.base.devices import ONE_DEVICE, Devices
-from jaxgames.base.frozen import Count, Frozen, NonNegative, repeat, select
+from jaxgames.agents.base import Agent, checked_decision
+from jaxgames.base.devices import Devices
+from jaxgames.base.frozen import Frozen, repeat, select
 from jaxgames.base.hosts import on_host
-from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import fold, indexed_keys
-from jaxgames.core.state import State
-from jaxgames.training.replay import Examples, Replay
+from jaxgames.core.state import State, for_mover
 from jaxgames.training.types import Metrics
 
 
-class SelfPlayState(NamedTuple):
-    """The games in progress and their positions. It lasts from one iteration to the next."""
+class Trajectory(Frozen):
+    """T moves in each of B games. Values and rewards are for the side that makes the move.
 
-    states: State  # [B]
-    replay: Replay
+    Its states are packed, and lack only the history that superko needs.
+
+    Attributes:
+        states: [T, B] positions before each move.
+        action: int32[T, B].
+        policy: float32[T, B, A], the agent's: in a search, the improved policy.
+        value: float32[T, B], what the agent thought that the position was worth.
+        reward: float32[T, B]: +1, 0 or -1 if the move ends the game, and otherwise 0.
+        done: bool[T, B], whether it does. The next row then starts a new game.
+        next_states: [T, B] positions after each move, which where `done` are the final ones.
+    """
+
+    states: State
+    action: Array
+    policy: Array
+    value: Array
+    reward: Array
+    done: Array
+    next_states: State
+
+    @classmethod
+    def empty(cls, game: Game, moves: int, games: int) -> Self:
+        """Creates placeholders for so many `moves` in so many `games` of `game`, for their shapes."""
+        state, zero = game.init().replace(past=None), jnp.float32(0)
+        row = cls(
+            states=state,
+            action=jnp.int32(0),
+            policy=jnp.zeros(game.num_actions, jnp.float32),
+            value=zero,
+            reward=zero,
+            done=jnp.bool(False),
+            next_states=state,
+        )
+        return repeat(row, moves, games)
 
 
 class EpisodeStats(NamedTuple):
-    """Sums over the games that each lane finished, as [B]."""
+    """Of the games that have ended, as arrays to sum."""
 
     games: Array
     plies: Array
     outcomes: Array  # for Black
 
     def metrics(self) -> Metrics:
-        """Over all lanes. Runs on the host."""
+        """Runs on the host."""
         games, plies, outcomes = (np.sum(column).item() for column in on_host(self))
         return {
             "games": games,
@@ -44,69 +75,91 @@ class EpisodeStats(NamedTuple):
         }
 
 
-class SelfPlay(Frozen):
-    """The `[selfplay]` section."""
+def start(game: Game, games: int) -> State:
+    """Creates a batch of games at their start, spread over all devices.
 
-    games: Count = 256  # lanes, played at once
-    moves: Count = 32  # in each lane, in each iteration
-    replay: Count = 65_536  # positions kept; raised, if need be, to what `capacity` requires
-    one_pass: bool = False  # no replay: updates go through the iteration's own positions
-    final_board_weight: NonNegative | None = None  # of the loss on predicting the last stones
+    Under `jax.default_device`, or if the devices cannot share them evenly, they stay on one.
 
-    def capacity(self, game: Game) -> int:
-        """Positions in each lane: so many that none goes before an update sees its label."""
-        return max(self.replay // self.games, game.max_plies + self.moves)
+    Args:
+        game: The rules.
+        games: B, the number to play at once.
 
-    def check_memory(self, game: Game) -> None:
-        """Refuses a replay buffer that would not fit."""
-        lanes = jax.eval_shape(self.init, game)
-        check_memory(bytes_of(lanes), "the replay buffer", "selfplay.replay or selfplay.games")
+    Returns:
+        [B] positions.
+    """
+    if games % (count := Devices.current().count) and games > count:
+        warnings.warn(f"{count} devices cannot share {games} games, so one has all", stacklevel=2)
+    return _start(game, games, Devices.sharing(games))
 
-    @jax.jit
-    def init(self, game: Game, devices: Devices = ONE_DEVICE) -> SelfPlayState:
-        """Every lane at the start of a game, and nothing in the buffer."""
-        start = game.init()
-        row = Examples(
-            states=start.replace(past=None),
-            policy=jnp.zeros(game.num_actions, jnp.float16),
-            value=jnp.int8(0),
-            has_value=jnp.bool(False),
-            final_board=None if self.final_board_weight is None else start.by_colour(),
-        )
-        replay = Replay.blank(row, self.games, self.capacity(game))
-        return devices.split(SelfPlayState(repeat(start, self.games), replay))
 
-    @functools.partial(jax.jit, donate_argnames="lanes")
-    def play(
-        self,
-        game: Game,
-        agent: Agent,
-        key: Array,
-        lanes: SelfPlayState,
-        devices: Devices = ONE_DEVICE,
-    ) -> tuple[SelfPlayState, EpisodeStats]:
-        """One iteration's moves. Consumes `lanes`."""
-        keys = indexed_keys(key, self.games)
-        like = lanes, EpisodeStats(keys, keys, keys)
-        return devices.on_each(self._play_lanes, (game, agent), (keys, lanes), like)
+@functools.partial(jax.jit, static_argnames="moves")
+def self_play(
+    game: Game, agent: Agent, key: Array, states: State, moves: int
+) -> tuple[State, Trajectory]:
+    """Lets an agent play both sides for some moves in each game. A finished game starts again.
 
-    def _play_lanes(
-        self, shared: tuple[Game, Agent], own: tuple[Array, SelfPlayState]
-    ) -> tuple[SelfPlayState, EpisodeStats]:
-        (game, agent), (keys, lanes) = shared, own
+    Each game's random numbers depend only on the key and on its place in the batch, so the games
+    are the same on any number of devices.
+
+    Args:
+        game: The rules.
+        agent: Any agent. Give it noise, such as `gumbel_scale=1`, or all its games will be alike.
+        key: One random key.
+        states: [B] unfinished positions, from `start` or from the call before.
+        moves: T, the moves to make in each game.
+
+    Returns:
+        The [B] positions to go on from, and the [T, B] moves that were made.
+
+    Example:
+        ```python
+        agent = search.Gumbel(evaluator=model, simulations=16, gumbel_scale=1.0)
+        states, trajectory = self_play(game, agent, key, start(game, 256), moves=32)
+        ```
+    """
+
+    def play(shared: tuple[Game, Agent], own: tuple[Array, State]) -> tuple[State, Trajectory]:
+        (game, agent), (keys, states) = shared, own
         starts = repeat(game.init(), len(keys))
 
-        def move(
-            carry: tuple[SelfPlayState, Any], number: Array
-        ) -> tuple[tuple[SelfPlayState, Any], EpisodeStats]:
-            (states, replay), memory = carry
-            decision, memory = agent.act(game, fold(keys, number), states, memory)
+        def move(carry: tuple[State, Any], number: Array) -> tuple[tuple[State, Any], Trajectory]:
+            states, memory = carry
+            answer = agent.act(game, fold(keys, number), states, memory)
+            decision, memory = checked_decision(agent, game, states, answer)
             after = jax.vmap(game.step)(states, decision.action)
-            outcomes = jax.vmap(game.outcome)(after)
-            replay = replay.add(states, decision.policy).label(after, outcomes)
-            lanes = SelfPlayState(select(after.over, starts, after), replay)
-            return (lanes, memory), EpisodeStats(after.over, after.ply * after.over, outcomes)
+            step = Trajectory(
+                states=states.replace(past=None),
+                **decision._asdict(),
+                reward=for_mover(states, jax.vmap(game.outcome)(after)),
+                done=after.over,
+                next_states=after.replace(past=None),
+            )
+            return (select(after.over, starts, after), memory), step
 
-        start = lanes, agent.blank_memory(game, lanes.states)
-        (lanes, _), stats = lax.scan(move, start, jnp.arange(self.moves, dtype=jnp.uint32))
-        return lanes, EpisodeStats(*(column.sum(axis=0) for column in stats))
+        first = states, agent.blank_memory(game, states)
+        (states, _), trajectory = lax.scan(move, first, jnp.arange(moves, dtype=jnp.uint32))
+        return states, trajectory
+
+    keys = indexed_keys(key, len(states.turn))
+    return Devices.of(states).on_each(play, (game, agent), (keys, states), axes=(0, 1))
+
+
+def game_metrics(trajectory: Trajectory) -> Metrics:
+    """Sums up the games that ended in a `trajectory`, on the host.
+
+    Returns:
+        Their number as `games`; their mean `game_length` and `black_score`, or None if there were
+        none; and the moves that were made, as `positions`.
+    """
+    return _stats(trajectory).metrics() | {"positions": trajectory.done.size}
+
+
+@functools.partial(jax.jit, static_argnames="games")
+def _start(game: Game, games: int, devices: Devices) -> State:
+    return devices.split(repeat(game.init(), games))
+
+
+@jax.jit
+def _stats(trajectory: Trajectory) -> EpisodeStats:
+    outcomes = for_mover(trajectory.states, trajectory.reward)
+    return EpisodeStats(trajectory.done, trajectory.next_states.ply * trajectory.done, outcomes)

@@ -1,184 +1,183 @@
-"""The one gradient step: cross-entropy on the policy plus squared error on the value."""
+"""One gradient step, for any network, loss and optimiser."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
+from jax.custom_derivatives import SymbolicZero
+from jax.tree_util import Partial
 
-from jaxgames.base.devices import ONE_DEVICE, Devices
-from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative, Positive
-from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core import symmetry
-from jaxgames.core.game import Game
-from jaxgames.core.sampling import MASKED
-from jaxgames.core.state import for_mover
-from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.training.replay import Examples
+from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen
+from jaxgames.networks.model import Model
+from jaxgames.networks.outputs import Outputs
+from jaxgames.training.batch import Batch
+from jaxgames.training.losses import LossFn, policy_value_loss
+from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.types import Metrics
 
 
-class TrainState(NamedTuple):
-    """A network in training."""
+class TrainState(Frozen):
+    """A network in training: a pytree of all that a gradient step changes.
 
-    weights: Weights
-    moments: optax.OptState
+    Attributes:
+        model: The network as it stands, ready to play.
+        opt_state: The optimiser's state.
+        optimizer: The optimiser.
+    """
 
+    model: Model
+    opt_state: Any
+    optimizer: Any
 
-class Batch(NamedTuple):
-    """Examples, unpacked for a network."""
+    @classmethod
+    def create(cls, model: Model, optimizer: optax.GradientTransformation | Optimizer) -> Self:
+        """Creates the state before any update.
 
-    planes: Array  # [B, rows, columns, P]
-    legal: Array  # [B, A]
-    policy: Array  # [B, A]
-    value: Array  # [B]
-    has_value: Array  # [B]
-    final_board: Array | None = None  # [B, points]: 1 where the mover ends with a stone, -1 or 0
-
-
-class Optimizer(Frozen):
-    """The `[optimizer]` section. The rate warms up over one iteration, and then is a cosine."""
-
-    kind: Literal["adamw", "muon"] = "adamw"  # Muon for the convolutions, and AdamW for the rest
-    batch_size: Count = 256
-    updates: Count = 32  # in each iteration
-    learning_rate: Positive = 0.003
-    horizon: Count = 100  # iterations after which the rate holds at its final value
-    final_fraction: Fraction = 0.1  # of the learning rate
-    weight_decay: NonNegative = 0.01
-    max_gradient_norm: Positive = 1.0
-    value_weight: NonNegative = 1.0
-    symmetries: bool = True
-
-    def rate(self, update: Array) -> Array:
-        """The learning rate of an update, counted from 0."""
-        done = jnp.asarray(update, jnp.float32)
-        cosine = (1 + jnp.cos(jnp.pi * jnp.minimum(done / (self.horizon * self.updates), 1))) / 2
-        decay = self.final_fraction + (1 - self.final_fraction) * cosine
-        return self.learning_rate * jnp.minimum((done + 1) / self.updates, 1) * decay
-
-    def check_memory(self, game: Game, architecture: Architecture, section: str = "") -> None:
-        """Refuses an update that would not fit. `section` comes before the keys' names."""
-        weights = jax.eval_shape(architecture.init, game, jax.random.key(0))
-        # A lower bound: weights, gradients and two moments, and each layer's output at each point.
-        outputs = sum(leaf.shape[-1] for leaf in jax.tree.leaves(weights) if leaf.ndim == 4)
-        check_memory(
-            4 * bytes_of(weights) + 4 * outputs * game.num_points * self.batch_size,
-            "an update",
-            f"{section}optimizer.batch_size, or the network's channels or blocks",
-        )
-
-    @jax.jit
-    def init(self, weights: Weights) -> TrainState:
-        """The optimiser's state before any update."""
-        return TrainState(weights, self._rule().init(weights))
-
-    def unpack(
-        self,
-        game: Game,
-        architecture: Architecture,
-        key: Array,
-        examples: Examples,
-        sensible: bool = False,
-    ) -> Batch:
-        """Planes and targets, each example under a random symmetry of the game."""
-        symmetries = game.symmetries if self.symmetries else ()
-        table = jnp.asarray(symmetry.permutations(symmetries, game.shape, game.num_actions))
-        orders = table[jax.random.randint(key, examples.value.shape, 0, len(table), jnp.int32)]
-
-        def one(example: Examples, order: Array) -> Batch:
-            planes = symmetry.permute_planes(architecture.planes(game, example.states), order)
-            legal = (game.candidates if sensible else game.legal)(example.states)[order]
-            batch = Batch(planes, legal, example.policy[order], example.value, example.has_value)
-            if example.final_board is None:
-                return batch
-            black, white = (stones.to_grid().astype(jnp.float32) for stones in example.final_board)
-            final = for_mover(example.states, black - white).ravel()[order[: game.num_points]]
-            return batch._replace(final_board=final)
-
-        return jax.vmap(one)(examples, orders)
-
-    def update(
-        self,
-        game: Game,
-        architecture: Architecture,
-        fit: TrainState,
-        batch: Batch,
-        devices: Devices = ONE_DEVICE,
-        board_weight: float | None = None,
-    ) -> tuple[TrainState, dict[str, Array]]:
-        """One step, and the losses before it.
-
-        The loss is that of the whole batch, so among several devices XLA sums the gradients.
+        Args:
+            model: From `networks.build` or `jaxgames.load`.
+            optimizer: Any optax optimiser, or an `Optimizer`.
         """
-        batch = devices.split(batch)
-        pieces = _parts(batch.planes) if devices.count == 1 else [batch.planes]
+        if not isinstance(model, Model):
+            raise UsageError(f"expected a Model, from networks.build, not {type(model).__name__}")
+        if isinstance(optimizer, optax.GradientTransformation):
+            optimizer = jax.tree.map(Partial, optax.with_extra_args_support(optimizer))  # no leaves
+        elif not isinstance(optimizer, Optimizer):
+            raise UsageError(f"expected an optimiser such as optax.adam(1e-3), not {optimizer!r}")
+        opt_state, leaves = _initial(optimizer, model.weights)
+        return cls(model=model, opt_state=opt_state, optimizer=leaves)
 
-        def loss(weights: Weights) -> tuple[Array, dict[str, Array]]:
-            parts = [architecture.outputs(game, weights, planes) for planes in pieces]
-            logits, value, *board = map(jnp.concatenate, zip(*parts, strict=True))
-            losses = self._losses(batch, logits, value)
-            if board and board_weight is not None:
-                losses["board_loss"] = _board_loss(batch, *board)
-                losses["loss"] += board_weight * losses["board_loss"]
-            return losses["loss"], losses
-
-        gradients, losses = jax.grad(loss, has_aux=True)(fit.weights)
-        changes, moments = self._rule().update(gradients, fit.moments, fit.weights)
-        return devices.copy(
-            (TrainState(optax.apply_updates(fit.weights, changes), moments), losses)
-        )
-
-    def _losses(self, batch: Batch, logits: Array, value: Array) -> dict[str, Array]:
-        log_policy = jax.nn.log_softmax(jnp.where(batch.legal, logits, MASKED / 2)) * batch.legal
-        policy_loss = -(batch.policy * log_policy).sum(axis=1).mean()
-        labelled = batch.has_value.astype(jnp.float32)
-        value_loss = (labelled * (value - batch.value) ** 2).sum() / jnp.maximum(labelled.sum(), 1)
-        return {
-            "loss": policy_loss + self.value_weight * value_loss,
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "labelled": labelled.mean(),
-            "entropy": -(jnp.exp(log_policy) * log_policy).sum(axis=1).mean(),
-        }
-
-    def _rule(self) -> optax.GradientTransformation:
-        def is_kernel(weights: Weights) -> Weights:
-            return jax.tree.map(lambda leaf: leaf.ndim > 1, weights)
-
-        def labels(weights: Weights) -> Weights:
-            return jax.tree.map(lambda leaf: "muon" if leaf.ndim == 4 else "adamw", weights)
-
-        rule = optax.adamw(self.rate, b2=0.99, weight_decay=self.weight_decay, mask=is_kernel)
-        if self.kind == "muon":
-            muon = optax.contrib.muon(
-                self.rate,
-                weight_decay=self.weight_decay,
-                muon_weight_dimension_numbers=optax.contrib.MuonDimensionNumbers((0, 1, 2), 3),
-                consistent_rms=0.2,  # steps as long as AdamW's, so that one rate serves both
-            )
-            rule = optax.partition({"muon": muon, "adamw": rule}, labels)
-        return optax.chain(optax.clip_by_global_norm(self.max_gradient_norm), rule)
+    @property
+    def params(self) -> Any:
+        """The model's weights."""
+        return self.model.weights
 
 
-def mean_losses(history: list[dict[str, Array]]) -> Metrics:
-    """The metrics of an iteration, from the losses of its updates."""
+def gradient_step(
+    state: TrainState, key: Array, batch: Batch, loss: LossFn = policy_value_loss
+) -> tuple[TrainState, dict[str, Array]]:
+    """Takes one step of the optimiser, with the network in training mode.
+
+    Call it from Python: on the CPU, a convolution's gradient is far slower inside `lax.scan`.
+
+    Args:
+        state: The network and its optimiser.
+        key: One random key, for dropout.
+        batch: From `make_batch`.
+        loss: A function from `(outputs, batch)` to the total and a dict of metrics. Each new
+            function is compiled anew, so define it once, outside your loop.
+
+    Returns:
+        The new state, and the metrics before the step, with the total as `loss`.
+
+    Raises:
+        UsageError: If the network has a further head that the loss does not train.
+    """
+    is_function = jax.tree_util.all_leaves([loss])
+    return _step(state, key, batch, Partial(loss) if is_function else loss)
+
+
+def mean_metrics(history: Sequence[Mapping[str, Array]]) -> Metrics:
+    """Averages a `history` of metrics from `gradient_step`, to plain numbers on the host.
+
+    `value_loss` becomes None if no example had a value target.
+    """
     history = jax.device_get(history)
     metrics: Metrics = {name: float(np.mean([row[name] for row in history])) for name in history[0]}
-    if not metrics.pop("labelled"):
-        metrics["value_loss"] = None  # no example had an outcome
+    if not metrics.pop("labelled", True):
+        metrics["value_loss"] = None
     return metrics
 
 
-def _board_loss(batch: Batch, logits: Array) -> Array:
-    assert batch.final_board is not None
-    errors = optax.sigmoid_binary_cross_entropy(logits, (batch.final_board + 1) / 2)
-    return (errors.mean(axis=1) * batch.has_value).mean()
+@jax.jit
+def _initial(optimizer: Any, weights: Any) -> tuple[optax.OptState, Any]:
+    return optimizer.init(weights), optimizer
 
 
-def _parts(planes: Array) -> list[Array]:
+@jax.jit
+def _step(
+    state: TrainState, key: Array, batch: Batch, loss: LossFn
+) -> tuple[TrainState, dict[str, Array]]:
+    """The loss is that of the whole batch, so among several devices XLA sums the gradients."""
+    devices, model = Devices.of(batch), state.model
+    batch = devices.split(batch)
+    pieces = _pieces(model, batch.planes) if devices.count == 1 else [batch.planes]
+
+    def objective(weights: Any) -> tuple[Array, Any]:
+        variables = model.variables | {"params": weights}
+        passes = [
+            model.architecture._apply(
+                batch.legal.shape[1], variables, planes, jax.random.fold_in(key, n)
+            )
+            for n, planes in enumerate(pieces)
+        ]
+        outputs, sown = jax.tree.map(
+            lambda *parts: jnp.concatenate(parts), *(p[::2] for p in passes)
+        )
+        # A head that is sown, as the built-in final board is, need not be trained.
+        extras = jax.tree.map(jnp.float32, sown) | _watched(outputs.extras)
+        total, metrics = _checked(loss(Outputs(outputs.logits, outputs.value, extras), batch))
+        return total, (metrics, passes[0][1])
+
+    (total, (metrics, collections)), gradients = jax.value_and_grad(objective, has_aux=True)(
+        model.weights
+    )
+    for_line_search = {"value": total, "grad": gradients, "value_fn": lambda w: objective(w)[0]}
+    changes, opt_state = state.optimizer.update(
+        gradients, state.opt_state, model.weights, **for_line_search
+    )
+    weights = optax.apply_updates(model.weights, changes)
+    state = state.replace(
+        model=model.replace(weights=weights, collections=collections or None),
+        # With 64-bit types on, a Python number in an optimiser can widen its state.
+        opt_state=jax.tree.map(lambda new, old: new.astype(old.dtype), opt_state, state.opt_state),
+    )
+    return devices.copy((state, {**metrics, "loss": total}))
+
+
+def _checked(returned: Any) -> tuple[Array, Mapping[str, Array]]:
+    is_pair = isinstance(returned, tuple) and len(returned) == 2
+    if not (is_pair and isinstance(returned[1], Mapping)):
+        raise UsageError("a loss should return its total and a dict of metrics, which may be empty")
+    for name, number in [("total", returned[0]), *returned[1].items()]:
+        if jnp.shape(number):
+            raise UsageError(
+                f"a loss's {name} should be one number, not of shape {jnp.shape(number)}"
+            )
+    return returned
+
+
+@jax.custom_vjp
+def _watched(heads: dict[str, Any]) -> dict[str, Any]:
+    """The identity, whose gradient refuses a head that the loss does not depend on."""
+    return heads
+
+
+def _refuse_untrained(_: None, gradients: dict[str, Any]) -> tuple[dict[str, Any]]:
+    for name, gradient in gradients.items():
+        if any(isinstance(leaf, SymbolicZero) for leaf in jax.tree.leaves(gradient)):
+            raise UsageError(
+                f"the network has a head {name!r} that the loss does not train; add a term for "
+                f"outputs.extras[{name!r}] to the loss, if only with a weight of 0, or drop the head"
+            )
+    return (gradients,)
+
+
+_watched.defvjp(
+    lambda heads: (jax.custom_derivatives.custom_vjp_primal_tree_values(heads), None),
+    _refuse_untrained,
+    symbolic_zeros=True,
+)
+
+
+def _pieces(model: Model, planes: Array) -> list[Array]:
     """On the CPU a lone convolution may get one core only, but separate ones run side by side."""
     is_worth_it = jax.default_backend() == "cpu" and planes[..., 0].size >= 8192
-    return jnp.array_split(planes, 4 if is_worth_it else 1)
+    # Any other module may look across the batch, as batch normalisation does.
+    is_apart = model.architecture._is_network and not model.collections
+    return jnp.array_split(planes, 4 if is_worth_it and is_apart else 1)

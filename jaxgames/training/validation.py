@@ -1,6 +1,4 @@
-"""Fits a network to examples that are given, and measures it on others."""
-
-import functools
+"""Measures a network on examples that it has not learnt from."""
 
 import jax
 import jax.numpy as jnp
@@ -10,40 +8,24 @@ from jax import Array
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import mask_logits
-from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model
-from jaxgames.training.replay import Examples
+from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState, mean_losses
 
 _TEST_BATCH = 256
 
 
-def fit_examples(
-    game: Game,
-    network: Architecture,
-    optimizer: Optimizer,
-    key: Array,
-    fit: TrainState,
-    examples: Examples,
-    sensible: bool = False,
-) -> tuple[TrainState, Metrics]:
-    """One update on each batch of `examples`, in order, and the mean losses.
-
-    With `sensible`, the policy is a choice among `game.candidates` only.
-    """
-    history, size = [], optimizer.batch_size
-    for number in range(optimizer.updates):
-        batch = take(examples, slice(number * size, (number + 1) * size))
-        fit, losses = _update(
-            game, network, optimizer, key, np.uint32(number), fit, batch, sensible
-        )
-        history.append(losses)
-    return fit, mean_losses(history)
-
-
 def predict(game: Game, model: Model, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """The model's best legal move and its value, for each example."""
+    """Asks a network about any number of examples, a few hundred at a time.
+
+    Args:
+        game: The rules.
+        model: The network.
+        examples: [N] positions.
+
+    Returns:
+        Its best legal move [N] and its value [N], on the host.
+    """
     count = len(examples.value)
     answers = [
         _predict(game, model, take(examples, np.arange(start, start + _TEST_BATCH) % count))
@@ -63,21 +45,6 @@ def held_out_metrics(game: Game, model: Model, examples: Examples) -> Metrics:
         "held_out_accuracy": float(is_right[is_stone].mean()) if is_stone.any() else None,
         "held_out_value_loss": float(errors.mean()) if len(errors) else None,
     }
-
-
-@functools.partial(jax.jit, static_argnames="sensible")
-def _update(
-    game: Game,
-    network: Architecture,
-    optimizer: Optimizer,
-    key: Array,
-    number: Array,
-    fit: TrainState,
-    examples: Examples,
-    sensible: bool,
-) -> tuple[TrainState, dict[str, Array]]:
-    batch = optimizer.unpack(game, network, jax.random.fold_in(key, number), examples, sensible)
-    return optimizer.update(game, network, fit, batch)
 
 
 @jax.jit

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import ndimage, stats
 
 import jaxgames
-from jaxgames.core.bitboard import Bitboard, concatenate, random_bits, split
+from jaxgames.core.bitboard import Bitboard, concatenate, split
+from jaxgames.core.hashing import random_bits
 
 shapes = st.tuples(st.integers(1, 19), st.integers(1, 19))
 seeds = st.integers(0, 2**32)
@@ -84,10 +85,11 @@ def test_pick_is_uniform(shape):
     assert pick(Bitboard.from_grid(grid & False), 0) == grid.size
 
 
-def test_switching_64_bits_off_is_an_error():
+def test_a_position_from_before_64_bits_were_switched_is_an_error():
     game = jaxgames.make("tictactoe")
     state = game.init()
-    with jax.enable_x64(False):
-        for use in game.init, lambda: game.step(state, 0):
-            with pytest.raises(jaxgames.UsageError, match="jax_enable_x64"):
-                use()
+    with (
+        jax.enable_x64(not jax.config.jax_enable_x64),
+        pytest.raises(jaxgames.UsageError, match="jax_enable_x64 has been switched"),
+    ):
+        game.step(state, 0)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames.runs.config import presets, read_config
+from jaxgames.runs.config import read_config
+from jaxgames.runs.presets import presets
 from jaxgames.solver.every_line import worst_outcome
 from tests.support import KEY
 

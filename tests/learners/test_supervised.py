@@ -6,7 +6,7 @@ import pytest
 import jaxgames
 from jaxgames import UsageError
 from jaxgames.base.frozen import stack
-from jaxgames.formats.checking import even_games
+from jaxgames.formats.checking import training_games
 from jaxgames.formats.record import Record
 from jaxgames.training.dataset import UNKNOWN, scattered, split_games
 from tests.support import TINY, assert_same
@@ -81,13 +81,13 @@ def test_what_counts_as_a_result(outcome, results):
 def test_a_result_counts_only_for_a_whole_even_game_at_about_our_komi(tmp_path):
     heads = ["KM[7]", "KM[0.5]", "KM[7];B[ee]", "RU[NoGo]"]
     (tmp_path / "a.sgf").write_text("".join(f"(;SZ[9]RE[W+R]{h};B[aa];W[ba])" for h in heads))
-    games = list(even_games(tmp_path, jaxgames.make("go")))
+    games = list(training_games(tmp_path, jaxgames.make("go")))
     assert games == [([0, 1], -1), ([0, 1], None), ([40], None), ([], None)]
 
 
 def test_wthor_games_are_packed_in_little_over_two_bytes_a_position(data):
     game = jaxgames.make("othello")
-    dataset = split_games(game, even_games(data / "othello" / "WTH_1985.wtb", game), 0).training
+    dataset = split_games(game, training_games(data / "othello" / "WTH_1985.wtb", game), 0).training
     assert len(dataset.lengths) > 900 and UNKNOWN not in dataset.outcomes
     assert sum(column.nbytes for column in vars(dataset).values()) < 2.1 * len(dataset.actions)
 

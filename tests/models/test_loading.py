@@ -10,7 +10,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
-from jaxgames.models.storage import VERSION
+from jaxgames.evaluators.saving import VERSION
 from tests.support import assert_same
 
 

@@ -5,7 +5,7 @@ from scipy import signal
 
 from jaxgames import UsageError, make
 from jaxgames.base.frozen import take
-from jaxgames.evaluators.trained import describe
+from jaxgames.evaluators.trained import describe_game
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model
 from tests.support import KEY, mixed_positions
@@ -82,7 +82,7 @@ def test_history_planes_show_earlier_boards_from_the_movers_side():
 
 def test_a_model_knows_its_game():
     model = Model(
-        architecture=Architecture(), weights={}, trained_on=describe(make("go", komi=6.1))
+        architecture=Architecture(), weights={}, trained_on=describe_game(make("go", komi=6.1))
     )
     for other in "nogo", "go:size=13":
         with pytest.raises(UsageError, match="trained on go:size=9, and cannot play"):
@@ -92,4 +92,4 @@ def test_a_model_knows_its_game():
     with pytest.warns(UserWarning, match="ko=positional, not simple"):
         model.adapt(make("go", komi=6.1, ko="simple"))
     with pytest.raises(UsageError, match="connect=5, not 4"):
-        model.replace(trained_on=describe(make("gomoku"))).adapt(make("gomoku", connect=4))
+        model.replace(trained_on=describe_game(make("gomoku"))).adapt(make("gomoku", connect=4))

@@ -6,7 +6,8 @@ import pytest
 import jaxgames
 from jaxgames import UsageError
 from jaxgames.base.specs import parse_pairs
-from jaxgames.runs.config import default_folder, presets, read_config
+from jaxgames.runs.config import default_folder, read_config
+from jaxgames.runs.presets import presets
 from tests.support import TINY
 
 

@@ -7,7 +7,7 @@ import mctx
 import numpy as np
 import pytest
 
-from jaxgames import Evaluator, UsageError, agent, make
+from jaxgames import Evaluator, UsageError, agent, make, search
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.evaluators.base import Uniform
 from tests.support import KEY, Fixed, Scrambled, mixed_positions
@@ -42,13 +42,12 @@ def test_visits_equal_those_of_mctx(spec, game):
 
 def test_gumbel_decides_as_mctx_does():
     states, player = mixed_positions(nogo, 24), agent("gumbel:simulations=50", model=Scrambled())
-    keys, playing = jax.random.split(KEY, 24), ~states.over
-    logits, values = player._evaluate(nogo, keys, states)
+    playing = ~states.over
     theirs = mctx.gumbel_muzero_policy(
         None,
         KEY,
-        mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states),
-        lambda _, key, actions, states: player._expand(nogo, keys, states, actions),
+        search.root(nogo, Scrambled(), KEY, states),
+        search.recurrent_fn(nogo, Scrambled()),
         50,
         ~jax.vmap(nogo.legal)(states),
         gumbel_scale=0,
@@ -157,10 +156,10 @@ def test_real_valued_settings_compile_nothing():
             traces.append(1)
             return super().__call__(game, key, state)
 
-    search = functools.partial(agent, "puct:simulations=2", model=Counted())
-    search().act(ttt, KEY, repeat(ttt.init(), 1))
+    searcher = functools.partial(agent, "puct:simulations=2", model=Counted())
+    searcher().act(ttt, KEY, repeat(ttt.init(), 1))
     before = len(traces)
-    search(c_puct=3, temperature=0.5, dirichlet_fraction=0.1).act(ttt, KEY, repeat(ttt.init(), 1))
+    searcher(c_puct=3, temperature=0.5, dirichlet_fraction=0.1).act(ttt, KEY, repeat(ttt.init(), 1))
     assert len(traces) == before > 0
 
 

@@ -13,11 +13,11 @@ import jaxgames
 from jaxgames import UsageError
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
+from jaxgames.base.specs import parse_grid
 from jaxgames.cli.main import main
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.studies import job
-from jaxgames.studies.grid import parse_grid
-from jaxgames.training.update import Optimizer
+from jaxgames.training.optimizer import Optimizer
 from tests.studies.conftest import GRID
 from tests.support import TINY, assert_same, tiny_config
 

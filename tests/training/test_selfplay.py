@@ -6,9 +6,9 @@ import pytest
 from jaxgames import Agent, Decision, agent, make
 from jaxgames.base.frozen import take
 from jaxgames.learners.alphazero import AlphaZero
+from jaxgames.learners.sections import SelfPlay
 from jaxgames.networks.architecture import Architecture
-from jaxgames.training.selfplay import SelfPlay
-from jaxgames.training.update import Optimizer
+from jaxgames.training.optimizer import Optimizer
 from tests.reference import rules_of
 from tests.support import KEY
 

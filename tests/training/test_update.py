@@ -5,8 +5,8 @@ import pytest
 from jaxgames import make
 from jaxgames.base.frozen import repeat, stack
 from jaxgames.networks.architecture import Architecture
-from jaxgames.training.replay import Examples
-from jaxgames.training.update import Optimizer
+from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.targets import Examples
 from tests.support import KEY
 
 ttt, network = make("tictactoe"), Architecture(channels=4, blocks=1)

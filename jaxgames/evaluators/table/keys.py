@@ -7,8 +7,9 @@ from jax import Array
 from jaxgames.core import symmetry
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.core.words import Word, join
 
-_FLAG_BITS = 3  # the top of the last word: 1 (so no key is blank), a pass before, the turn
+_FLAG_BITS = 3  # the top of the last word: 1 (so no key is zero), a pass before, the turn
 
 
 def array_index(game: Game, state: State, fold: bool) -> Array:
@@ -23,22 +24,22 @@ def key_words(game: Game) -> int:
     return -(-(2 * game.num_points + _FLAG_BITS) // 64)
 
 
-def full_key(game: Game, state: State, fold: bool) -> Array:
-    """uint64[words]: two bits a point, which also tell a legal one from one that a ko forbids."""
+def full_key(game: Game, state: State, fold: bool) -> Word:
+    """[words]: two bits a point, which also tell a legal one from one that a ko forbids."""
     legal = game.moves(game.without_past(state))
     low, high = state.opponent | legal, state.mover | state.opponent
-    cells = low.to_grid().ravel() + 2 * high.to_grid().ravel().astype(jnp.uint64)
-    word_of, bit_of = np.divmod(2 * _places(game, fold), 64)
-    is_least, words = jnp.ones(len(word_of), bool), []
-    for word in range(key_words(game)):
-        weights = np.where(word_of == word, np.uint64(1) << bit_of.astype(np.uint64), np.uint64(0))
-        images = (cells * weights).sum(axis=1)
-        words.append(jnp.where(is_least, images, ~np.uint64(0)).min())
-        is_least &= images == words[-1]
+    cells = low.to_grid().ravel() + 2 * high.to_grid().ravel().astype(jnp.uint32)
+    half_of, bit_of = np.divmod(2 * _places(game, fold), 32)
+    is_least, halves = jnp.ones(len(half_of), bool), []
+    for half in np.arange(2 * key_words(game)) ^ 1:  # each word's high half first
+        weights = np.where(half_of == half, 1 << bit_of, 0).astype(np.uint32)
+        images = (cells * weights).sum(axis=1, dtype=jnp.uint32)
+        halves.append(jnp.where(is_least, images, ~np.uint32(0)).min())
+        is_least &= images == halves[-1]
     follows_pass = (state.last == game.num_points) & (game.passing == "free")
-    flags = (4 + 2 * follows_pass + state.turn).astype(jnp.uint64)
-    words[-1] |= flags << np.uint64(64 - _FLAG_BITS)
-    return jnp.stack(words)
+    flags = (4 + 2 * follows_pass + state.turn).astype(jnp.uint32)
+    halves[-2] |= flags << np.uint32(32 - _FLAG_BITS)
+    return join(jnp.stack(halves[1::2]), jnp.stack(halves[::2]))
 
 
 def _places(game: Game, fold: bool) -> np.ndarray:

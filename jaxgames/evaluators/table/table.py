@@ -1,16 +1,18 @@
 """A value for each position, in an array or a hash table, as an evaluator."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Frozen, repeat, take
+from jaxgames.base.frozen import Count, Frozen, repeat
 from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.core.words import Word, as_stored, word
 from jaxgames.evaluators.base import flat_logits
 from jaxgames.evaluators.table import hashing
 from jaxgames.evaluators.table.keys import array_index, full_key, key_words
@@ -20,44 +22,56 @@ _MOST_ARRAY_POINTS = 12  # a million entries
 
 
 class TableConfig(Frozen):
-    """The `[table]` section."""
+    """How a `Table` is laid out: a config's `[table]` section.
+
+    Attributes:
+        kind: `array` has an entry for every board, and suits up to 12 points; `hash` suits any game.
+        entries: The size of a hash table.
+        symmetries: Whether a position and its images share an entry.
+    """
 
     kind: Literal["array", "hash"] = "hash"
-    entries: Count = 65_536  # of a hash table; an array has one for every board
-    symmetries: bool = True  # a position and its images share an entry
+    entries: Count = 65_536
+    symmetries: bool = True
 
     def require_fits(self, game: Game) -> None:
-        """Refuses a game that this cannot hold."""
+        """Refuses a `game` that such a table cannot hold."""
         if self.kind == "array" and game.num_points > _MOST_ARRAY_POINTS:
             raise UsageError(
                 f"an array holds boards of up to {_MOST_ARRAY_POINTS} points; use table.kind=hash"
             )
         if self.kind == "array" and game.passing == "free":
             raise UsageError("an array knows nothing of ko or passes; use table.kind=hash")
-        check_memory(2 * bytes_of(jax.eval_shape(self.blank, game)), "the table", "table.entries")
+        check_memory(2 * bytes_of(jax.eval_shape(self.empty, game)), "the table", "table.entries")
 
-    def blank(self, game: Game) -> "Table":
-        """Every position worth 0, halfway between a loss and a win."""
+    def empty(self, game: Game) -> "Table":
+        """Creates a table for `game` in which every position is worth 0."""
         is_hashed = self.kind == "hash"
         rows = self.entries if is_hashed else 2 * 3**game.num_points
         return Table(
             storage=self,
             values=jnp.zeros(rows, jnp.float32),
             visits=jnp.zeros(rows, jnp.float32),
-            keys=jnp.zeros((rows, key_words(game)), jnp.uint64) if is_hashed else None,
+            keys=word(jnp.zeros((rows, key_words(game)), jnp.uint32)) if is_hashed else None,
         )
 
 
 class Table(Trained):
-    """It prefers no move, and values a position that it has never met at 0."""
+    """A value for each position, as the learner `td-table` makes and `jaxgames.load` opens.
+
+    It prefers no move, and values a position that it has never met at 0.
+
+    Attributes:
+        storage: How it is laid out.
+        values: float32[N], for the side to move.
+        visits: float32[N], each entry's updates so far.
+        keys: In a hash table, each entry's position.
+    """
 
     storage: TableConfig
-    values: Array  # [N], for the mover
-    visits: Array  # [N]: updates so far, as float32, which cannot overflow
-    keys: Array | None = None  # [N, words], in a hash table
-
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        return take(self.batch(game, key[None], repeat(state, 1)), 0)
+    values: Array
+    visits: Array  # not integers, which could overflow
+    keys: Word | None = None  # [N, words]
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
         self._require_same_board(game)
@@ -77,11 +91,21 @@ class Table(Trained):
         step_size: Array,
         step_decay: Array,
     ) -> tuple[Self, Array, Array]:
-        """Moves the `wanted` values towards their targets, by `step_size / (1 + decay * visits)`.
+        """Moves some positions' values towards targets.
 
         An entry that n of the states share takes n steps towards their mean target, so none is
-        lost and their order does not matter. Also returns each state's error before the update,
-        and whether any found no room.
+        lost and their order does not matter.
+
+        Args:
+            game: The rules.
+            states: [B] positions.
+            targets: float32[B], for the side to move.
+            wanted: bool[B], which of them to learn from.
+            step_size: The step is `step_size / (1 + step_decay * visits)`.
+            step_decay: As above.
+
+        Returns:
+            The table, each state's error [B] before the update, and whether any found no room.
         """
         nowhere, slots, keys = len(self.values), self._codes(game, states), self.keys
         if keys is not None:
@@ -92,13 +116,18 @@ class Table(Trained):
         return self.replace(keys=keys)._step(slots, errors, step_size, step_decay), errors, is_full
 
     def filled(self) -> int:
-        """The entries that have been updated."""
+        """Counts the entries that have been updated."""
         return int(jnp.count_nonzero(self.visits))
 
     def __repr__(self) -> str:
         return f"Table({self.storage}, trained on {self.trained_on})"
 
-    def _codes(self, game: Game, states: State) -> Array:
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        columns = {"values": self.values, "visits": self.visits}
+        keys = {} if self.keys is None else {"keys": as_stored(self.keys)}
+        return {"table": values_of(self.storage)}, columns | keys
+
+    def _codes(self, game: Game, states: State) -> Any:
         code = array_index if self.keys is None else full_key
         return jax.vmap(lambda state: code(game, state, self.storage.symmetries))(states)
 

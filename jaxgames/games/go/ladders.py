@@ -21,6 +21,7 @@ from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.core.words import Word, highest_bit, where, word
 from jaxgames.games.chains import chain_at, rescues
 
 _ONE = np.uint64(1)
@@ -33,9 +34,9 @@ class _Line(NamedTuple):
 
     state: State  # whose `ply` counts from the position that is being read
     skipped: Bitboard  # the options that were turned down in `state`
-    choice: Array  # uint64: the bit of the next choice
-    declined: Array  # uint64: the first option is known to fail
-    by_starter: Array  # uint64: it is the choice of the side that made the first move
+    choice: Word  # the bit of the next choice
+    declined: Word  # the first option is known to fail
+    by_starter: Word  # it is the choice of the side that made the first move
 
 
 class _Reading(NamedTuple):
@@ -51,8 +52,8 @@ class _Reading(NamedTuple):
 def read_ladders(game: Game, state: State, two_liberties: Bitboard) -> tuple[Bitboard, Bitboard]:
     """The moves that catch a chain with two liberties, and those that free one in atari."""
     root = game.without_past(state).replace(earlier=(), ply=jnp.int32(0))
-    nothing, zero = state.mover.when(False), jnp.uint64(0)
-    fresh = _Line(root, nothing, jnp.uint64(1), zero, zero)
+    nothing, zero = state.mover.when(False), word(0)
+    fresh = _Line(root, nothing, word(1), zero, zero)
 
     def read_on(now: _Reading) -> _Reading:
         line, prey, is_root = now.line, now.preys.first(), now.line.state.ply == 0
@@ -106,7 +107,7 @@ def _options(game: Game, state: State, prey: Bitboard) -> tuple[Bitboard, Array]
 def _go_on(game: Game, line: _Line, options: Bitboard, starter: Array) -> _Line:
     """Plays the first option, or turns it down if an earlier line found it to fail."""
     stone = once(options.first())
-    choice = jnp.where((options.count() > 1) & (line.state.ply > 0), line.choice, 0)
+    choice = where((options.count() > 1) & (line.state.ply > 0), line.choice)
     is_declined = once(line.declined & choice != 0)
     played = game.play(line.state, stone).replace(ply=line.state.ply + 1)
     return _Line(
@@ -114,16 +115,16 @@ def _go_on(game: Game, line: _Line, options: Bitboard, starter: Array) -> _Line:
         skipped=(line.skipped | stone).when(is_declined),
         choice=line.choice + choice,
         declined=line.declined,
-        by_starter=line.by_starter | jnp.where(line.state.turn == starter, choice, 0),
+        by_starter=line.by_starter | where(line.state.turn == starter, choice),
     )
 
 
-def _last_way_out(line: _Line, starter_wins: Array) -> Array:
+def _last_way_out(line: _Line, starter_wins: Array) -> Word:
     """`declined` for the next line, in which the loser changes its last open choice; else 0."""
-    by_loser = jnp.where(starter_wins, ~line.by_starter, line.by_starter)
+    by_loser = where(starter_wins, ~line.by_starter, line.by_starter)
     still_open = by_loser & ~line.declined & (line.choice - _ONE)
-    last = lax.shift_right_logical(_ONE << np.uint64(63), lax.clz(still_open))
-    return jnp.where(last == 0, 0, line.declined & (last - _ONE) | last)
+    last = highest_bit(still_open)
+    return where(last == 0, 0, line.declined & (last - _ONE) | last)
 
 
 def _beside_three(points: Bitboard) -> Bitboard:

@@ -9,13 +9,16 @@ few suspects are then played and compared by their 64-bit hash. The checksum mis
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxgames.base.frozen import Frozen, select
-from jaxgames.core.bitboard import Bitboard, fingerprint
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.hashing import fingerprint
 from jaxgames.core.state import State
+from jaxgames.core.words import Word, where, word
 from jaxgames.games.chains import Chains, captured_by
 
 _POINT_BITS = 9
@@ -25,14 +28,14 @@ _SUM_BITS = 16
 class Past(Frozen):
     """An entry for each ply. Those beyond a state's own ply mean nothing."""
 
-    hashes: Array  # uint64[plies]
+    hashes: Word  # [plies]
     sums: Array  # uint32[plies]: Black's checksum in the low half, White's in the high half
 
 
 def empty_past(max_plies: int) -> Past:
     """Room for the start and every move."""
     return Past(
-        hashes=jnp.zeros(max_plies + 1, jnp.uint64), sums=jnp.zeros(max_plies + 1, jnp.uint32)
+        hashes=word(jnp.zeros(max_plies + 1, jnp.uint32)), sums=jnp.zeros(max_plies + 1, jnp.uint32)
     )
 
 
@@ -41,14 +44,19 @@ def record(state: State) -> Past:
     black, white = state.by_colour()
     sums = _checksum(black) | _checksum(white) << _SUM_BITS
     return Past(
-        hashes=state.past.hashes.at[state.ply].set(fingerprint(black, white)),
+        hashes=jax.tree.map(
+            lambda old, new: old.at[state.ply].set(new),
+            state.past.hashes,
+            fingerprint(black, white),
+        ),
         sums=state.past.sums.at[state.ply].set(sums),
     )
 
 
-def summary(state: State) -> Array:
-    """One uint64 for all the boards so far, whatever their order."""
-    return jnp.where(jnp.arange(len(state.past.hashes)) <= state.ply, state.past.hashes, 0).sum()
+def summary(state: State) -> Word:
+    """One word for all the boards so far, whatever their order."""
+    hashes = state.past.hashes
+    return jax.tree.map(jnp.sum, where(jnp.arange(len(hashes)) <= state.ply, hashes))
 
 
 def repeating(state: State, chains: Chains, moves: Bitboard, plies: Array) -> Bitboard:
@@ -73,7 +81,7 @@ def _suspects(state: State, is_played: Array) -> Bitboard:
     excess = (own_sums - _checksum(state.mover)) % 2**_SUM_BITS
     point = excess % 2**_POINT_BITS
     points = Bitboard.point(state.mover.shape, point).when(is_played & (_term(point) == excess))
-    return Bitboard(tuple(jnp.bitwise_or.reduce(word) for word in points.words), points.shape)
+    return jax.tree.map(jnp.bitwise_or.reduce, points)
 
 
 def _term(point: Any) -> Any:

@@ -21,13 +21,14 @@ from jaxgames.learners.alphago.uct_games import UctGames
 from jaxgames.learners.alphago.value import Value, ValueState
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.supervised import WHERE_TO_FIND_RECORDS, HeldOut, imitate, read_games
-from jaxgames.learners.warm_start import weights_for
-from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.networks.model import Model
+from jaxgames.learners.warm_start import model_for
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, untrained
 from jaxgames.training.dataset import Split
 from jaxgames.training.episodes import Episodes
+from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState
+from jaxgames.training.update import TrainState
 
 # Each stage, with those whose networks it starts from.
 _STAGES = {
@@ -48,7 +49,7 @@ class SupervisedStage(Frozen):
     optimizer: Optimizer = Optimizer()
 
 
-class Progress(NamedTuple):
+class PipelineState(NamedTuple):
     """Every stage's state, whether it is done, running or still to come."""
 
     key: Array  # as data
@@ -63,16 +64,26 @@ class Progress(NamedTuple):
 class _Phase(NamedTuple):
     name: str
     iterations: int
-    step: Callable[[Game, Array, Progress, int], tuple[Progress, Metrics]]
+    step: Callable[[Game, Array, PipelineState, int], tuple[PipelineState, Metrics]]
 
 
 class Pipeline(Learner):
-    """A stage has its own random keys, so it learns the same alone as among the others."""
+    """AlphaGo's stages in their order: the learner `alphago`.
 
-    records: str = ""  # a file, folder or archive; without one, `uct` plays the games
-    held_out: HeldOut = 0.05  # the share of the games that is kept for measuring
+    A stage has its own random keys, so it learns the same alone as among the others.
+
+    Attributes:
+        records: A file, folder or archive. Without one, `uct` plays the games.
+        held_out: The share of the games that is kept for measuring.
+        stages: Those to run, joined by +. Each has the section of its name.
+        initial_model: Supplies the stages that are left out, and starts the first two.
+        uct: The games that stand in for records.
+    """
+
+    records: str = ""
+    held_out: HeldOut = 0.05
     stages: str = "rollout+supervised+reinforce+value"
-    initial_model: str = ""  # supplies the stages that are left out, and starts the first two
+    initial_model: str = ""
     uct: UctGames = UctGames()
     rollout: SupervisedStage = SupervisedStage(
         network=Architecture(kind="lookup", features="patterns")
@@ -81,7 +92,7 @@ class Pipeline(Learner):
     reinforce: Reinforce = Reinforce()
     value: Value = Value()
     games: Any = None  # a Split, once prepared
-    given: Any = None  # the initial model's weights by role, once prepared
+    given: Any = None  # the initial model's networks by role, once prepared
 
     @property
     def default_agent(self) -> str:
@@ -130,25 +141,25 @@ class Pipeline(Learner):
         )
         return game
 
-    def init(self, game: Game, key: Array) -> Progress:
+    def init(self, game: Game, key: Array) -> PipelineState:
         given, key = self.given or {}, jax.random.fold_in(key, 0)
-        rollout = given.get("rollout") or self.rollout.network.init(game, key)
-        policy = given.get("supervised") or self.supervised.network.init(game, key)
-        value = self.value.init(game, key, self.supervised.network, policy)
+        rollout = given.get("rollout") or untrained(game, self.rollout.network, key)
+        policy = given.get("supervised") or untrained(game, self.supervised.network, key)
+        value = self.value.init(game, key, policy)
         for role, name in ("value", "deep"), ("linear", "linear"):
             if role in given:
-                value = value._replace(**{name: getattr(value, name)._replace(weights=given[role])})
-        return Progress(
+                value = value._replace(**{name: getattr(value, name).replace(model=given[role])})
+        return PipelineState(
             key=jax.random.key_data(key),
-            iteration=jnp.int64(0),
-            uct=self.uct.blank(game) if self._plays_own_games else None,
-            rollout=self.rollout.optimizer.init(rollout),
-            supervised=self.supervised.optimizer.init(policy),
+            iteration=jnp.int32(0),
+            uct=self.uct.empty(game) if self._plays_own_games else None,
+            rollout=TrainState.create(rollout, self.rollout.optimizer),
+            supervised=TrainState.create(policy, self.supervised.optimizer),
             reinforce=self.reinforce.init(given.get("reinforce") or policy),
             value=value,
         )
 
-    def step(self, game: Game, key: Array, state: Progress) -> tuple[Progress, Metrics]:
+    def step(self, game: Game, key: Array, state: PipelineState) -> tuple[PipelineState, Metrics]:
         number = int(state.iteration)
         for phase in self._phases():
             if number < phase.iterations:
@@ -160,21 +171,21 @@ class Pipeline(Learner):
         state, metrics = phase.step(game, jax.random.fold_in(key, number), state, number)
         return state._replace(iteration=state.iteration + 1), {"stage": phase.name, **metrics}
 
-    def model(self, state: Progress) -> ModelBundle:
-        weights = {
-            "supervised": state.supervised.weights,
-            "reinforce": state.reinforce.fit.weights,
-            "rollout": state.rollout.weights,
-            "value": state.value.deep.weights,
-            "linear": state.value.linear.weights,
+    def model(self, state: PipelineState) -> ModelBundle:
+        models = {
+            "supervised": state.supervised.model,
+            "reinforce": state.reinforce.train_state.model,
+            "rollout": state.rollout.model,
+            "value": state.value.deep.model,
+            "linear": state.value.linear.model,
         }
-        begun, start = set() if self.given else {self._stages[0]}, 0  # a team is never empty
+        begun, start = set() if self.given else {self._stages[0]}, 0  # a bundle is never empty
         for phase in self._phases():
             begun |= {phase.name} if int(state.iteration) > start else set()
             start += phase.iterations
         members: dict[str, Trained] = {
-            role: Model(architecture=network, weights=weights[role])
-            for role, network in self._networks().items()
+            role: model
+            for role, model in models.items()
             if _STAGE_OF[role] in begun or role in (self.given or ())
         }
         # A run that ends with a policy is judged by that one.
@@ -195,54 +206,48 @@ class Pipeline(Learner):
         return sum((phases[stage] for stage in self._stages), own_games * self._plays_own_games)
 
     def _play_uct(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
         assert state.uct is not None
         games, metrics = self.uct.play(game, key, state.uct, n)
         return state._replace(uct=games), metrics
 
     def _fit_rollout(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
-        stage, games = self.rollout, self._games(game, state)
-        fit, metrics = imitate(game, stage.network, stage.optimizer, key, state.rollout, games, n)
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
+        fit, metrics = imitate(game, key, state.rollout, self._games(game, state), n)
         return state._replace(rollout=fit), {
             name: metrics[name] for name in metrics if "value" not in name
         }
 
     def _fit_policy(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
-        stage, games = self.supervised, self._games(game, state)
-        fit, metrics = imitate(
-            game, stage.network, stage.optimizer, key, state.supervised, games, n
-        )
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
+        fit, metrics = imitate(game, key, state.supervised, self._games(game, state), n)
         return state._replace(supervised=fit), metrics
 
     def _reinforce(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
-        reinforced = state.reinforce if n else self.reinforce.init(state.supervised.weights)
-        reinforced, metrics = self.reinforce.step(game, self.supervised.network, key, reinforced, n)
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
+        reinforced = state.reinforce if n else self.reinforce.init(state.supervised.model)
+        reinforced, metrics = self.reinforce.step(game, key, reinforced, n)
         return state._replace(reinforce=reinforced), metrics
 
     def _play_for_value(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
-        network, weights = self.supervised.network, state.supervised.weights
-        value = state.value if n else self.value.init(game, key, network, weights)
-        policies = [sampling(network, weights), sampling(network, state.reinforce.fit.weights)]
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
+        value = state.value if n else self.value.init(game, key, state.supervised.model)
+        policies = [sampling(state.supervised.model), sampling(state.reinforce.train_state.model)]
         value, metrics = self.value.play(game, key, policies, value, n)
         return state._replace(value=value), metrics
 
     def _fit_value(
-        self, game: Game, key: Array, state: Progress, n: int
-    ) -> tuple[Progress, Metrics]:
-        network = self.supervised.network
-        value, metrics = self.value.fit(game, key, network, self.held_out, state.value, n)
+        self, game: Game, key: Array, state: PipelineState, n: int
+    ) -> tuple[PipelineState, Metrics]:
+        value, metrics = self.value.fit(game, key, self.held_out, state.value, n)
         return state._replace(value=value), metrics
 
-    def _games(self, game: Game, state: Progress) -> Split:
+    def _games(self, game: Game, state: PipelineState) -> Split:
         return self.games if state.uct is None else self.uct.split(game, state.uct, self.held_out)
 
     def _networks(self) -> dict[str, Architecture]:
@@ -256,14 +261,14 @@ class Pipeline(Learner):
             "linear": linear,
         }
 
-    def _load_initial(self, game: Game, loader: Loader) -> dict[str, Weights]:
+    def _load_initial(self, game: Game, loader: Loader) -> dict[str, Model]:
         """Its networks, apart from those that this run will make out of others."""
         model = loader.model(self.initial_model)
         model.adapt(game)
         members = model.members if isinstance(model, ModelBundle) else {"supervised": model}
         remade = {stage for stage in self._stages if _STAGES[stage]}
         return {
-            role: weights_for(network, members[role], _SECTION_OF.get(role, "supervised.network"))
+            role: model_for(network, members[role], _SECTION_OF.get(role, "supervised.network"))
             for role, network in self._networks().items()
             if role in members and _STAGE_OF[role] not in remade
         }

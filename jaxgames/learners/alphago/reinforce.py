@@ -10,21 +10,21 @@ from jax import Array
 from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import Count, Frozen, repeat, take
 from jaxgames.core.game import Game
-from jaxgames.networks.architecture import Architecture, Weights
+from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.model import Model
 from jaxgames.training.dataset import GameDataset
 from jaxgames.training.episodes import Episodes, play_episodes
-from jaxgames.training.replay import Examples
+from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState
-from jaxgames.training.validation import fit_examples
+from jaxgames.training.update import TrainState
 
 
 class ReinforceState(NamedTuple):
     """The policy in training, and its earlier selves along a leading axis."""
 
-    fit: TrainState
-    pool: Weights
+    train_state: TrainState
+    pool: Model
 
 
 class Reinforce(Frozen):
@@ -39,32 +39,30 @@ class Reinforce(Frozen):
         updates=16, learning_rate=0.0002, horizon=40, weight_decay=0.0, symmetries=False
     )
 
-    def init(self, weights: Weights) -> ReinforceState:
+    def init(self, policy: Model) -> ReinforceState:
         """The policy as it is given, with only itself to play against."""
         selves = (self.iterations - 1) // self.pool_every + 1
-        return ReinforceState(self.optimizer.init(weights), repeat(weights, selves))
+        return ReinforceState(TrainState.create(policy, self.optimizer), repeat(policy, selves))
 
     def step(
-        self, game: Game, network: Architecture, key: Array, state: ReinforceState, iteration: int
+        self, game: Game, key: Array, state: ReinforceState, iteration: int
     ) -> tuple[ReinforceState, Metrics]:
         """One iteration, counted from 0."""
         opponent_key, play_key, sample_key, update_key = jax.random.split(key, 4)
-        fit, pool = state
+        train_state, pool = state
         newest, since = divmod(iteration, self.pool_every)
         if not since:
-            pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, fit.weights)
+            pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, train_state.model)
         opponent = take(pool, int(jax.random.randint(opponent_key, (), 0, newest + 1)))
 
         colours = np.arange(self.games) % 2
         is_opponents = np.arange(game.max_plies) % 2 != colours[:, None]
-        players = [sampling(network, weights) for weights in (fit.weights, opponent)]
+        players = [sampling(train_state.model), sampling(opponent)]
         played = play_episodes(game, play_key, players, is_opponents.astype(int))
         rewards = played.outcomes * (1 - 2 * colours)
         examples = self._examples(game, sample_key, played, colours, rewards)
-        fit, losses = fit_examples(
-            game, network, self.optimizer, update_key, fit, examples, sensible=True
-        )
-        return ReinforceState(fit, pool), {
+        train_state, losses = fit_examples(game, update_key, train_state, examples, sensible=True)
+        return ReinforceState(train_state, pool), {
             "loss": losses["loss"],
             "entropy": losses["entropy"],
             "pool_score": float(rewards.mean() + 1) / 2,
@@ -89,7 +87,6 @@ class Reinforce(Frozen):
         )
 
 
-def sampling(network: Architecture, weights: Weights) -> Policy:
+def sampling(model: Model) -> Policy:
     """A policy as it plays in training: by its probabilities, and on until the board is settled."""
-    model = Model(architecture=network, weights=weights)
     return Policy(evaluator=model, temperature=1.0, sensible=True)

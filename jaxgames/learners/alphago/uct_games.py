@@ -25,9 +25,9 @@ class UctGames(Frozen):
         """The games of all iterations."""
         return self.iterations * self.games
 
-    def blank(self, game: Game) -> Episodes:
+    def empty(self, game: Game) -> Episodes:
         """Room for them all."""
-        return Episodes.blank(self.total, game.max_plies)
+        return Episodes.empty(self.total, game.max_plies)
 
     def play(
         self, game: Game, key: Array, games: Episodes, iteration: int

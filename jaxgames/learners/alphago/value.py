@@ -14,14 +14,16 @@ from jaxgames.agents.policy import Policy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Positive
 from jaxgames.core.game import Game
-from jaxgames.networks.architecture import Architecture, Weights
-from jaxgames.networks.model import Model
+from jaxgames.learners.fitting import fit_examples
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, untrained
 from jaxgames.training.dataset import GameDataset, scattered
 from jaxgames.training.episodes import Episodes, play_episodes
-from jaxgames.training.replay import Examples
+from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import Optimizer, TrainState
-from jaxgames.training.validation import fit_examples, held_out_metrics
+from jaxgames.training.update import TrainState
+from jaxgames.training.validation import held_out_metrics
 
 _RANDOM = 1  # its place among the agents, between the supervised and the reinforced policy
 _MOST_HELD_OUT = 2048
@@ -57,13 +59,17 @@ class Value(Frozen):
         deep = policy.replace(features=policy.features and f"{policy.features}+colour")
         return deep, deep.replace(kind="dense", blocks=0)
 
-    def init(self, game: Game, key: Array, policy: Architecture, weights: Weights) -> ValueState:
-        """Networks that have yet to see a game. `weights` are the supervised policy's."""
-        deep, linear = (network.init(game, key) for network in self.networks(policy))
+    def init(self, game: Game, key: Array, policy: Model) -> ValueState:
+        """Networks that have yet to see a game. `policy` is the supervised one."""
+        deep, linear = (untrained(game, each, key) for each in self.networks(policy.architecture))
         if self.from_supervised:
-            deep = jax.tree.map(_padded_like, weights, deep)
-        games = Episodes.blank(self.game_iterations * self.games, self._last_ply(game) + 1)
-        return ValueState(self.optimizer.init(deep), self._linear_optimizer.init(linear), games)
+            deep = jax.tree.map(_padded_like, policy.replace(architecture=deep.architecture), deep)
+        games = Episodes.empty(self.game_iterations * self.games, self._last_ply(game) + 1)
+        return ValueState(
+            TrainState.create(deep, self.optimizer),
+            TrainState.create(linear, self._linear_optimizer),
+            games,
+        )
 
     def play(
         self, game: Game, key: Array, policies: list[Policy], state: ValueState, iteration: int
@@ -86,7 +92,6 @@ class Value(Frozen):
         self,
         game: Game,
         key: Array,
-        policy: Architecture,
         held_out: float,
         state: ValueState,
         iteration: int,
@@ -102,19 +107,12 @@ class Value(Frozen):
         unseen = _results(game, dataset, aside[:_MOST_HELD_OUT]) if len(aside) else None
 
         fits, metrics = [], {}
-        for prefix, network, optimizer, fit in zip(
-            ("", "linear_"),
-            self.networks(policy),
-            (self.optimizer, self._linear_optimizer),
-            (state.deep, state.linear),
-            strict=True,
-        ):
-            fit, losses = fit_examples(game, network, optimizer, key, fit, examples)
+        for prefix, before in ("", state.deep), ("linear_", state.linear):
+            fit, losses = fit_examples(game, key, before, examples)
             fits.append(fit)
             metrics[f"{prefix}value_loss"] = losses["value_loss"]
             if unseen:
-                model = Model(architecture=network, weights=fit.weights)
-                measured = held_out_metrics(game, model, unseen)
+                measured = held_out_metrics(game, fit.model, unseen)
                 metrics[f"held_out_{prefix}value_loss"] = measured["held_out_value_loss"]
         return ValueState(fits[0], fits[1], state.games), {"loss": metrics["value_loss"], **metrics}
 

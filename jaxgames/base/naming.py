@@ -1,0 +1,140 @@
+"""Names for users' classes, functions and objects, so that a config can hold them as text.
+
+A name is an import path. Where a path cannot say it all, as for a lambda or an optax optimiser,
+it ends in `#` and a digest of the object, and only a process that was given the object can find it.
+"""
+
+import dataclasses
+import functools
+import hashlib
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jaxgames.base.errors import UsageError, unknown
+
+# Paths that earlier releases stored for classes of ours that were given as objects.
+_MOVED = {
+    "jaxgames.learners.playouts.PlayoutLearner": "jaxgames.learners.PlayoutLearner",
+    "jaxgames.agents.alphago.AlphaGo": "jaxgames.search.AlphaGo",
+    "jaxgames.agents.gumbel.Gumbel": "jaxgames.search.Gumbel",
+    "jaxgames.agents.puct.Puct": "jaxgames.search.Puct",
+    "jaxgames.agents.puct.Uct": "jaxgames.search.Uct",
+    "jaxgames.games.go.Go": "jaxgames.games.Go",
+}
+_UNDESCRIBED = ("parent", "name", "evaluator")  # Flax's own fields, and the model in an agent
+_DEEPEST = 24
+
+_given: dict[str, Any] = {}  # what has been named, since a notebook's classes cannot be imported
+
+
+def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+    """The name under which `find` finds it again, and the plain settings that it was made with."""
+    settings: dict[str, Any] = {}
+    hidden: Any = None
+    if isinstance(thing, type):
+        name = _path(thing)
+    elif inspect.isroutine(thing):
+        package = (thing.__module__ or "").partition(".")[
+            0
+        ]  # optax.sgd, and not where it is defined
+        is_exported = getattr(sys.modules.get(package), thing.__name__, None) is thing
+        name = f"{package}.{thing.__name__}" if is_exported else _path(thing)
+        hidden = thing if "<" in name or inspect.ismethod(thing) else None
+    elif dataclasses.is_dataclass(thing):
+        name, (settings, hidden) = _path(type(thing)), _fields(thing)
+        thing = thing if hidden else type(thing)
+    else:
+        name, hidden = _path(type(thing)), thing
+    if hidden is not None:
+        name += "#" + hashlib.sha256(_contents(hidden).encode()).hexdigest()[:8]
+    name = next((short for short, known in (built_in or {}).items() if known is thing), name)
+    if "." in name:
+        _given[name] = thing
+    return name, settings
+
+
+def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
+    """What a built-in name, a name from `describe` or an import path stands for.
+
+    This imports the path, so the name must come from the user and never from a saved file.
+    """
+    if name in built_in:
+        return built_in[name]
+    name = _MOVED.get(name, name)
+    module_name, _, attribute = name.rpartition(".")
+    if name in _given:
+        # A module that has been reloaded, or a notebook's cell that has run again, has a newer one.
+        return getattr(sys.modules.get(module_name), attribute, _given[name])
+    if "#" in name or "<" in name:
+        raise UsageError(f"the {kind} {name} was given as an object; give it again, from Python")
+    if not module_name or not all(part.isidentifier() for part in name.split(".")):
+        raise unknown(kind, name, built_in)
+    # `python -m` looks in the working folder, but an installed command does not.
+    sys.path.append(folder := str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except ImportError as error:
+        raise UsageError(f"cannot import the {kind} {name!r}: {error}") from error
+    finally:
+        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(folder))
+    if not hasattr(module, attribute):
+        raise UsageError(f"{module_name} has no {kind} named {attribute!r}")
+    return getattr(module, attribute)
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a config can hold the value."""
+    return isinstance(value, bool | int | float | str)
+
+
+def _path(named: Any) -> str:
+    return f"{named.__module__}.{named.__qualname__}"
+
+
+def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Those that `name:key=value` can say, and any others that differ from their defaults."""
+    settings, hidden = {}, {}
+    for field in dataclasses.fields(instance):
+        value = getattr(instance, field.name, None)
+        if not field.init or field.name in _UNDESCRIBED:
+            continue
+        if is_plain(value) and re.fullmatch(r"[\w./+-]*", str(value)):
+            settings[field.name] = value
+        elif _contents(value) != _contents(field.default):
+            hidden[field.name] = value
+    return settings, hidden or None
+
+
+def _contents(thing: Any, above: tuple[int, ...] = ()) -> str:
+    """A text that is the same in every process for objects that were made alike."""
+    if thing is None or is_plain(thing):
+        return repr(thing)
+    if isinstance(thing, type):
+        return _path(thing)
+    if hasattr(thing, "shape") and hasattr(thing, "dtype"):
+        is_number = thing.shape == () and "key" not in str(thing.dtype)
+        return repr(float(thing)) if is_number else str(thing.shape)
+    name, parts = _path(type(thing)), []
+    if isinstance(thing, tuple | list):
+        parts = list(thing)
+    elif isinstance(thing, Mapping):
+        parts = sorted(thing.items(), key=lambda item: str(item[0]))
+    elif isinstance(thing, functools.partial):
+        parts = [thing.func, thing.args, thing.keywords]
+    elif inspect.isfunction(thing):
+        name, cells = _path(thing), inspect.getclosurevars(thing).nonlocals
+        parts = [thing.__defaults__, thing.__kwdefaults__, cells, thing.__code__.co_consts]
+    elif inspect.ismethod(thing):
+        parts = [thing.__func__, thing.__self__]
+    elif hasattr(thing, "__wrapped__"):
+        parts = [thing.__wrapped__]
+    elif hasattr(thing, "__dict__") and not inspect.ismodule(thing):
+        parts = [{key: value for key, value in vars(thing).items() if not key.startswith("_")}]
+    if id(thing) in above or len(above) == _DEEPEST:
+        return name
+    return f"{name}({','.join(_contents(part, (*above, id(thing))) for part in parts)})"

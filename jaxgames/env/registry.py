@@ -1,0 +1,84 @@
+"""pgx's games by their ids, with its observations and its ways to end a game."""
+
+import re
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxgames import games
+from jaxgames.base.errors import unknown
+from jaxgames.base.frozen import select
+from jaxgames.base.fusion import once
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.env.environment import Env
+from jaxgames.games import registry
+
+_GO_BOARDS = 8  # in an observation, the present one included
+
+
+class Othello(games.Othello):
+    """As pgx has it: short of a full board or a wipe-out, only two passes end the game."""
+
+    def ended(self, state: State) -> Array:
+        return ~state.empty.any() | ~state.mover.any()
+
+    def _advance(self, state: State, stone: Bitboard, action: ArrayLike) -> State:
+        played = super()._advance(state, stone, action)
+        is_second_pass = (state.last == self.num_points) & (played.last == self.num_points)
+        return played.replace(over=played.over | is_second_pass)
+
+
+class _PgxEnv(Env):
+    """Shows the player's stones and the other's; in Go, for eight boards, and then the colour."""
+
+    def _observation(self, position: State) -> Array:
+        boards = [position.mover, position.opponent]
+        for stones in position.earlier:
+            boards += select(position.turn == 0, stones, stones[::-1])
+        planes = [board.to_grid() for board in once(boards)]
+        if position.earlier:
+            planes.append(jnp.broadcast_to(position.turn == 1, self.game.shape))
+        return jnp.stack(planes, axis=-1)
+
+    def _from_other_side(self, position: State) -> State:
+        return position.hand_over(position.mover, position.opponent)
+
+
+def available_envs() -> tuple[str, ...]:
+    """Lists the ids of pgx's that `make` knows."""
+    return "go_9x9", "go_19x19", "othello", "tic_tac_toe"
+
+
+def make(env_id: str | Game) -> Env:
+    """Makes an environment.
+
+    Args:
+        env_id: One of pgx's ids, for pgx's own actions, observations and rewards: `tic_tac_toe`,
+            `othello`, or `go_9x9` in any size. Or any `Game`, or a name that `jaxgames.make` takes,
+            for that game's own rules and the planes of its `observe`.
+
+    Returns:
+        The environment.
+
+    Example:
+        ```python
+        othello = env.make("othello")
+        state = jax.vmap(othello.init)(jax.random.split(key, 1024))
+        state = jax.vmap(othello.step)(state, state.legal_action_mask.argmax(axis=1))
+        ```
+    """
+    if isinstance(env_id, Game):
+        return Env(game=env_id, id=env_id.name)
+    if env_id in ("othello", "tic_tac_toe"):
+        return _PgxEnv(game=Othello() if env_id == "othello" else games.TicTacToe(), id=env_id)
+    if found := re.fullmatch(r"go_([0-9]{1,2})x\1", env_id):
+        side = int(found[1])
+        return _PgxEnv(
+            game=games.Go(size=side, max_moves=2 * side**2, history=_GO_BOARDS - 1), id=env_id
+        )
+    if (name := env_id.partition(":")[0]) not in registry.GAMES and "." not in name:
+        raise unknown("environment", env_id, [*available_envs(), *registry.GAMES])
+    return Env(game=registry.make(env_id), id=env_id)

@@ -1,0 +1,77 @@
+"""The sections of a config that are AlphaZero's own."""
+
+from jaxgames import training
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative
+from jaxgames.base.plugins import Pluggable
+from jaxgames.core.game import Game
+
+
+class SelfPlay(Frozen):
+    """A config's `[selfplay]` section.
+
+    Attributes:
+        games: How many are played at once.
+        moves: Those made in each game in an iteration.
+        replay: The positions to keep. More are kept if a game could not otherwise end in time.
+        one_pass: Whether the updates go through the iteration's own positions, with no replay.
+        final_board_weight: The weight of a loss for predicting whose stone ends on each point.
+            With None, final boards are not kept.
+    """
+
+    games: Count = 256
+    moves: Count = 32
+    replay: Count = 65_536
+    one_pass: bool = False
+    final_board_weight: NonNegative | None = None
+
+    def capacity(self, game: Game) -> int:
+        """Gives the positions of `game` to keep: so many that none goes before its result is known."""
+        return self.games * max(self.replay // self.games, game.max_plies + self.moves)
+
+
+class Targets(Pluggable):
+    """A config's `[targets]` section: what the value learns.
+
+    Attributes:
+        kind: `result`, the game's; `lambda`, a lambda-return over the search's values; or the
+            import path of a function from `(game, trajectory)` to `training.Examples` of the same
+            [T, B] shape. Its keyword parameters are further keys. The trajectory reaches back a
+            whole game, so each position's targets are made again until its game has ended.
+        td_lambda: For `lambda`: from 0, the next search value, to 1, the result.
+    """
+
+    kind: str = "result"
+    td_lambda: Fraction = 0.8
+
+    NOUN, KINDS = "targets", dict.fromkeys(("result", "lambda"))
+    SHARED, ARGUMENTS = ("td_lambda",), 2
+
+    def __call__(self, game: Game, trajectory: training.Trajectory) -> training.Examples:
+        """Makes [T, B] examples from a `trajectory` of `game`."""
+        if self.kind == "result":
+            return training.examples(trajectory, bootstrap=False)
+        if self.kind == "lambda":
+            return training.examples(trajectory, self.td_lambda)
+        made = self.make()(game, trajectory)
+        if not isinstance(made, training.Examples) or made.value.shape != trajectory.value.shape:
+            raise UsageError(
+                f"the targets {self.kind} should return training.Examples with the trajectory's "
+                "two leading axes, as training.examples does"
+            )
+        return made
+
+
+class Loss(Pluggable):
+    """A config's `[loss]` section.
+
+    Attributes:
+        kind: `policy_value`, which is `training.policy_value_loss` with `optimizer.value_weight`
+            and `selfplay.final_board_weight`; or the import path of a function from
+            `(outputs, batch)` to the total and a dict of metrics. Its keyword parameters are
+            further keys.
+    """
+
+    kind: str = "policy_value"
+
+    NOUN, KINDS, ARGUMENTS = "loss", dict.fromkeys(("policy_value",)), 2

@@ -1,0 +1,102 @@
+"""One way to initialise and to apply a module of either of Flax's interfaces, linen and nnx.
+
+Variables are nested dicts of arrays by collection, as in linen.
+"""
+
+import inspect
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import nnx, traverse_util
+from jax import Array
+
+Module = nn.Module | nnx.Module
+Variables = dict[str, Any]
+
+# The names under which modules ask whether they are being trained, with the answer for yes.
+_TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
+
+
+def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
+    """In float32. An nnx module has made its own, and needs neither `key` nor `planes`."""
+    if isinstance(module, nnx.Module):
+        flat = _read(module)
+    else:
+        variables = nn.unbox(module.init(key, planes, **_flags(module, False)))
+        flat = traverse_util.flatten_dict(variables)
+        flat = {path: leaf for path, leaf in flat.items() if not isinstance(leaf, tuple)}  # sown
+    return {"params": {}} | traverse_util.unflatten_dict(jax.tree.map(_in_32_bits, flat))
+
+
+def apply(
+    module: Module, variables: Variables, planes: Array, key: Array | None
+) -> tuple[Any, Variables, dict[str, Array]]:
+    """What the module returns, its other collections afterwards, and what it sows as `auxiliary`.
+
+    With a `key` it is in training, and without one its collections stay as they are.
+    """
+    collections = {name: tree for name, tree in variables.items() if name != "params"}
+    flags = _flags(module, key is not None)
+    if isinstance(module, nnx.Module):
+        module = _with_variables(module, variables, key)
+        if "rngs" in inspect.signature(module.__call__).parameters:
+            flags["rngs"] = nnx.Rngs(0 if key is None else key)
+        returned, changed = module(planes, **flags), _read(module)
+    else:
+        # Linen draws any stream of random numbers that it is not given from "params".
+        rngs, mutable = (None, []) if key is None else ({"params": key}, list(collections))
+        returned, after = module.apply(
+            variables, planes, rngs=rngs, mutable=[*mutable, "auxiliary"], **flags
+        )
+        changed = traverse_util.flatten_dict(after)
+    sown = {path[-1]: changed[path][-1] for path in changed if path[0] == "auxiliary"}
+    if key is not None:
+        flat = traverse_util.flatten_dict(collections).items()
+        collections = traverse_util.unflatten_dict({p: changed[p].astype(x.dtype) for p, x in flat})
+    return returned, collections, sown
+
+
+def _flags(module: Module, is_training: bool) -> dict[str, Any]:
+    asked = inspect.signature(module.__call__).parameters
+    return {name: yes == is_training for name, yes in _TRAINING_FLAGS.items() if name in asked}
+
+
+def _in_32_bits(leaf: Array) -> Array:
+    leaf = jnp.asarray(leaf)
+    return leaf.astype(jnp.float32) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
+
+
+def _place(path: tuple[Any, ...], variable: Any) -> tuple[str, ...]:
+    """Where an nnx variable stands among linen's collections."""
+    is_plain = not isinstance(variable, nnx.Variable)
+    kinds = (("params", nnx.Param), ("batch_stats", nnx.BatchStat))
+    known = (name for name, kind in kinds if isinstance(variable, kind))
+    return next(known, "constants" if is_plain else type(variable).__name__), *map(str, path)
+
+
+def _read(module: nnx.Module) -> dict[tuple[str, ...], Array]:
+    return {
+        _place(path, variable): variable[...]
+        for path, variable in nnx.to_flat_state(nnx.state(module))
+        if not isinstance(variable, nnx.RngState | nnx.Intermediate)
+    }
+
+
+def _with_variables(module: nnx.Module, variables: Variables, key: Array | None) -> nnx.Module:
+    flat, (graph, state) = traverse_util.flatten_dict(variables), nnx.split(module)
+    filled = []
+    for number, (path, variable) in enumerate(nnx.to_flat_state(state)):
+        if isinstance(variable, nnx.RngKey):
+            stream = jax.random.fold_in(jax.random.key(0) if key is None else key, number)
+            value = jax.random.split(stream, variable.get_value().shape)
+        elif isinstance(variable, nnx.RngCount):
+            value = jnp.zeros(variable.get_value().shape, jnp.uint32)
+        else:
+            value = flat[_place(path, variable)]
+        is_plain = not isinstance(variable, nnx.Variable)
+        filled.append((path, value if is_plain else variable.replace(value)))
+    module = nnx.merge(graph, nnx.from_flat_state(filled), copy=True)
+    module.eval() if key is None else module.train()
+    return module

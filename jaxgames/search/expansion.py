@@ -1,0 +1,76 @@
+"""A game and an evaluator as the two things that mctx's policies take. Our searches use them too."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from jaxgames.core.game import Game
+from jaxgames.core.sampling import batch_keys, mask_logits
+from jaxgames.core.state import State
+from jaxgames.evaluators.base import Evaluator, evaluate
+
+
+def root(
+    game: Game, evaluator: Evaluator, key: Array, states: State, *, sensible: bool = False
+) -> mctx.RootFnOutput:
+    """Evaluates the positions that a search starts from.
+
+    Args:
+        game: The rules.
+        evaluator: Gives the logits and the values.
+        key: One random key, or [B] of them.
+        states: [B] positions.
+        sensible: Whether to allow only `game.candidates`, in place of all legal moves.
+
+    Returns:
+        Logits [B, A] with illegal moves masked, values [B], and the states as the embedding.
+
+    Example:
+        ```python
+        output = mctx.gumbel_muzero_policy(
+            None, key, search.root(game, model, key, states), search.recurrent_fn(game, model),
+            num_simulations=32, invalid_actions=~jax.vmap(game.legal)(states),
+        )
+        ```
+    """
+    logits, values = evaluate(evaluator, game, batch_keys(key, states), states)
+    allowed = jax.vmap(game.candidates if sensible else game.legal)(states)
+    return mctx.RootFnOutput(
+        prior_logits=mask_logits(logits, allowed), value=values, embedding=states
+    )
+
+
+def recurrent_fn(game: Game, evaluator: Evaluator, *, sensible: bool = False) -> mctx.RecurrentFn:
+    """Makes the function with which mctx plays a move and evaluates the position after it.
+
+    A move that ends the game has its result as the reward, and a discount of 0. Any other has no
+    reward, and a discount of -1, since the turn changes.
+
+    Args:
+        game: The rules.
+        evaluator: Gives the logits and the values.
+        sensible: Whether to allow only `game.candidates`, in place of all legal moves.
+
+    Returns:
+        A function of `(params, key, actions, states)`. It ignores `params`, so pass None.
+    """
+
+    def expand(
+        params: Any, key: Array, actions: Array, states: State
+    ) -> tuple[mctx.RecurrentFnOutput, State]:
+        children = jax.vmap(game.step)(states, actions)
+        new = root(game, evaluator, key, children, sensible=sensible)
+        # A forfeit, or a step in a finished game, leaves the turn where it was.
+        result = jnp.where(children.turn == states.turn, new.value, -new.value)
+        step = mctx.RecurrentFnOutput(
+            reward=jnp.where(children.over, result, 0),
+            discount=jnp.where(children.over, 0, jnp.float32(-1)),
+            prior_logits=new.prior_logits,
+            value=new.value,
+        )
+        return step, children
+
+    return expand

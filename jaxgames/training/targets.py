@@ -1,0 +1,135 @@
+"""From moves that were played to positions with targets."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import Frozen, select, take
+from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.state import State, for_mover
+from jaxgames.training.replay import Replay
+from jaxgames.training.selfplay import Trajectory
+
+
+class Examples(Frozen):
+    """Positions with their targets, under any leading axes. `replace` changes a target.
+
+    Attributes:
+        states: Packed positions. Planes are built only for a batch.
+        policy: [..., A], the policy's target.
+        value: [...], the value's target, for the side to move.
+        has_value: bool[...]. Where it is False, the value learns nothing.
+        final_board: None, or what `final_boards` gives.
+        extras: None, or a dict of your own targets. See `make_batch` for how they are turned.
+    """
+
+    states: State
+    policy: Any
+    value: Array
+    has_value: Array
+    final_board: Any = None
+    extras: Any = None
+
+
+def examples(
+    trajectory: Trajectory,
+    td_lambda: ArrayLike = 1.0,
+    *,
+    bootstrap: bool = True,
+    extras: dict[str, Any] | None = None,
+) -> Examples:
+    """Gives each position of a trajectory its targets: the agent's policy, and a lambda-return.
+
+    Args:
+        trajectory: [T, B] moves, from `self_play`.
+        td_lambda: From 0, where the value's target is the next position's search value, to 1,
+            where it is the game's result.
+        bootstrap: What becomes of a game that is unfinished when the trajectory ends. If True,
+            its last search value stands in for its result. If False, it gives no value target.
+        extras: Your own targets by name, each [T, B, ...].
+
+    Returns:
+        [T, B] examples.
+    """
+    if isinstance(td_lambda, int | float) and not 0 <= td_lambda <= 1:
+        raise UsageError(f"td_lambda should be from 0 to 1, not {td_lambda}")
+    value, has_value = _returns(trajectory, jnp.float32(td_lambda), bootstrap)
+    return Examples(
+        states=trajectory.states,
+        policy=trajectory.policy,
+        value=value,
+        has_value=has_value,
+        extras=extras,
+    )
+
+
+@jax.jit
+def at_game_end(trajectory: Trajectory, values: Any) -> tuple[Any, Array]:
+    """Hands what stands at each game's last move back to all its moves, as a score target needs.
+
+    Args:
+        trajectory: [T, B] moves.
+        values: A pytree of [T, B, ...] arrays, such as a function of `trajectory.next_states`.
+
+    Returns:
+        The same shapes, with zeros in a game that is unfinished; and bool[T, B], False there.
+    """
+
+    def earlier(later: Any, now: tuple[Array, Any]) -> tuple[Any, Any]:
+        done, values = now
+        found = select(done, (values, done), later)
+        return found, found
+
+    nothing = jax.tree.map(jnp.zeros_like, take((values, trajectory.done), 0))
+    return lax.scan(earlier, nothing, (trajectory.done, values), reverse=True)[1]
+
+
+def final_boards(trajectory: Trajectory) -> tuple[Bitboard, Bitboard]:
+    """Gives each move of a `trajectory` Black's and White's stones at the end of its game.
+
+    Both are empty where that is unfinished. This is `Examples.final_board`.
+    """
+    return at_game_end(trajectory, trajectory.next_states.by_colour())[0]
+
+
+@jax.jit
+def fill_results(replay: Replay, trajectory: Trajectory) -> Replay:
+    """Writes each finished game's outcome as the value target of its stored positions.
+
+    With `examples(trajectory, bootstrap=False)`, this lets a game last any number of iterations.
+
+    Args:
+        replay: `Examples` of the same B games, up to the move before the trajectory.
+        trajectory: [T, B] moves, which have not been added yet.
+
+    Returns:
+        The buffer, with `value`, `has_value` and any `final_board` set for those games.
+    """
+    ends = for_mover(trajectory.states, trajectory.reward), trajectory.next_states.by_colour()
+    (outcomes, boards), has_ended = take(at_game_end(trajectory, ends), (0, slice(None), None))
+    rows = replay.rows
+    is_due = has_ended & ~rows.has_value & (jnp.arange(replay.length) < replay.written)
+    value = jnp.where(is_due, for_mover(rows.states, outcomes).astype(rows.value.dtype), rows.value)
+    rows = rows.replace(value=value, has_value=rows.has_value | is_due)
+    if rows.final_board is not None:
+        rows = rows.replace(final_board=select(is_due, boards, rows.final_board))
+    return replay.replace(rows=rows)
+
+
+@functools.partial(jax.jit, static_argnames="bootstrap")
+def _returns(trajectory: Trajectory, td_lambda: Array, bootstrap: bool) -> tuple[Array, Array]:
+    def earlier(later: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
+        done, reward, value = now
+        target = jnp.where(done, reward, -later)
+        return td_lambda * target + (1 - td_lambda) * value, target
+
+    # No search has seen the position after the last move, so that move's own value stands in.
+    steps = trajectory.done, trajectory.reward, trajectory.value
+    _, value = lax.scan(earlier, -trajectory.value[-1], steps, reverse=True)
+    has_value = at_game_end(trajectory, None)[1] | bootstrap
+    return jnp.where(has_value, value, 0), has_value
