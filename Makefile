@@ -5,15 +5,22 @@ ARGS ?=
 
 BIN := $(VENV)/bin
 CUDA := $(shell nvidia-smi -L 2>/dev/null | grep -q GPU && echo ,cuda12)
+# On the CPU, where results repeat exactly and two workers can share the device.
+PYTEST := JAX_PLATFORMS=cpu $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: train test lint env
+.PHONY: train test test-all lint docs env
 
 train: $(VENV)/installed
 	$(BIN)/jaxgames train $(CONFIG) $(ARGS)
 
-# On the CPU, where results repeat exactly and two workers can share the device.
 test: $(VENV)/installed-test
-	JAX_PLATFORMS=cpu $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: test
+	$(PYTEST) -m slow $(ARGS)
+
+docs: $(VENV)/installed-docs
+	$(BIN)/pdoc --docformat google --no-show-source --output-directory site jaxgames
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -6,12 +6,10 @@ from typing import Any
 
 import cyclopts
 import jax
+import numpy as np
 
 import jaxgames
 from benchmarks.timing import measure, print_row
-from jaxgames.arena.openings import draw_openings
-from jaxgames.base.devices import machine
-from jaxgames.core.notation import parse_board
 
 
 def main(*, endgames: Path | None = None) -> None:
@@ -21,14 +19,16 @@ def main(*, endgames: Path | None = None) -> None:
     def search(agent: Any, states: jaxgames.State) -> Any:
         return agent.search(game, key, states)[1].sum()
 
-    print(f"{machine()}\n")
+    print(f"{jaxgames.machine()}\n")
     print_row("Search", "Positions at ply 20", "Nodes", "Nodes a second", is_header=True)
     for spec, count in (
         ("minimax:depth=3", 4096),
         ("alphabeta:depth=4", 4096),
         ("alphabeta:depth=5", 256),
     ):
-        timing = measure(search, jaxgames.agent(spec), draw_openings(game, key, count, 20).states)
+        timing = measure(
+            search, jaxgames.agent(spec), jaxgames.random_openings(game, key, count, 20)
+        )
         print_row(spec, count, f"{timing.result:,}", f"{timing.result / timing.seconds / 1e6:.1f}M")
     if endgames:
         _solve_all(game, endgames.read_text().splitlines())
@@ -43,7 +43,8 @@ def _solve_all(game: jaxgames.Game, lines: list[str]) -> None:
         published = {
             name.strip().lower(): int(score) for name, score in (m.split(":") for m in moves)
         }
-        state = game.setup(*parse_board(game.shape, position[:64]), int(position[-1] == "O"))
+        cells = np.reshape(list(position[:64]), game.shape)
+        state = game.setup(cells == "X", cells == "O", int(position[-1] == "O"))
         started = time.perf_counter()
         solution = jaxgames.solve(game, state, progress=False)
         best = max(published.values())

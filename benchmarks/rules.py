@@ -1,6 +1,6 @@
 """Moves a second beside pgx and OpenSpiel, against the number of games in a batch.
 
-Only moves of unfinished games count. Our playouts run whole games, and so pay for the lanes that
+Only moves of unfinished games count. Our playouts run whole games, and so pay for those that
 finish early. pgx gets its best case: the first moves of games, none of which is over.
 """
 
@@ -20,11 +20,8 @@ from jax import Array, lax
 from matplotlib.figure import Figure
 
 import jaxgames
-from benchmarks.timing import Timing, measure, print_row
-from jaxgames import Game, State
-from jaxgames.base.devices import machine
-from jaxgames.base.frozen import repeat
-from jaxgames.core.hashing import random_bits
+from benchmarks.timing import Timing, measure, print_row, repeat
+from jaxgames import Game, State, env
 
 KEY = jax.random.key(0)
 
@@ -37,12 +34,13 @@ class Case(NamedTuple):
     pgx: str | None
     open_spiel: str | None
     batch: int
+    env: bool = False  # whether it has the row that does all that pgx's step does
 
 
 CASES = (
-    Case("Othello", "othello", "othello", "othello", 4096),
+    Case("Othello", "othello", "othello", "othello", 4096, env=True),
     Case("Go 9x9, simple ko", "go:ko=simple", "go_9x9", "go(board_size=9)", 4096),
-    Case("Go 9x9, superko", "go", "go_9x9", None, 4096),
+    Case("Go 9x9, superko", "go", "go_9x9", None, 4096, env=True),
     Case("Go 19x19, simple ko", "go:size=19,ko=simple", "go_19x19", "go(board_size=19)", 1024),
     Case("NoGo 9x9", "nogo", None, None, 4096),
 )
@@ -84,27 +82,34 @@ def our_steps(game: Game, batch: int) -> tuple[int, Timing]:
     return int(is_going[:plies].sum()), measure(replay, start, actions[:plies])
 
 
+def our_env_steps(name: str, batch: int) -> tuple[int, Timing]:
+    """`env.step`, with pgx's own observations, along whole recorded games as above."""
+    ours = env.make(name)
+    start = repeat(ours.init(KEY), batch)
+    actions, is_going = _recorded_games(ours.game, start.position)
+    plies = int((is_going.mean(axis=1) >= 0.9).sum())
+    return int(is_going[:plies].sum()), _each_step(ours, start, actions[:plies])
+
+
 @functools.cache
 def pgx_moves(name: str, batch: int) -> dict[str, tuple[int, Timing]]:
     """Random moves, and `step` alone on the same moves. Its state holds the legal mask."""
-    env = pgx.make(name)
-    plies = max(1, min(8, 2_000_000 // (batch * env.num_actions)))
+    peer = pgx.make(name)
+    plies = max(1, min(8, 2_000_000 // (batch * peer.num_actions)))
     keys = jax.random.split(KEY, plies)
-    start = repeat(env.init(KEY), batch)
+    start = repeat(peer.init(KEY), batch)
 
     def move(states: Any, key: Array) -> tuple[Any, Array]:
         # The cheapest uniform choice that we found, and never the pass, which could end a game.
-        lots = jax.random.bits(key, (batch, env.num_actions - 1), jnp.uint16) | 1
+        lots = jax.random.bits(key, (batch, peer.num_actions - 1), jnp.uint16) | 1
         actions = lax.argmax(lots * states.legal_action_mask[:, :-1], 1, jnp.int32)
-        return jax.vmap(env.step)(states, actions), actions
-
-    def replay(states: Any, actions: Array) -> Any:
-        return lax.scan(lambda s, a: (jax.vmap(env.step)(s, a), None), states, actions)
+        return jax.vmap(peer.step)(states, actions), actions
 
     random = measure(lambda states: lax.scan(move, states, keys), start)
     final, actions = random.result
     assert not final.terminated.any()
-    timings = {"playouts": random, "step and legal": measure(replay, start, actions)}
+    timings = {"playouts": random, "step and legal": _replayed(peer, start, actions)}
+    timings["env.step"] = _each_step(peer, start, actions)
     return {task: (batch * plies, timing._replace(result=None)) for task, timing in timings.items()}
 
 
@@ -126,6 +131,8 @@ def run(case: Case, batches: list[int]) -> Iterator[Row]:
     tasks = {"playouts": our_playouts, "step and legal": our_steps}
     if getattr(game, "ko", None) == "positional":
         del tasks["playouts"]  # they use simple ko
+    if case.env:
+        tasks["env.step"] = lambda game, batch: our_env_steps(case.pgx, batch)
     for task, ours in tasks.items():
         for batch in batches:
             measured = {"jaxgames": ours(game, batch)}
@@ -154,21 +161,21 @@ def plot(rows: list[Row], path: Path) -> None:
             if library == "OpenSpiel":
                 panel.axhline(points[0][1], color="C2", linestyle=":", label=label)
             else:
-                style = "o-" if task == "playouts" else "s--"
+                style = {"playouts": "o-", "step and legal": "s--", "env.step": "^:"}[task]
                 panel.plot(
                     *zip(*points, strict=True), style, ms=4, color=colours[library], label=label
                 )
         panel.set(title=case.title, xscale="log", yscale="log", xlabel="games in a batch")
         panel.grid(alpha=0.25)
     figure.axes[0].set_ylabel("moves a second")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.suptitle(machine(), fontsize=10)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
+    figure.suptitle(jaxgames.machine(), fontsize=10)
     figure.savefig(path, dpi=100)
 
 
 def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None:
     """Print the table, and write rules.csv and rules.png. --quick measures only the table."""
-    print(f"{machine()}, pgx {pgx.__version__}\n")
+    print(f"{jaxgames.machine()}, pgx {pgx.__version__}\n")
     header = (
         "Game",
         "Task",
@@ -206,15 +213,36 @@ def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None
         plot(rows, out / "rules.png")
 
 
+def _replayed(environment: Any, start: Any, actions: Array) -> Timing:
+    def replay(states: Any, actions: Array) -> Any:
+        return lax.scan(lambda s, a: (jax.vmap(environment.step)(s, a), None), states, actions)
+
+    return measure(replay, start, actions)
+
+
+def _each_step(environment: Any, start: Any, actions: Array) -> Timing:
+    """The same, but every step's outputs go into the result, so that the compiler can skip none."""
+
+    def outputs(states: Any) -> list[Array]:
+        return [states.observation, states.legal_action_mask, states.rewards > 0]
+
+    def move(carry: tuple[Any, list[Array]], actions: Array) -> tuple[Any, None]:
+        states = jax.vmap(environment.step)(carry[0], actions)
+        return (states, jax.tree.map(jnp.logical_xor, carry[1], outputs(states))), None
+
+    return measure(lambda s, a: lax.scan(move, (s, outputs(s)), a)[0], start, actions)
+
+
 def _recorded_games(game: Game, start: State) -> tuple[Array, Array]:
     """The actions of random games [plies, B], and whether each game was still going."""
-    seeds = jax.random.bits(KEY, start.turn.shape, jnp.uint64)
 
-    def move(states: State, _: None) -> tuple[State, tuple[Array, Array]]:
-        actions = jax.vmap(game.sensible)(states).pick(random_bits(seeds, states.ply))
+    def move(states: State, key: Array) -> tuple[State, tuple[Array, Array]]:
+        sensible = jax.vmap(game.sensible)(states).to_grid().reshape(-1, game.num_points)
+        lots = (jax.random.bits(key, sensible.shape, jnp.uint16) | 1) * sensible
+        actions = jnp.where(lots.any(axis=1), lax.argmax(lots, 1, jnp.int32), game.num_points)
         return jax.vmap(game.step)(states, actions), (actions, ~states.over)
 
-    return lax.scan(move, start, length=game.max_plies)[1]
+    return lax.scan(move, start, jax.random.split(KEY, game.max_plies))[1]
 
 
 if __name__ == "__main__":

@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+import jaxgames
 from benchmarks.timing import measure, print_row
-from jaxgames import Evaluator, State
-from jaxgames.base.devices import machine
+from jaxgames import Evaluator, State, training
 from jaxgames.base.specs import parse_pairs
-from jaxgames.evaluators.heuristic import Heuristic
+from jaxgames.evaluators import Heuristic
 from jaxgames.runs.config import read_config
 
 
@@ -26,11 +26,12 @@ def main(config: str = "nogo", /, *overrides: str) -> None:
     learner = checked.learner
     game = learner.adapt(checked.game)
     state, metrics = learner.step(game, key, learner.init(game, key))
-    states, calls = state.lanes.states, metrics["evaluations"] // learner.selfplay.games
+    states, calls = state.states, metrics["evaluations"] // learner.selfplay.games
     actions = jax.vmap(game.legal)(states).argmax(axis=1)
 
-    def selfplay(evaluator: Evaluator, lanes: Any) -> Any:
-        return learner.selfplay.play(game, learner.search.agent(evaluator), key, lanes)
+    def selfplay(evaluator: Evaluator, states: State) -> Any:
+        agent = learner.search.agent(evaluator)
+        return training.self_play(game, agent, key, states, learner.selfplay.moves)
 
     def rules(states: State, actions: Array) -> Any:
         def one(state: State, action: Array) -> Any:
@@ -47,23 +48,23 @@ def main(config: str = "nogo", /, *overrides: str) -> None:
 
         return lax.scan(call, call(None, actions)[0], jnp.tile(actions, (calls - 1, 1)))[0]
 
-    def network(weights: Any, planes: Array) -> Any:
-        return learner.network.apply(game, weights, planes)
+    def network(model: Any, planes: Array) -> Any:
+        return model.apply(game, planes)
 
-    def update(fit: Any, replay: Any) -> Any:
-        return learner.update(game, key, jnp.uint32(0), fit, replay)
+    def update(train_state: Any, replay: Any) -> Any:
+        return learner._update(game, key, jnp.uint32(0), train_state, replay)
 
-    whole = measure(selfplay, learner.model(state), state.lanes, at_least=15).seconds
+    whole = measure(selfplay, learner.model(state), states, at_least=15).seconds
     on_rules = measure(rules, states, actions)
     parts = {
         "network": calls
-        * measure(network, state.fit.weights, on_rules.result[-1], at_least=15).seconds,
-        "search": measure(selfplay, Heuristic(), state.lanes).seconds - on_rules.seconds,
+        * measure(network, learner.model(state), on_rules.result[-1], at_least=15).seconds,
+        "search": measure(selfplay, Heuristic(), states).seconds - on_rules.seconds,
         "rules and planes": on_rules.seconds,
     }
-    updates = learner.optimizer.updates * measure(update, state.fit, state.lanes.replay).seconds
+    updates = learner.optimizer.updates * measure(update, state.train_state, state.replay).seconds
 
-    print(f"{' '.join([config, *overrides])} on {machine()}\n")
+    print(f"{' '.join([config, *overrides])} on {jaxgames.machine()}\n")
     print_row("Part", "Seconds an iteration", "Share", is_header=True)
     for name, seconds in parts.items():
         print_row(name, f"{seconds:.3f}", f"{seconds / sum(parts.values()):.1%}")

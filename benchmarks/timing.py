@@ -34,3 +34,8 @@ def print_row(*cells: Any, is_header: bool = False) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
     if is_header:
         print("|---" * len(cells) + "|")
+
+
+def repeat(tree: Any, count: int) -> Any:
+    """A batch of copies, on the default device."""
+    return jax.vmap(lambda: tree, axis_size=count)()

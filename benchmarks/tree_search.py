@@ -5,26 +5,13 @@ from typing import Any
 import cyclopts
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 import jaxgames
 from benchmarks.timing import measure, print_row
-from jaxgames import Evaluator, Game, State
-from jaxgames.base.devices import machine
-from jaxgames.base.frozen import repeat
-from jaxgames.core.hashing import fingerprint, random_bits
+from jaxgames import State
+from jaxgames.evaluators import Hashed
 
 _SIZES = "1x400", "256x8", "64x32", "256x128", "64x400", "64x1600"
-
-
-class Free(Evaluator):
-    """Logits and values from a hash of the position: as unequal as a network's, and nearly free."""
-
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        seed = fingerprint(state.mover, state.opponent)
-        bits = random_bits(seed, jnp.arange(game.num_actions + 1)) >> 40
-        numbers = bits.astype(jnp.float32) / 2**23 - 1
-        return 2 * numbers[1:], 0.9 * numbers[0]
 
 
 def main(*sizes: str, game: str = "nogo") -> None:
@@ -34,17 +21,17 @@ def main(*sizes: str, game: str = "nogo") -> None:
     def act(agent: jaxgames.Agent, states: State) -> Any:
         return agent.act(rules, key, states)
 
-    print(f"{game} on {machine()}\n")
+    print(f"{game} on {jaxgames.machine()}\n")
     print_row("Search", "Games", "Simulations", "Ours", "mctx", "Ratio", is_header=True)
     for kind in "gumbel", "puct":
         for games, simulations in (map(int, size.split("x")) for size in sizes or _SIZES):
-            states = jax.vmap(rules.step)(
-                repeat(rules.init(), games), jnp.arange(games) % rules.num_points
+            states = jax.vmap(rules.step, (None, 0))(
+                rules.init(), jnp.arange(games) % rules.num_points
             )
             rates = []
             # mctx would take many minutes over the largest.
             for engine in ("jaxgames", "mctx")[: 1 + (games * simulations**2 < 5e7)]:
-                agent = jaxgames.agent(kind, model=Free(), simulations=simulations, engine=engine)
+                agent = jaxgames.agent(kind, model=Hashed(), simulations=simulations, engine=engine)
                 rates.append(games * simulations / measure(act, agent, states).seconds)
             peer = (
                 (f"{rates[1] / 1e3:.1f}k", f"{rates[0] / rates[1]:.1f}") if rates[1:] else ("", "")

@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy import stats
 
 import jaxgames
-from jaxgames.arena.cached import kept_match, signature
-from jaxgames.arena.match import MatchConfig
-from jaxgames.arena.result import MatchResult
-from jaxgames.base.progress import progress_bar
+from jaxgames import MatchResult
 
 SEEDS = (0, 1, 2)
 NO_MATCHES = {"evaluation.every": 0, "evaluation.final_games": 0}
@@ -47,17 +44,14 @@ def saved_match(
     players = [
         jaxgames.agent(spec, **(engine if spec.startswith("gtp:") else {})) for spec in specs
     ]
-    terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
-    with progress_bar("match", games) as report:
-        named = list(zip(specs, players, strict=True))
-        return kept_match(folder / signature(game, players, terms), game, named, terms, report)
+    terms = {"seed": seed, "opening_plies": opening_plies, "names": specs}
+    return jaxgames.cached_match(game, *players, games, folder=folder, **terms)
 
 
 def mean_interval(samples: ArrayLike) -> np.ndarray:
     """The mean of samples [N, ...] and the ends of Student's 95% interval, as [3, ...]."""
     samples = np.asarray(samples, float)
-    count = len(samples)
-    margin = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count)
+    margin = stats.t.ppf(0.975, len(samples) - 1) * stats.sem(samples)
     return np.array([samples.mean(axis=0) + sign * margin for sign in (0, -1, 1)])
 
 

@@ -9,16 +9,14 @@ import numpy as np
 import pytest
 import tomli_w
 
-from jaxgames import Evaluator, agent, load
+from jaxgames import Evaluator
 from jaxgames.base.frozen import repeat, stack, take
-from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.sampling import MASKED, choose
-from jaxgames.formats.checking import even_lines, training_games
-from jaxgames.learners.base import Loader
+from jaxgames.runs.prepared import loader_for
 
 ROOT = Path(__file__).parents[1]
 KEY = jax.random.key(0)
-LOADER = Loader(agent, even_lines, training_games, load, print)
+LOADER = loader_for()
 COMMAND = [sys.executable, "-m", "jaxgames"]
 GNUGO, GRHINO = "/usr/games/gnugo", "/usr/games/gtp-rhino"
 
@@ -53,16 +51,6 @@ class Fixed(Evaluator):
     def __call__(self, game, key, state):
         logits = jnp.where(state.empty.to_grid().ravel(), self.empty, self.occupied)
         return jnp.pad(logits, (0, game.num_actions - game.num_points)), jnp.float32(self.value)
-
-
-class Scrambled(Evaluator):
-    """Arbitrary but repeatable, with no ties."""
-
-    def __call__(self, game, key, state):
-        seed = fingerprint(state.mover, state.opponent)
-        bits = random_bits(seed, jnp.arange(game.num_actions + 1)) >> 40
-        numbers = bits.astype(jnp.float32) / 2**23 - 1
-        return 2 * numbers[1:], 0.9 * numbers[0]
 
 
 def tiny_config(folder):
@@ -117,4 +105,4 @@ def mixed_positions(game, count, seed=0):
     """Positions from the start to the end of random games, one from each game."""
     plies = [states for states, *_ in random_games(game, count, seed, pass_logit=-3)]
     picks = np.linspace(0, len(plies) - 1, count).astype(int)
-    return stack([take(plies[ply], lane) for lane, ply in enumerate(picks)])
+    return stack([take(plies[ply], place) for place, ply in enumerate(picks)])

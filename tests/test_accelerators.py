@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxgames import agent, make
+from jaxgames import agent, env, make, training
 from jaxgames.base.frozen import repeat
 from jaxgames.runs.config import read_config
 from tests.support import KEY, LOADER
@@ -42,14 +42,39 @@ def test_selfplay_and_the_update(preset):
     state = jax.eval_shape(learner.init, game, KEY)
 
     def play(state):
-        return learner.selfplay.play(
-            game, learner.search.agent(learner.model(state)), KEY, state.lanes
-        )
+        agent, moves = learner.search.agent(learner.model(state)), learner.selfplay.moves
+        _, trajectory = training.self_play(game, agent, KEY, state.states, moves)
+        return learner._store(game, state.replay, state.recent, trajectory)
 
     assert not custom_calls(play, state)
     assert not custom_calls(
-        lambda s: learner.update(game, KEY, np.uint32(0), s.fit, s.lanes.replay), state
+        lambda s: learner._update(game, KEY, np.uint32(0), s.train_state, s.replay), state
     )
+
+
+def test_an_environment():
+    go = env.make("go_5x5")
+    assert not custom_calls(lambda key: go.step(go.init(key), 0), KEY)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [lambda x: jax.pure_callback(np.sin, x, x), lambda x: x.astype(np.float64) + 1],
+    ids=["a call to the host", "float64"],
+)
+def test_a_planted_fault_is_found(fault):
+    with pytest.raises((AssertionError, NotImplementedError), match=r"callback|float64"):
+        custom_calls(fault, np.ones(3, np.float32))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _as_on_an_accelerator():
+    """Some widths are chosen by the backend, and their other side would otherwise go untraced."""
+    jax.clear_caches()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jax, "default_backend", lambda: "gpu")
+        yield
+    jax.clear_caches()  # so that no other test meets what was traced here
 
 
 @pytest.mark.parametrize("preset", ["td-nogo4", "td-othello", "shortlist-go"])

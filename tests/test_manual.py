@@ -1,4 +1,5 @@
 import re
+import runpy
 
 import pytest
 
@@ -9,6 +10,14 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])]
 TUTORIAL = "adding-a-game.md"  # its first example is a file, which test_extending.py saves
+PRINTED = {
+    "README.md": r"White \(O\) to move after E5 -0\.[01]",
+    "agents.md": r"\[-?0\.( +-?0\.){8}\].*value=0, score=None, best_moves=\['b2'\]",
+    "experiments.md": r"0\.25\nscore +[789]\d\.\d%.*512 positions",
+    "games.md": r"White \(O\) to move after c3\n-?0\.[01]",
+    "sweeps.md": r"Elo",
+    "pgx.md": r"\(1024, 8, 8, 2\) \(1024, 2\) False",
+}
 
 
 def examples(page):
@@ -25,9 +34,11 @@ def anchors(page):
     [page for page in PAGES if examples(page) and page.name != TUTORIAL],
     ids=lambda p: p.name,
 )
-def test_the_examples_run(page, capsys):
-    exec("\n".join(examples(page)), {})
-    assert capsys.readouterr().out
+def test_the_examples_run(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "page.py").write_text("\n".join(examples(page)))
+    runpy.run_path("page.py", run_name="__main__")
+    assert re.search(PRINTED[page.name], capsys.readouterr().out, re.DOTALL)
 
 
 def test_every_link_leads_somewhere():

@@ -1,6 +1,7 @@
 """The command line: measures the tables that are asked for, prints them and stores them."""
 
 import dataclasses
+import difflib
 import shlex
 import sys
 from collections.abc import Callable
@@ -8,15 +9,12 @@ from pathlib import Path
 from typing import Annotated
 
 import cyclopts
+import jax
 
 from benchmarks.papers import alphago, lecture, models, monte_carlo, nogo, results
 from benchmarks.papers.request import Request, Size
 from benchmarks.papers.table import Table
-from jaxgames.base.cache import use_compilation_cache
-from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.files import write_atomically
-from jaxgames.base.memory import release_programs_if_crowded
-from jaxgames.base.progress import note
+from jaxgames import UsageError
 
 TABLES: dict[str, Callable[[Request], Table]] = {
     "nogo-paper": nogo.as_in_the_paper,
@@ -68,7 +66,8 @@ def main(
         record: Also store the tables in benchmarks/results, and in the manual.
     """
     for name in set(tables) - TABLES.keys():
-        raise unknown("table", name, TABLES)
+        nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+        raise UsageError(f"unknown table {name!r}; did you mean {nearest!r}?")
     if record and size != "full":
         raise UsageError(f"--size {size} is no reproduction, so it cannot be recorded")
     if min(minutes, simulations) <= 0 or seed < 0:
@@ -77,26 +76,25 @@ def main(
         raise UsageError("--level5-games should be even and at least 2: games are played in pairs")
     if records and not Path(records).exists():
         raise UsageError(f"--records: there is no {records}")
-    use_compilation_cache()
-    failed, rivals = [], opponents or ["uct"]
+    failed, opponents = [], opponents or ["uct"]
     for name in tables or TABLES:
-        note(f"Measuring {name}.")
-        release_programs_if_crowded()
+        print(f"Measuring {name}.", file=sys.stderr)
+        jax.clear_caches()  # a process can hold only so many compiled programs
         folder = out / f"{size}-seed={seed}" / name
         request = Request(
-            folder, size, seed, rivals, minutes, simulations, records, alphago, level5_games
+            folder, size, seed, opponents, minutes, simulations, records, alphago, level5_games
         )
         try:
             result = _measure(name, request)
         except UsageError as error:  # such as a missing engine: the other tables still stand
             failed.append(f"{name}: {error}")
-            note(failed[-1])
+            print(failed[-1], file=sys.stderr)
             continue
         print(result, end="\n\n", flush=True)
         result.save(folder.with_name(f"{name}.json"))
         if record:
             result.save(results.RECORDED / f"{name}.json")
-            write_atomically(results.PAGE, results.page(list(TABLES)))
+            results.write(results.PAGE, results.page(list(TABLES)))
     if failed:
         raise UsageError("\n".join(["some tables could not be measured", *failed]))
 

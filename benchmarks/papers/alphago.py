@@ -2,18 +2,14 @@
 
 from typing import Any
 
+import jax
 import numpy as np
 
 import jaxgames
-from benchmarks.papers.request import Request
+from benchmarks.papers.request import Request, short_hash
 from benchmarks.papers.table import Row, Table
 from experiments.alphago.run import GO, PUBLISHED, round_robin
-from jaxgames.arena.cached import signature
-from jaxgames.formats.checking import training_games
-from jaxgames.games.registry import spec_of
-from jaxgames.learners.alphago.pipeline import Pipeline
-from jaxgames.training.dataset import split_games
-from jaxgames.training.validation import predict
+from jaxgames import learners, training
 
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
 
@@ -22,17 +18,16 @@ def stages(request: Request) -> Table:
     """AlphaGo's accuracies, and what reinforcement learning gains."""
     rows, notes = [], [_DIFFERENCES.format(request.alphago)]
     if request.records:
-        team: Any = jaxgames.load(request.alphago)
-        game = team.adapt(GO)
-        dataset = split_games(
-            game, training_games(request.records, game), Pipeline.held_out
-        ).held_out
+        bundle: Any = jaxgames.load(request.alphago)
+        game = bundle.adapt(GO)
+        recorded = jaxgames.training_games(request.records, game)
+        dataset = training.split_games(game, recorded, learners.Pipeline.held_out).held_out
         games = min(len(dataset.lengths), request.pick(len(dataset.lengths), 100, 4))
         actions = dataset.actions[: dataset.lengths[:games].sum()]
         positions = np.flatnonzero(actions != game.num_points)
         examples, (owners, _) = dataset.examples(game, positions), dataset.locate(positions)
         for part, published in ("rollout", "24.2%"), ("supervised", "55.4%"):
-            moves, _ = predict(game, team.member(part), examples)
+            moves, _ = training.predict(game, bundle.member(part), examples)
             figures = _accuracy(moves == actions[positions], owners)
             rows.append(Row(f"Moves that the {part} policy predicts", published, *figures, ".2%"))
         notes.append(f"The moves are all but the passes of {games:,} games that training held out.")
@@ -41,7 +36,9 @@ def stages(request: Request) -> Table:
     for manner, temperature, published in ("sampling", 1, "Over 80%"), ("greedy", 0, ""):
         spec = f"policy:sensible=true,temperature={temperature},model={request.alphago}"
         players, plies = (f"{spec}#reinforce", f"{spec}#supervised"), 0 if temperature else None
-        result = request.match(spec_of(GO), *players, request.pick(400, 40, 2), opening_plies=plies)
+        result = request.match(
+            "go:size=9,komi=7.5", *players, request.pick(400, 40, 2), opening_plies=plies
+        )
         rows.append(Row.of_match(f"RL against supervised, both {manner}", published, result))
     return Table("AlphaGo: the policies", rows, notes)
 
@@ -51,7 +48,8 @@ def ablation(request: Request) -> Table:
     simulations, games = request.pick((32, 20), (4, 2), (2, 2))
     some = ["GNU Go", "policy", "rollouts"]
     names = request.pick(list(PUBLISHED), [*some, "value+policy"], some)
-    out = request.folder / signature(jaxgames.agent("policy", model=request.alphago))
+    weights = jax.tree.leaves(jaxgames.load(request.alphago))
+    out = request.folder / short_hash(b"".join(leaf.tobytes() for leaf in weights))
     result = round_robin(request.alphago, names, simulations, games, out, request.seed)
     rows = [
         Row(row.name, f"{PUBLISHED[row.name]:+}", row.elo, row.elo_low, row.elo_high, "+.0f")

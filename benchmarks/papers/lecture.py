@@ -7,8 +7,6 @@ import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.study import mean_interval, over_seeds
-from jaxgames.arena.openings import draw_openings
-from jaxgames.solver.every_line import worst_outcome
 
 _OUTCOMES = {-1: "Loss", 0: "Draw", 1: "Win"}
 
@@ -19,7 +17,9 @@ def tictactoe(request: Request) -> Table:
     game, games = jaxgames.make("tictactoe"), request.pick(2000, 200, 2)
     players, rows = [f"greedy:model={run.folder}" for run in runs], []
     for seat, name in enumerate(["first", "second"]):
-        worst = min(worst_outcome(game, jaxgames.agent(p), seat, ties=True) for p in players)
+        worst = min(
+            jaxgames.worst_outcome(game, jaxgames.agent(p), seat, ties=True) for p in players
+        )
         rows.append(Row(f"Worst result moving {name}, over every line", "Draw", _OUTCOMES[worst]))
     for when, suffix in ("before", "@0"), ("after", ""):
         scores = [
@@ -47,7 +47,7 @@ def alphabeta(request: Request) -> Table:
     """Minimax against alpha-beta."""
     game, key = jaxgames.make("othello"), jax.random.key(request.seed)
     positions, depth = request.pick((256, 5), (32, 4), (2, 2))
-    states = draw_openings(game, key, positions, 20).states
+    states = jaxgames.random_openings(game, key, positions, 20)
     (values, nodes), (pruned_values, pruned) = (
         jax.device_get(jaxgames.agent(kind, depth=depth).search(game, key, states))
         for kind in ("minimax", "alphabeta")

@@ -1,12 +1,12 @@
 """Table 1 of "Research on No Go game system based on AlphaZero"."""
 
 import numpy as np
+from scipy import stats
 
 from benchmarks.papers.models import searcher
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
-from jaxgames.arena.ratings import score_interval
-from jaxgames.arena.result import MatchResult
+from jaxgames import MatchResult
 
 _STAND_IN = (
     "The paper played OASE-NoGo, which could not be obtained. `{}` stood in, so the two columns "
@@ -43,7 +43,7 @@ def _table_one(request: Request, title: str, player: str, about: str) -> Table:
     stand_in, *others = request.opponents
     result, rows = request.match("nogo", player, stand_in, request.pick(200, 20, 2)), []
     for seat, counts, published in ("first", result.as_first, 97), ("second", result.as_second, 96):
-        interval = score_interval(np.arange(counts.games) < counts.wins)
+        interval = stats.binomtest(counts.wins, counts.games).proportion_ci(method="wilson")
         measure = f"Won of {counts.games} moving {seat}, against `{stand_in}`"
         rows.append(Row(measure, f"{published}%", counts.score, *interval, ".0%"))
     notes = [about, _STAND_IN.format(stand_in), *_resignations(stand_in, result)]

@@ -1,13 +1,14 @@
 """What the command line asks of a table, and the runs and matches that a table is made from."""
 
 import dataclasses
+import hashlib
+import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import jaxgames
 from experiments.study import NO_MATCHES, SEEDS, saved_match
-from jaxgames.arena.cached import signature
-from jaxgames.arena.result import MatchResult
+from jaxgames import MatchResult
 
 Size = Literal["full", "quick", "smallest"]
 T = TypeVar("T")
@@ -35,7 +36,9 @@ class Request:
     def train(self, preset: str, overrides: dict[str, Any]) -> Any:
         """A run without evaluation matches."""
         overrides = {"seed": self.seed, **NO_MATCHES, **overrides}
-        out = self.folder / f"{preset}-{signature(overrides)}"
+        out = (
+            self.folder / f"{preset}-{short_hash(json.dumps([overrides], sort_keys=True).encode())}"
+        )
         return jaxgames.train(preset, overrides, out=out)
 
     def train_seeds(self, preset: str, overrides: dict[str, Any]) -> list[Any]:
@@ -49,3 +52,8 @@ class Request:
         if result.endings.keys() - {"rules", "resignation"}:
             self.faults.append(f"Games against `{second}` ended {result.irregular()}.")
         return result
+
+
+def short_hash(data: bytes) -> str:
+    """Ten hex digits, to name a folder by what decides its content."""
+    return hashlib.sha256(data).hexdigest()[:10]

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from benchmarks.papers.table import Table
-from jaxgames.base.devices import machine
-from jaxgames.base.files import read_versioned, write_atomically
+from jaxgames import UsageError, machine
 
 FORMAT, VERSION = "jaxgames-table", 1
 ROOT = Path(__file__).parents[2]
@@ -30,14 +29,16 @@ class Result:
     @classmethod
     def load(cls, path: Path) -> Self:
         """What `save` wrote."""
-        saved = read_versioned(path, FORMAT, VERSION)
+        saved = json.loads(path.read_bytes())
+        if (saved.get("format"), saved.get("version")) != (FORMAT, VERSION):
+            raise UsageError(f"{path} is not a {FORMAT} file of version {VERSION}")
         values = {field.name: saved[field.name] for field in dataclasses.fields(cls)}
         return cls(**values | {"table": Table.from_json(saved["table"])})
 
     def save(self, path: Path) -> None:
         """As JSON."""
         values = {"format": FORMAT, "version": VERSION, **vars(self), "table": self.table.to_json()}
-        write_atomically(path, json.dumps(values, indent=2) + "\n")
+        write(path, json.dumps(values, indent=2) + "\n")
 
     def __str__(self) -> str:
         return (
@@ -78,7 +79,14 @@ def page(names: list[str]) -> str:
     return "\n\n".join([introduction, *tables]) + "\n"
 
 
+def write(path: Path, text: str) -> None:
+    """Replaces a file in one step, so that a kill leaves the old one or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (partial := path.with_suffix(".partial")).write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
 def _remember(path: Path, line: str) -> list[str]:
     lines = list(dict.fromkeys([*(path.read_text().splitlines() if path.exists() else []), line]))
-    write_atomically(path, "\n".join(lines) + "\n")
+    write(path, "\n".join(lines) + "\n")
     return lines

@@ -3,7 +3,9 @@
 import dataclasses
 from typing import Any, NamedTuple, Self
 
-from jaxgames.arena.result import MatchResult
+from tabulate import tabulate
+
+from jaxgames import MatchResult
 
 
 class Row(NamedTuple):
@@ -51,8 +53,6 @@ class Table:
 
     def __str__(self) -> str:
         """Markdown, padded so that it reads in a terminal too."""
-        lines = [["Measure", "Ours", "95% interval", self.yardstick], *map(Row.cells, self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        grid = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        header = "Measure", "Ours", "95% interval", self.yardstick
+        grid = tabulate(map(Row.cells, self.rows), header, "github", disable_numparse=True)
         return "\n\n".join([f"## {self.title}", grid, "\n".join(f"- {n}" for n in self.notes)])

@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 import jaxgames
 from experiments.engines import GNUGO
 from experiments.study import saved_match, write_csv
-from jaxgames.arena.tournament import TournamentResult
-from jaxgames.base.plotting import save_picture
 
 HERE, GAMES = Path(__file__).parent, Path("runs/alphago-study")
 GO = jaxgames.make("go", size=9, komi=7.5)
@@ -75,27 +73,27 @@ def draw() -> None:
     right.set(ylabel="score, with 95% interval", title="Against lambda = 0.5")
     for panel in left, right:
         panel.grid(alpha=0.25)
-    save_picture(figure, HERE / "ablation.png")
+    figure.savefig(HERE / "ablation.png", dpi=110)
 
 
 def round_robin(
     model: str, names: list[str], simulations: int, games: int, out: Path, seed: int = 0
-) -> TournamentResult:
+) -> jaxgames.TournamentResult:
     """Among some of the players that PUBLISHED names."""
-    team: Any = jaxgames.load(model)
-    entrants = {name: _variant(team, name, simulations) for name in names}
+    bundle: Any = jaxgames.load(model)
+    entrants = {name: _variant(bundle, name, simulations) for name in names}
     return jaxgames.tournament(GO, entrants, games, seed=seed, out=out)
 
 
-def _variant(team: Any, name: str, simulations: int) -> Any:
+def _variant(bundle: Any, name: str, simulations: int) -> Any:
     if name == "GNU Go":
         return jaxgames.agent(GNUGO)
     if name == "policy":
-        return jaxgames.agent("policy:sensible=true", model=team.member("supervised"))
+        return jaxgames.agent("policy:sensible=true", model=bundle.member("supervised"))
     uses = {part: part in name for part in ("policy", "value", "rollouts")}
     # With only the parts that it can use, a player stays the same while later stages are trained.
     roles = ["supervised", "rollout", *["value"] * uses["value"]]
-    model = team.replace(members={role: team.members[role] for role in roles})
+    model = bundle.replace(members={role: bundle.members[role] for role in roles})
     return jaxgames.agent("alphago", model=model, simulations=simulations, **uses)
 
 

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 import jaxgames
 from experiments.study import write_csv
-from jaxgames.base.devices import machine
 
 HERE = Path(__file__).parent
 GAMES = 40
@@ -65,7 +64,7 @@ def main() -> None:
         panel.grid(alpha=0.25)
     figure.axes[0].set_ylabel("Elo above random, with 95% interval")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.suptitle(machine(), fontsize=10)
+    figure.suptitle(jaxgames.machine(), fontsize=10)
     figure.savefig(HERE / "ladder.png", dpi=100)
     header = ["game", "agent", "ms_per_move", "elo", "elo_margin"]
     write_csv(HERE / "results.csv", header, rows)

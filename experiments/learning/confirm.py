@@ -7,8 +7,6 @@ from matplotlib.figure import Figure
 
 import jaxgames
 from experiments.study import NO_MATCHES, match, write_csv
-from jaxgames.base.plotting import save_picture
-from jaxgames.models.loading import snapshots_of
 
 HERE, PLAYER = Path(__file__).parent, "gumbel:simulations=32,model="
 GAMES, ITERATIONS = 200, (10, 20, 40)
@@ -32,7 +30,7 @@ def main() -> None:
     panel.set(title="Our presets against the baseline after 30 minutes", xlim=(0, 10))
     panel.legend(frameon=False, loc="lower right")
     panel.grid(alpha=0.25)
-    save_picture(figure, HERE / "confirm.png")
+    figure.savefig(HERE / "confirm.png", dpi=110)
 
 
 def against_baseline(game: str) -> list[list[Any]]:
@@ -40,7 +38,8 @@ def against_baseline(game: str) -> list[list[Any]]:
     ours, baseline = jaxgames.train(game), jaxgames.train(f"baseline-{game}", NO_MATCHES)
     seconds = {row["iteration"]: round(row["seconds"]) for row in ours.metrics}
     limit = baseline.config["max_seconds"] / 3
-    last = max(n for n in snapshots_of(ours.folder) if seconds.get(n, 0) <= limit)
+    snapshots = (int(path.stem) for path in ours.folder.glob("snapshots/*.npz"))
+    last = max(n for n in snapshots if seconds.get(n, 0) <= limit)
     rival, rival_seconds = f"{PLAYER}{baseline.folder}", round(baseline.metrics[-1]["seconds"])
     points = []
     for iteration in [*(n for n in ITERATIONS if n < last), last]:

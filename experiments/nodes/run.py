@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from matplotlib.figure import Figure
@@ -10,10 +11,7 @@ from matplotlib.figure import Figure
 import jaxgames
 from experiments.study import write_csv
 from jaxgames import Game, State
-from jaxgames.arena.openings import draw_openings
-from jaxgames.base.progress import note
-from jaxgames.evaluators.base import flat_logits
-from jaxgames.evaluators.heuristic import Heuristic
+from jaxgames.evaluators import Heuristic
 
 HERE = Path(__file__).parent
 POSITIONS, PLY = 32, 20
@@ -23,13 +21,13 @@ class Unordered(Heuristic):
     """The same values, with moves tried row by row."""
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
-        return flat_logits(game), super().__call__(game, key, state)[1]
+        return jnp.zeros(game.num_actions), super().__call__(game, key, state)[1]
 
 
 def main() -> None:
     """Writes results.csv and nodes.png."""
     game, key = jaxgames.make("othello"), jax.random.key(0)
-    states = draw_openings(game, key, POSITIONS, PLY).states
+    states = jaxgames.random_openings(game, key, POSITIONS, PLY)
     searches = {
         "minimax": ("minimax", Heuristic(), 5),
         "alpha-beta, unordered": ("alphabeta", Unordered(), 7),
@@ -49,7 +47,7 @@ def main() -> None:
                 [round(float(x)) for x in (nodes.mean(), *np.percentile(nodes, [25, 75]))]
             )
             rows.append([label, depth, *counts[-1]])
-            note(f"{label}, depth {depth}: {counts[-1][0]:,} nodes")
+            print(f"{label}, depth {depth}: {counts[-1][0]:,} nodes", flush=True)
         mean, low, high = np.transpose(counts)
         panel.plot(depths, mean, "o-", label=label)
         panel.fill_between(depths, low, high, alpha=0.15)

@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxgames import Agent, Decision, Game, State
-from jaxgames.agents.base import decide_by_values
-from jaxgames.core.hashing import fingerprint, random_bits
-from jaxgames.core.sampling import batch_keys
+from jaxgames.agents import batch_keys, decide_by_values
+from jaxgames.evaluators import Hashed
 
 
 class Habit(Agent):
@@ -27,8 +26,7 @@ class Habit(Agent):
                 == 1 - 2 * side.turn
                 for side in (state, game.give_turn(state, 1 - state.turn))
             )
-            seed = random_bits(fingerprint(state.mover, state.opponent), self.strategy)
-            whim = (random_bits(seed, actions) >> 41).astype(jnp.float32) / 2**25
+            whim = (Hashed(seed=self.strategy)(game, key, state)[0] + 2) / 16  # below a quarter
             return jnp.where(game.legal(state), whim + wins / 2 + blocks / 4, -jnp.inf)
 
         keys = batch_keys(key, states)

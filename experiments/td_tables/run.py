@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 import jaxgames
 from experiments.study import NO_MATCHES, SEEDS, draw_band, over_seeds, train, write_csv
-from jaxgames.solver.every_line import worst_outcome
 
 HERE = Path(__file__).parent
 TABLES = {
@@ -40,7 +39,7 @@ def against_theory(panel: Axes) -> list[list[Any]]:
         runs = train(preset, overrides)
         for seed, run in zip(SEEDS, runs, strict=True):
             game, player = jaxgames.make(run.config["game"]), jaxgames.agent("greedy", model=run)
-            worst = [worst_outcome(game, player, seat, ties=True) for seat in (0, 1)]
+            worst = [jaxgames.worst_outcome(game, player, seat, ties=True) for seat in (0, 1)]
             last = run.metrics[-1]
             rows.append(
                 [label, seed, last["games"], round(last["seconds"]), last["entries"], *worst]

@@ -1,7 +1,7 @@
 """Depth-limited minimax and alpha-beta (Knuth and Moore, 1975), as negamax on explicit stacks.
 
-Each lane visits one node per pass. Searches differ widely in size, so the positions wait in a
-queue, and a lane that finishes one takes the next.
+Each worker visits one node per pass. Searches differ widely in size, so the positions wait in a
+queue, and a worker that finishes one takes the next.
 """
 
 from typing import Annotated, Any, ClassVar, NamedTuple
@@ -36,15 +36,21 @@ class _Frame(NamedTuple):
 
 class _Workers(NamedTuple):
     stacks: _Frame  # [W, depth + 1]
-    level: Array  # of the frame on top; -1 in an idle lane
-    job: Array  # which position of the batch the lane is searching
+    level: Array  # of the frame on top; -1 in an idle worker
+    job: Array  # which position of the batch the worker is searching
     past: Any
     values: Array  # [B, A]
     nodes: Array  # [B]
 
 
 class AlphaBeta(Agent):
-    """Values the leaves with the evaluator, and tries moves in the order of its logits."""
+    """Searches to a fixed depth with alpha-beta pruning, and breaks ties at random.
+
+    Attributes:
+        evaluator: Values the leaves, and orders the moves by its logits. By default, the game's own
+            heuristic.
+        depth: In plies.
+    """
 
     evaluator: Evaluator = Heuristic()
     depth: Annotated[int, pydantic.Field(ge=1, le=1000)] = 4
@@ -61,32 +67,42 @@ class AlphaBeta(Agent):
 
     @jax.jit
     def search(self, game: Game, key: Array, states: State) -> tuple[Array, Array]:
-        """Each move's value [B, A], and the nodes visited below each root [B].
+        """Searches, for those who want more than the decision.
 
-        Illegal moves have minus infinity. With pruning, a move worse than the best has a bound.
+        Args:
+            game: The rules.
+            key: One random key, or [B] of them.
+            states: [B] positions.
+
+        Returns:
+            Each move's value [B, A], and the nodes visited below each root [B]. Illegal moves have
+            minus infinity. With pruning, a move worse than the best has only a bound.
         """
         keys = fold(batch_keys(key, states), 1)
         count = len(keys)
-        is_cpu = jax.default_backend() == "cpu"  # where an idle lane costs as much as a busy one
+        is_cpu = jax.default_backend() == "cpu"  # where an idle worker costs as much as a busy one
         width = min(count, max(32, min(count // 8, 512)) if is_cpu else 65_536)
         infinity = jnp.full(count, jnp.inf, jnp.float32)
         roots, _ = self._open(game, fold(keys, 0), states, -infinity, infinity)
 
         def refill_and_work(carry: tuple[_Workers, Array]) -> tuple[_Workers, Array]:
-            lanes, started = carry
-            job = started + jnp.cumsum(lanes.level < 0, dtype=jnp.int32) - 1
-            takes = (lanes.level < 0) & (job < count)
+            workers, started = carry
+            job = started + jnp.cumsum(workers.level < 0, dtype=jnp.int32) - 1
+            takes = (workers.level < 0) & (job < count)
             at = jnp.where(takes, jnp.arange(width), width), 0
-            lanes = lanes._replace(
-                stacks=_write(lanes.stacks, at, take(roots, job)),
-                level=jnp.where(takes, 0, lanes.level),
-                job=jnp.where(takes, job, lanes.job),
-                past=select(takes, take(states.past, job), lanes.past),
+            workers = workers._replace(
+                stacks=_write(workers.stacks, at, take(roots, job)),
+                level=jnp.where(takes, 0, workers.level),
+                job=jnp.where(takes, job, workers.job),
+                past=select(takes, take(states.past, job), workers.past),
             )
-            lanes = lax.fori_loop(
-                0, _PASSES_BETWEEN_REFILLS, lambda _, lanes: self._visit(game, keys, lanes), lanes
+            workers = lax.fori_loop(
+                0,
+                _PASSES_BETWEEN_REFILLS,
+                lambda _, workers: self._visit(game, keys, workers),
+                workers,
             )
-            return lanes, started + takes.sum(dtype=jnp.int32)
+            return workers, started + takes.sum(dtype=jnp.int32)
 
         idle = _Workers(
             stacks=take(roots, jnp.zeros((width, self.depth + 1), jnp.int32)),
@@ -96,16 +112,16 @@ class AlphaBeta(Agent):
             values=jnp.full((count, game.num_actions), -jnp.inf, jnp.float32),
             nodes=jnp.zeros(count, int),
         )
-        lanes, _ = lax.while_loop(
+        workers, _ = lax.while_loop(
             lambda carry: (carry[1] < count) | jnp.any(carry[0].level >= 0),
             refill_and_work,
             (idle, jnp.int32(0)),
         )
-        return lanes.values, lanes.nodes
+        return workers.values, workers.nodes
 
-    def _visit(self, game: Game, keys: Array, lanes: _Workers) -> _Workers:
-        """Each lane tries its top frame's next move, or hands that frame's value down."""
-        stacks, level, job = lanes.stacks, lanes.level, lanes.job
+    def _visit(self, game: Game, keys: Array, workers: _Workers) -> _Workers:
+        """Each worker tries its top frame's next move, or hands that frame's value down."""
+        stacks, level, job = workers.stacks, workers.level, workers.job
         each, is_busy = jnp.arange(len(level), dtype=jnp.int32), level >= 0
         top = take(stacks, (each, level))
         sort_key = ordering.following(top.sort_keys, top.last_key)
@@ -113,9 +129,9 @@ class AlphaBeta(Agent):
         pops = is_busy & ~tries
 
         children = jax.vmap(game.step)(
-            top.state.replace(past=lanes.past), ordering.action_of(sort_key)
+            top.state.replace(past=workers.past), ordering.action_of(sort_key)
         )
-        nodes = lanes.nodes.at[job].add(tries)
+        nodes = workers.nodes.at[job].add(tries)
         # At the root the window stays open just below the best, so that ties are found exactly.
         alpha = jnp.maximum(top.alpha, jnp.where(level == 0, top.best - _TIE_MARGIN, top.best))
         child_keys = jax.vmap(jax.random.fold_in)(keys[job], nodes[job])
@@ -128,13 +144,13 @@ class AlphaBeta(Agent):
         stacks = _write(stacks, (each, level + 1), child)
         last_key = stacks.last_key.at[each, level].set(sort_key)
         root_move = ordering.action_of(last_key[:, 0])
-        return lanes._replace(
+        return workers._replace(
             stacks=stacks._replace(
                 last_key=last_key, best=stacks.best.at[each, receiver].max(value)
             ),
             level=receiver + pushes,
             past=children.past,
-            values=lanes.values.at[job, root_move].max(jnp.where(receiver == 0, value, -jnp.inf)),
+            values=workers.values.at[job, root_move].max(jnp.where(receiver == 0, value, -jnp.inf)),
             nodes=nodes,
         )
 
@@ -154,7 +170,7 @@ class AlphaBeta(Agent):
 
 
 class Minimax(AlphaBeta):
-    """The same values from every node."""
+    """Gives the values of `AlphaBeta` without pruning, by visiting every node."""
 
     prunes = False
 

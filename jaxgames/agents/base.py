@@ -1,4 +1,4 @@
-"""The Agent, and the few steps that all agents share."""
+"""The Agent, and the steps that agents share."""
 
 from typing import Any
 
@@ -16,30 +16,71 @@ from jaxgames.evaluators.base import Evaluator, Uniform
 
 
 class Agent(Frozen):
-    """Chooses moves for a batch of games."""
+    """Chooses moves for a batch of games. A subclass writes `act`.
+
+    Its annotated fields are its settings, and make it an immutable pytree.
+
+    Attributes:
+        evaluator: What it asks about positions. `jaxgames.agent` puts its `model` here.
+
+    Example:
+        ```python
+        class Lowest(Agent):
+            def act(self, game, key, states, memory=None):
+                legal = jax.vmap(game.legal)(states)
+                action = legal.argmax(axis=1)
+                policy = legal * jax.nn.one_hot(action, game.num_actions)
+                return Decision(action, policy, jnp.zeros(len(action))), None
+        ```
+    """
 
     evaluator: Evaluator = Uniform()
 
     def act(
         self, game: Game, key: Array, states: State, memory: Any = None
     ) -> tuple[Decision, Any]:
-        """A decision for each of B states, and the memory to pass to the next call.
+        """Decides on a move in each game. It is pure, and self-play calls it under `jit`.
 
-        `key` is one random key, or one for each game.
+        Args:
+            game: The rules.
+            key: One random key, or [B] of them. `agents.batch_keys` takes either.
+            states: [B] positions, of which some may be finished.
+            memory: What the call before returned, such as a search's tree, or None.
+
+        Returns:
+            The decisions, and the memory for the next call, which may be None.
         """
         raise NotImplementedError
 
     def blank_memory(self, game: Game, states: State) -> Any:
-        """Does what None does, but has the shape that `act` returns, as a `scan` requires."""
+        """Creates the empty memory for a first call to `act`, as the initial carry of `lax.scan`.
+
+        Args:
+            game: The rules.
+            states: [B] positions, of which only the shapes matter.
+
+        Returns:
+            A pytree shaped like the memory that `act` returns, or None if the agent keeps none.
+        """
         return None
 
     def adapt(self, game: Game) -> Game:
-        """The game with what this agent needs in its states. Refuses one that it cannot play."""
+        """Returns `game` with what this needs in its states. Refuses one that it cannot play."""
         return self.evaluator.adapt(game)
 
 
 def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> Decision:
-    """Takes one of the best moves at random, given values [B, A] that are -inf where none is."""
+    """Takes one of the best moves in each game, at random.
+
+    Args:
+        game: The rules.
+        keys: [B] random keys.
+        states: [B] positions.
+        values: float32[B, A], each move's for the side to move, and -inf where none is allowed.
+
+    Returns:
+        A decision whose policy is even over the best moves.
+    """
     best = values.max(axis=1)
     is_best = (values == best[:, None]) & ~states.over[:, None]
     return Decision(

@@ -20,11 +20,17 @@ _DEFAULT_PLAYOUTS = 32
 
 
 class MonteCarlo(Agent):
-    """One ply over an evaluator that is asked many times."""
+    """Plays the move whose successor has the best mean over many evaluations.
+
+    Attributes:
+        evaluator: By default, one random playout.
+        playouts: Evaluations for each of `game.candidates`. By default, 32.
+        budget: Or evaluations in all, shared evenly.
+    """
 
     evaluator: Evaluator = Rollout()
-    playouts: Count | None = None  # for each candidate
-    budget: Count | None = None  # or in all, shared evenly
+    playouts: Count | None = None
+    budget: Count | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,7 +48,7 @@ class MonteCarlo(Agent):
         return decide_by_values(game, keys[2], states, means), None
 
     def shares(self, key: Array, candidates: Array) -> Array:
-        """int[A]: the playouts that each move gets. A budget's remainder is dealt at random."""
+        """Deals playouts, int[A], to `candidates`, bool[A]. `key` deals a budget's remainder."""
         if self.budget is None:
             return candidates.astype(int) * (self.playouts or _DEFAULT_PLAYOUTS)
         each, remainder = jnp.divmod(self.budget, jnp.maximum(candidates.sum(), 1))

@@ -1,7 +1,7 @@
 """Move ordering for depth-first searches, with no sort.
 
-Each move gets an int32 sort_key: its priority in the high bits and its action in the low ones. The
-next move is then the highest sort_key below the last one used, which is a plain vector maximum.
+Each move gets an int32 sort key: its priority in the high bits and its action in the low ones. The
+next move is then the highest key below the last one used, which is a plain vector maximum.
 """
 
 import jax.numpy as jnp
@@ -21,10 +21,10 @@ def sort_keys(priorities: Array, legal: Array) -> Array:
 
 
 def following(sort_keys: Array, last: Array) -> Array:
-    """The sort_key after `last`, which starts as FIRST; NONE when all are used."""
+    """The key after `last`, which starts as FIRST; NONE when all are used."""
     return jnp.where(sort_keys < last[..., None], sort_keys, NONE).max(axis=-1)
 
 
 def action_of(sort_key: Array) -> Array:
-    """The action that a sort_key stands for."""
+    """The action that a sort key stands for."""
     return _ACTION_MASK - 1 - (sort_key & _ACTION_MASK)

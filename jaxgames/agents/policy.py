@@ -15,10 +15,15 @@ from jaxgames.evaluators.base import evaluate
 
 
 class Policy(Agent):
-    """Plays the evaluator's best legal move, or samples one if given a temperature."""
+    """Plays the evaluator's best legal move, or samples one, with no search.
+
+    Attributes:
+        temperature: Divides the logits to sample from. 0 takes the best, and breaks ties at random.
+        sensible: Whether to play only `game.candidates`: no filling of eyes, and no early pass.
+    """
 
     temperature: NonNegative = 0.0
-    sensible: bool = False  # play only `game.candidates`: no filling of eyes, no early pass
+    sensible: bool = False
 
     @jax.jit
     def act(

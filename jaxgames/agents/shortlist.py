@@ -20,11 +20,17 @@ from jaxgames.evaluators.rollout import Rollout
 
 
 class Shortlist(Agent):
-    """Like `mc`, it considers only `game.candidates`."""
+    """Lists the few of `game.candidates` that the evaluator likes best, and plays each out.
+
+    Attributes:
+        length: The moves on the list.
+        playouts: For each of them.
+        epsilon: The chance that a place on the list goes to a random move.
+    """
 
     length: Count = 3
-    playouts: Count = 32  # for each move on the list
-    epsilon: Fraction = 0.1  # the chance that a place on the list goes to a random move
+    playouts: Count = 32
+    epsilon: Fraction = 0.1
 
     @jax.jit
     def act(
@@ -35,7 +41,16 @@ class Shortlist(Agent):
         return decide_by_values(game, fold(keys, 1), states, results), None
 
     def results(self, game: Game, keys: Array, states: State) -> Array:
-        """float32[B, A]: the mean result of each listed move's playouts, and -inf elsewhere."""
+        """Plays the list out.
+
+        Args:
+            game: The rules.
+            keys: [B] random keys.
+            states: [B] positions.
+
+        Returns:
+            float32[B, A]: the mean result of each listed move, and -inf elsewhere.
+        """
         candidates, actions = jax.vmap(game.candidates)(states), game.num_actions
         guesses = move_values(self.evaluator, game, fold(keys, 0), states, candidates, actions)
         shares = jax.vmap(self._list)(fold(keys, 1), guesses) * self.playouts

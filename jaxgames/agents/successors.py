@@ -36,9 +36,9 @@ def move_values(
     def run_chunk(chunk: Array, totals: Array) -> Array:
         jobs = chunk * width + jnp.arange(width)
         slots = jnp.searchsorted(ends, jnp.minimum(jobs, ends[-1] - 1), side="right")
-        lanes, actions = jnp.divmod(slots, game.num_actions)
-        job_keys = jax.vmap(jax.random.fold_in)(keys[lanes], jobs - firsts[lanes])
-        children = jax.vmap(game.step)(take(states, lanes), actions)
+        games, actions = jnp.divmod(slots, game.num_actions)
+        job_keys = jax.vmap(jax.random.fold_in)(keys[games], jobs - firsts[games])
+        children = jax.vmap(game.step)(take(states, games), actions)
         _, values = evaluate(evaluator, game, job_keys, children)
         return totals.at[slots].add(jnp.where(jobs < ends[-1], -values, 0))
 

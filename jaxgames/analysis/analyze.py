@@ -30,7 +30,20 @@ def analyze(
     seed: int = 0,
     progress: bool = True,
 ) -> PositionView | GameView:
-    """The position after `move` moves, or without it the whole game. `out` is a PNG or SVG."""
+    """Shows what an agent thinks of one position of a record, or of the whole game.
+
+    Args:
+        record: One of `jaxgames.records`.
+        agent: The one to ask.
+        move: The moves after which to look. Without it, every position is valued.
+        out: A .png or .svg file for the picture.
+        seed: Decides the agent's chance.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        For a position, its `policy`, `values` and `visits` by action, its `variation` and its
+        `value`. For a game, Black's `values` by move, and the worst `mistakes`.
+    """
     if not isinstance(agent, Agent):
         raise UsageError("only our own agents can analyse; GTP does not say what an engine thinks")
     if out is not None:

@@ -47,9 +47,26 @@ def match(
     names: tuple[str, str] = ("first", "second"),
     progress: bool = True,
 ) -> MatchResult:
-    """Plays `games` games. Openings are by default just long enough to differ.
+    """Plays two players against each other. Each opening is played twice, with colours swapped.
 
-    `out` is a new folder for the result and the games, in which the players go by `names`.
+    Args:
+        game: The rules.
+        first: The agent or outside engine whose result is given.
+        second: Its opponent.
+        games: An even number.
+        seed: Decides the openings and all other chance.
+        opening_plies: Random moves that start each pair. By default, just enough to vary them.
+        out: A new folder for the result, and an SGF file of each game.
+        names: What the players go by there.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The result, from the first player's side.
+
+    Example:
+        ```python
+        print(jaxgames.match(game, jaxgames.agent("uct"), jaxgames.agent("random")))
+        ```
     """
     terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     game = adapt(game, [first, second])

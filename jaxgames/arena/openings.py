@@ -46,9 +46,9 @@ def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) 
     """
     tries = max(256, _TRIES_PER_OPENING * count)
     states, moves = repeat(game.init(), tries), np.zeros((tries, 0), np.int32)
-    best, lanes = Openings(states, moves), np.flatnonzero(~np.asarray(states.over))[:1]
+    best, kept = Openings(states, moves), np.flatnonzero(~np.asarray(states.over))[:1]
     for ply in range(game.max_plies if plies is None else plies):
-        if plies is None and len(lanes) >= count:
+        if plies is None and len(kept) >= count:
             break
         states, actions, hashes = _extend(game, jax.random.fold_in(key, ply), states)
         moves = np.column_stack([moves, actions])
@@ -56,13 +56,13 @@ def draw_openings(game: Game, key: Array, count: int, plies: int | None = None) 
         distinct = np.sort(
             alive[np.unique(np.asarray(as_stored(hashes))[alive], return_index=True)[1]]
         )
-        if plies is not None or len(distinct) > len(lanes):
-            best, lanes = Openings(states, moves), distinct
+        if plies is not None or len(distinct) > len(kept):
+            best, kept = Openings(states, moves), distinct
         if not len(alive):
             break
-    if not len(lanes):
+    if not len(kept):
         raise UsageError(f"no random game of {game.name} is still going after {plies or 0} plies")
-    return jax.device_put(take(jax.device_get(best), np.resize(lanes, count)))
+    return jax.device_put(take(jax.device_get(best), np.resize(kept, count)))
 
 
 @jax.jit

@@ -36,11 +36,20 @@ def play(
     name: str = "jaxgames",
     learn: str | os.PathLike[str] | None = None,
 ) -> Record:
-    """Plays `player`, under `name`, against the person at standard input, who has `colour`.
+    """Plays one game against the person at standard input.
 
-    The game goes to the new SGF file `out`, by default the next free `games/GAME-N.sgf`.
-    With `learn`, the player uses the table in that file, which then learns from the game.
-    A new file starts from the player's own table, or from an empty one.
+    Args:
+        game: The rules.
+        player: The person's opponent.
+        colour: The person's.
+        out: A new SGF file for the game. By default, the next free `games/GAME-N.sgf`.
+        seed: Makes the player's moves repeatable.
+        name: What the player goes by in the file.
+        learn: A file of a table, which the player uses and which then learns from the game. A new
+            file starts from the player's own table, or from an empty one.
+
+    Returns:
+        The game's record.
     """
     if learn is None:
         return terminal.play(game, player, colour, out, seed, name)

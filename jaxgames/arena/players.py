@@ -39,10 +39,17 @@ _NEED_A_MODEL = (Policy, Shortlist, Puct, Gumbel, AlphaGo)
 
 
 def agent(spec: str, **settings: Any) -> Any:
-    """An agent from `name:key=value,...` and keywords: `agent("gumbel", model=model)`.
+    """Builds an agent by name: `agent("gumbel:simulations=64", model="nogo9")`.
 
-    `model` is whatever `load` takes, or any Evaluator. The result is an Agent, except that
-    `gtp:COMMAND LINE` gives an outside engine, which can play but has no `act`.
+    Args:
+        spec: `name:key=value,...`. The name is `random`, `mc`, `minimax`, `alphabeta`, `uct`,
+            `policy`, `greedy`, `shortlist`, `puct`, `gumbel` or `alphago`, or the import path of an
+            `Agent`. `gtp:COMMAND LINE` names an outside engine.
+        **settings: More of its fields. `model` is any evaluator or whatever `load` takes, and
+            `network` goes to `load`.
+
+    Returns:
+        An `Agent`, or an outside engine, which can play matches but has no `act`.
     """
     if spec.partition(":")[0] == "gtp":
         require_known("gtp setting", settings, keys_of(Engine))

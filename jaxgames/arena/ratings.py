@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import optimize, special, stats
 
 _ELO = 400 / math.log(10)  # per unit of log-odds
 _PRIOR_ELO = 1000  # the spread of a prior that keeps a clean sweep finite, and does little else
@@ -38,8 +38,8 @@ def fit_pooled(
     ratings = []
     for pool in map(list, pools):
         of_fit, count = _Z * np.sqrt(covariance[np.ix_(pool, pool)].mean()), len(pool)
-        spread = stdtrit(count - 1, 0.975) * elos[pool].std(ddof=1) if count > 1 else 0
-        ratings.append((float(elos[pool].mean()), float(np.hypot(of_fit, spread / count**0.5))))
+        spread = stats.t.ppf(0.975, count - 1) * stats.sem(elos[pool]) if count > 1 else 0
+        ratings.append((float(elos[pool].mean()), float(np.hypot(of_fit, spread))))
     return ratings
 
 
@@ -50,26 +50,33 @@ def _fit(
     samples = list(pair_scores.values())
     counts, means = np.array([[len(sample), sample.mean()] for sample in samples]).T
     prior = np.eye(players) * (_ELO / _PRIOR_ELO) ** 2
-    strengths = np.zeros(players)
-    for _ in range(200):  # Newton's method, in steps short enough not to overshoot a sweep
-        expected = 1 / (1 + np.exp(-design @ strengths))
-        variances = counts * expected * (1 - expected)
-        curvature = design.T @ (2 * variances[:, None] * design) + prior
-        step = np.linalg.solve(
-            curvature, design.T @ (2 * counts * (means - expected)) - prior @ strengths
-        )
-        strengths += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-9:
-            break
+
+    def cost(strengths: np.ndarray) -> tuple[float, np.ndarray]:
+        leads, pull = design @ strengths, prior @ strengths
+        surprise = -2 * counts @ (means * leads + special.log_expit(-leads))
+        slope = design.T @ (2 * counts * (special.expit(leads) - means))
+        return surprise + strengths @ pull / 2, slope + pull
+
+    def curvature(strengths: np.ndarray) -> np.ndarray:
+        return design.T @ (2 * variances(strengths)[:, None] * design) + prior
+
+    def variances(strengths: np.ndarray) -> np.ndarray:
+        return counts * stats.logistic.pdf(design @ strengths)
+
+    start = np.zeros(players)
+    strengths = optimize.minimize(
+        cost, start, method="trust-exact", jac=True, hess=curvature, tol=1e-9
+    ).x
+    expected = special.expit(design @ strengths)
 
     # Draws and lopsided openings make pairs vary less than two independent games would, and a
     # cycle of winners makes them vary more around the fit. One pair's worth of doubt is added.
     squares = sum(
         ((sample - mean) ** 2).sum() for sample, mean in zip(samples, expected, strict=True)
     )
-    dispersion = (2 * squares + 0.5) / (variances.sum() + 0.25)
+    dispersion = (2 * squares + 0.5) / (variances(strengths).sum() + 0.25)
     contrasts = np.eye(players) - np.eye(players)[anchor]
-    covariance = contrasts @ np.linalg.solve(curvature, contrasts.T) * dispersion
+    covariance = contrasts @ np.linalg.solve(curvature(strengths), contrasts.T) * dispersion
     return _ELO * contrasts @ strengths, _ELO**2 * covariance
 
 

@@ -59,28 +59,28 @@ def play_games(
         )
         before, states = states, _step(game, states, actions)
         forfeited = np.asarray(states.forfeited)
-        for lane in going:
-            if not forfeited[lane]:
-                lines[lane].append(int(actions[lane]))
-            elif isinstance(answer := answers[lane], EngineError):
-                faults[lane] = turn, answer
+        for place in going:
+            if not forfeited[place]:
+                lines[place].append(int(actions[place]))
+            elif isinstance(answer := answers[place], EngineError):
+                faults[place] = turn, answer
             else:
-                reason = game.objection(take(before, lane), answer)
-                faults[lane] = turn, EngineError("illegal move", f"made an illegal move: {reason}")
+                reason = game.objection(take(before, place), answer)
+                faults[place] = turn, EngineError("illegal move", f"made an illegal move: {reason}")
     else:
         raise UsageError(f"a game of {game.name} outlasted its max_plies, {game.max_plies}")
 
     played = []
     margins = np.asarray(_margins(game, states)).tolist()
-    for lane in np.flatnonzero(~np.asarray(openings.states.over)).tolist():
-        line, margin = lines[lane], margins[lane]
-        if lane in faults:
-            played.append(_forfeit(line, *faults[lane]))
+    for place in np.flatnonzero(~np.asarray(openings.states.over)).tolist():
+        line, margin = lines[place], margins[place]
+        if place in faults:
+            played.append(_forfeit(line, *faults[place]))
             continue
         detail = ""
         if has_engine and isinstance(game, Go):
-            opinions = [seat.dead_stones(lane, line) for seat in seats]
-            dead, margin = adjudicate(game, take(states, lane), opinions)
+            opinions = [seat.dead_stones(place, line) for seat in seats]
+            dead, margin = adjudicate(game, take(states, place), opinions)
             detail = f"Lifted as dead: {' '.join(map(game.move_name, dead))}" if dead else ""
         played.append(
             Played(tuple(line), int(np.sign(margin)), result_text(game, margin), detail=detail)

@@ -12,7 +12,16 @@ from jaxgames.arena.referee import Played
 
 @dataclasses.dataclass(frozen=True)
 class Counts:
-    """Some games' results. A draw scores a half."""
+    """Some games' results.
+
+    Attributes:
+        games: How many were played.
+        wins: The first player's.
+        draws: Likewise.
+        losses: Likewise.
+        score: Its mean, with a half for a draw.
+        distinct_games: How many differed in their moves.
+    """
 
     games: int
     wins: int
@@ -27,7 +36,22 @@ class Counts:
 
 @dataclasses.dataclass(frozen=True)
 class MatchResult(Counts):
-    """Bounds are those of a 95% interval. An Elo figure is None where it is unbounded."""
+    """What a match came to, from the first player's side. Printing it gives a summary.
+
+    Attributes:
+        score: The mean of its `games`, from their `wins`, `draws` and `losses`.
+        score_low: The lower end of its 95% interval.
+        score_high: The upper end.
+        elo: The difference in rating, or None where that is unbounded.
+        elo_low: The lower end of its interval, likewise.
+        elo_high: The upper end.
+        as_first: The counts and the score of the games with Black.
+        as_second: Those with White.
+        endings: The games by how they ended: by the rules, resignation, time-out and so on.
+        played: Each game's `moves` and `outcome`: those as first, and then as second.
+        seconds: The time that each player took.
+        timed_moves: The moves that it took that for.
+    """
 
     score_low: float
     score_high: float
@@ -36,16 +60,22 @@ class MatchResult(Counts):
     elo_high: float | None
     as_first: Counts
     as_second: Counts
-    endings: dict[str, int]  # games by how they ended: by the rules, resignation, time-out, ...
-    played: list[Played] = dataclasses.field(repr=False)  # the games as first, then as second
-    seconds: tuple[float, float] = dataclasses.field(repr=False)  # each player's, on...
-    timed_moves: tuple[int, int] = dataclasses.field(repr=False)  # ...so many moves
+    endings: dict[str, int]
+    played: list[Played] = dataclasses.field(repr=False)
+    seconds: tuple[float, float] = dataclasses.field(repr=False)
+    timed_moves: tuple[int, int] = dataclasses.field(repr=False)
 
     @classmethod
     def from_games(
         cls, played: list[Played], seconds: tuple[float, float], timed_moves: tuple[int, int]
     ) -> Self:
-        """Games `i` and `i + len(played) // 2` are a pair."""
+        """Sums up a match.
+
+        Args:
+            played: The games, of which `i` and `i + len(played) // 2` are a pair.
+            seconds: Each player's time.
+            timed_moves: Each player's moves in that time.
+        """
         pairs, scores = len(played) // 2, _scores(played)
         total = _count(played, scores.ravel())
         low, high = score_interval(scores.mean(axis=0))

@@ -38,7 +38,7 @@ class Seat:
     def begin(self, states: State) -> None:
         """New games start from these positions."""
 
-    def dead_stones(self, lane: int, line: Sequence[int]) -> set[int] | None:
+    def dead_stones(self, place: int, line: Sequence[int]) -> set[int] | None:
         """The player's opinion at the end of a game of Go, if it has one."""
         return None
 
@@ -58,20 +58,20 @@ class _AgentSeat(Seat):
     def __init__(self, agent: Agent, game: Game) -> None:
         super().__init__(game)
         self._agent, self._memory = agent, None
-        self._lanes: np.ndarray | None = None  # those still searched, if not all
+        self._places: np.ndarray | None = None  # those still searched, if not all
         self._compiled_widths: set[int] = set()
 
     def begin(self, states: State) -> None:
-        self._memory, self._lanes = self._agent.blank_memory(self._game, states), None
+        self._memory, self._places = self._agent.blank_memory(self._game, states), None
 
     def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
         began, over = time.perf_counter(), np.asarray(states.over)
         self._narrow(over)
-        if self._lanes is not None:
-            key, states = take((batch_keys(key, states), states), self._lanes)
+        if self._places is not None:
+            key, states = take((batch_keys(key, states), states), self._places)
         decision, self._memory = self._agent.act(self._game, key, states, self._memory)
         actions = np.zeros(len(over), int)
-        actions[slice(None) if self._lanes is None else self._lanes] = decision.action
+        actions[slice(None) if self._places is None else self._places] = decision.action
         if len(decision.action) in self._compiled_widths:
             self.seconds += time.perf_counter() - began
             self.moves += int(np.sum(~over))
@@ -82,9 +82,9 @@ class _AgentSeat(Seat):
         """The last few games of Go run long, so a costly search goes on with a smaller batch."""
         simulations = self._agent.simulations if isinstance(self._agent, TreeSearch) else 0
         is_costly, width = simulations * len(over) >= _WORTH_COMPILING, len(over) // 4
-        if is_costly and self._lanes is None and np.sum(~over) <= width:
-            self._lanes = np.argsort(over, stable=True)[:width]
-            self._memory = take(self._memory, self._lanes)
+        if is_costly and self._places is None and np.sum(~over) <= width:
+            self._places = np.argsort(over, stable=True)[:width]
+            self._memory = take(self._memory, self._places)
 
 
 class _EngineSeat(Seat):
@@ -100,10 +100,10 @@ class _EngineSeat(Seat):
             self._sessions.append(Session(self._engine, self._game))
 
     def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
-        def ask(lane: int) -> tuple[int | EngineError, float]:
+        def ask(place: int) -> tuple[int | EngineError, float]:
             began = time.perf_counter()
             try:
-                return self._sessions[lane].choose(lines[lane]), time.perf_counter() - began
+                return self._sessions[place].choose(lines[place]), time.perf_counter() - began
             except EngineError as error:
                 return error, time.perf_counter() - began
 
@@ -111,15 +111,15 @@ class _EngineSeat(Seat):
         has_choice = (
             np.asarray(self._game.moves(states).any()) if self._game.passing == "forced" else True
         )
-        lanes = np.flatnonzero(~np.asarray(states.over) & has_choice).tolist()
+        places = np.flatnonzero(~np.asarray(states.over) & has_choice).tolist()
         answers: list[int | EngineError] = [self._game.num_points] * len(lines)
-        for lane, (answer, seconds) in zip(lanes, self._threads.map(ask, lanes), strict=True):
-            answers[lane] = answer
+        for place, (answer, seconds) in zip(places, self._threads.map(ask, places), strict=True):
+            answers[place] = answer
             self.seconds, self.moves = self.seconds + seconds, self.moves + 1
         return answers
 
-    def dead_stones(self, lane: int, line: Sequence[int]) -> set[int] | None:
-        return self._sessions[lane].dead_stones(line)
+    def dead_stones(self, place: int, line: Sequence[int]) -> set[int] | None:
+        return self._sessions[place].dead_stones(line)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tabulate import tabulate
 
 from jaxgames.arena.match import MatchConfig, adapt, play_match
 from jaxgames.arena.players import Player
@@ -42,11 +43,19 @@ class Standing:
 
 @dataclasses.dataclass(frozen=True)
 class TournamentResult:
-    """Standings are strongest first."""
+    """What a round robin came to. Printing it gives a table.
+
+    Attributes:
+        anchor: The player whose rating is 0.
+        standings: Strongest first, each with `name`, `elo`, `elo_low`, `elo_high`, `games`, `score`
+            and `seconds_per_move`.
+        cross_table: Each player's score against each other.
+        matches: Each match's result, by its two players' names.
+    """
 
     anchor: str
     standings: list[Standing]
-    cross_table: dict[str, dict[str, float]]  # each player's score against each other
+    cross_table: dict[str, dict[str, float]]
     matches: dict[tuple[str, str], MatchResult] = dataclasses.field(repr=False)
 
     def summary(self) -> dict[str, Any]:
@@ -62,24 +71,18 @@ class TournamentResult:
 
     def __str__(self) -> str:
         names = [standing.name for standing in self.standings]
-        width = max(map(len, [*names, "player"]))
-        header = f"    {'player':{width}}    Elo    95% interval  score   ms/move"
-        lines = [header + "".join(f"{rank:>6}" for rank in range(1, len(names) + 1))]
-        for rank, row in enumerate(self.standings, 1):
-            interval = (
-                "anchor"
-                if row.name == self.anchor
-                else f"{row.elo_low:+.0f} to {row.elo_high:+.0f}"
-            )
+        ranks, rows = [str(rank) for rank in range(1, len(names) + 1)], []
+        for rank, row in zip(ranks, self.standings, strict=True):
+            interval = f"{row.elo_low:+.0f} to {row.elo_high:+.0f}"
             time = "" if row.seconds_per_move is None else f"{1000 * row.seconds_per_move:.3f}"
             scores = (
-                f"{self.cross_table[row.name][n]:6.0%}" if n != row.name else "     -"
-                for n in names
+                "-" if n == row.name else f"{self.cross_table[row.name][n]:.0%}" for n in names
             )
-            lines.append(
-                f"{rank:>2}  {row.name:{width}}  {row.elo:+5.0f}  {interval:>14}  "
-                f"{row.score:5.0%}  {time:>8}{''.join(scores)}"
-            )
+            figures = f"{row.elo:+.0f}", "anchor" if row.name == self.anchor else interval
+            rows.append([rank, row.name, *figures, f"{row.score:.0%}", time, *scores])
+        header = ["", "player", "Elo", "95% interval", "score", "ms/move", *ranks]
+        sides = ["right", "left", *["right"] * (len(header) - 2)]
+        lines = [tabulate(rows, header, "plain", disable_numparse=True, colalign=sides)]
         for (first, second), result in self.matches.items():
             if result.irregular():
                 lines.append(f"{first} against {second}: {result.irregular()}")
@@ -97,9 +100,21 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> TournamentResult:
-    """Plays `games` games between every two of the named players. The first is the default anchor.
+    """Plays a round robin, and rates all players in one Elo fit.
 
-    With `out`, the tournament resumes, and players may be added at the end.
+    Args:
+        game: The rules.
+        players: Two or more, by name.
+        games: An even number, for every two of them.
+        anchor: The name of the one whose rating is 0. By default, the first.
+        seed: Decides the openings and all other chance.
+        opening_plies: Random moves that start each pair. By default, just enough to vary them.
+        out: A folder for the results and the games. The same call resumes there, and players may be
+            added at the end.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The standings, and each match.
     """
     if not isinstance(players, Mapping) or len(players) < 2:
         raise UsageError("a tournament needs two or more players, each under a name")

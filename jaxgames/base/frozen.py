@@ -52,7 +52,7 @@ class Frozen:
             object.__setattr__(self, name, validated(name, validator, getattr(self, name)))
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
+        """Returns a copy with some fields changed: `changes` has their new values by name."""
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
 
 

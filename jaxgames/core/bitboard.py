@@ -42,14 +42,21 @@ _ONE = np.uint64(1)
 @functools.partial(jax.tree_util.register_dataclass, data_fields=["words"], meta_fields=["shape"])
 @dataclasses.dataclass(frozen=True, eq=False)
 class Bitboard:
-    """A set of points. `&`, `|`, `^`, `-` and `~` work as they do on sets."""
+    """A set of points on a board. `&`, `|`, `^`, `-` and `~` work as they do on sets.
+
+    Point `row * columns + column` is one bit.
+
+    Attributes:
+        words: The bits, in a form that is private.
+        shape: The board's rows and columns.
+    """
 
     words: Words
     shape: Shape
 
     @classmethod
     def from_grid(cls, grid: ArrayLike) -> Bitboard:
-        """Packs a `grid`, bool[rows, columns]. One in NumPy makes a constant, which is free to use."""
+        """Packs a `grid`, bool[rows, columns]. One in NumPy makes a constant."""
         xp = jnp if isinstance(grid, Array) else np
         cells = xp.asarray(grid, dtype=bool)
         width, dtype = (64, "uint64") if is_native() or xp is np else (32, "uint32")
@@ -60,7 +67,7 @@ class Bitboard:
 
     @classmethod
     def point(cls, shape: Shape, index: ArrayLike) -> Bitboard:
-        """The set of one point; empty if `index` is off the board, as a pass is."""
+        """Makes the set of point `index` on a board of this `shape`; empty if it is off it."""
         full = _on_board(shape, 0, 0)
         index = unsigned(index)
         # XLA shifts by 64 or more to zero, and an index below the word wraps around to that.
@@ -103,17 +110,17 @@ class Bitboard:
         return self._map(lambda bits: where(condition, bits))
 
     def shift(self, down: int, right: int) -> Bitboard:
-        """Every point moved by a fixed step. Those that leave the board are dropped."""
+        """Moves every point `down` and `right` by Python ints, and drops those that leave."""
         offset = down * self.shape[1] + right
         words = tuple(_read(self.words, 64 * i - offset) for i in range(len(self.words)))
         return Bitboard(words, self.shape) & _on_board(self.shape, down, right)
 
     def neighbours(self, steps: Sequence[tuple[int, int]] = ORTHOGONAL) -> Bitboard:
-        """The points one step from a point of this set."""
+        """Gives the points one of the `steps`, each (down, right), from a point of this set."""
         return union(self.shift(*step) for step in steps)
 
     def flood(self, within: Bitboard, steps: Sequence[tuple[int, int]] = ORTHOGONAL) -> Bitboard:
-        """The points of `within` that are connected, through it, to a point of this set."""
+        """Gives the points of `within` that `steps` connect, through it, to one of this set."""
 
         def grow(carry: tuple[Bitboard, Array]) -> tuple[Bitboard, Array]:
             reached, _ = carry
@@ -140,7 +147,7 @@ class Bitboard:
         return index.astype(jnp.int32)
 
     def pick(self, random_bits: Word) -> Array:
-        """The number of a uniformly random point, given a word of `random_bits`; the pass if empty."""
+        """Gives a uniformly random point's number, from 64 `random_bits`; the pass if empty."""
         counts = [population_count(bits) for bits in self.words]
         total = functools.reduce(operator.add, counts)
         rank = unsigned((random_bits >> np.uint64(32)) * total >> np.uint64(32))

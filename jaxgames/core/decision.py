@@ -6,8 +6,14 @@ from jax import Array
 
 
 class Decision(NamedTuple):
-    """An agent's answer. In a finished game the policy is all zero and the action means nothing."""
+    """An agent's answer for B games. In a finished one the policy is zero, and the action is any.
 
-    action: Array  # int32[B]
-    policy: Array  # float32[B, A]: zero on illegal moves, and sums to 1
-    value: Array  # float32[B]: for the mover, if it plays the move that the agent thinks best
+    Attributes:
+        action: int32[B], the move to play.
+        policy: float32[B, A], zero on illegal moves, and summing to 1.
+        value: float32[B], for the side to move, if it plays the move that the agent thinks best.
+    """
+
+    action: Array
+    policy: Array
+    value: Array

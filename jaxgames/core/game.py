@@ -40,55 +40,72 @@ def _stones(game: "Game", state: State) -> Array:
 
 
 class Game(Frozen):
-    """Two players place stones on a grid. Every method is pure, and takes one position."""
+    """The rules of a game in which two players place stones on a grid.
 
-    size: int | str = 9  # a side, or "4x5" for rows x columns
-    history: Natural = 0  # earlier boards that a state keeps, for networks that ask for them
+    Every method is pure and takes one position, so `jit` and `vmap` them. An action is
+    `row * columns + column`, and any pass comes last. A new game is a subclass that writes `score`,
+    and those of the methods from `moves` to `max_plies` whose defaults do not suit it. Its
+    annotated fields are its settings.
+
+    Attributes:
+        size: A side, or "4x5" for rows x columns, up to 19.
+        history: The earlier boards that a state keeps, for networks that ask for them.
+
+    Example:
+        ```python
+        game = jaxgames.make("othello")
+        state = game.step(game.init(), 19)
+        print(state, game.legal(state))
+        ```
+    """
+
+    size: int | str = 9
+    history: Natural = 0
 
     notation: ClassVar[Notation] = "gtp"
     passing: ClassVar[Literal["never", "forced", "free"]] = "never"
     symmetries: ClassVar[Sequence[Symmetry]] = ()
-    has_margin: ClassVar[bool] = False  # whether `score` says more than who won
-    minor_settings: ClassVar[Sequence[str]] = ()  # a model still plays when these differ
+    has_margin: ClassVar[bool] = False
+    minor_settings: ClassVar[Sequence[str]] = ()
     features: ClassVar[Mapping[str, Feature]] = {"stones": Feature(_stones)}
 
     # The rules. A game writes `score`, and those others whose defaults do not suit it.
 
     def score(self, state: State) -> ArrayLike:
-        """The mover's margin in a finished game: above zero for a win, zero for a draw."""
+        """Gives the mover's margin in a finished `state`: above 0 for a win, 0 for a draw."""
         raise NotImplementedError
 
     def moves(self, state: State) -> Bitboard:
-        """The points where the mover may place a stone."""
+        """Gives the points where the mover in `state` may place a stone."""
         return state.empty
 
     def play(self, state: State, stone: Bitboard) -> State:
-        """The position after a legal move. `stone` is one point, or none for a pass."""
+        """Plays a legal move in `state`. `stone` is one point, or none for a pass."""
         return state.hand_over(state.mover | stone, state.opponent)
 
     def ended(self, state: State) -> Array:
-        """Whether the game ends in this position."""
+        """Tells whether the game ends in `state`."""
         return ~self.moves(state).any()
 
     def sensible(self, state: State) -> Bitboard:
-        """The moves that a playout may try. It passes if there are none."""
+        """Gives the moves in `state` that a playout may try. It passes if there are none."""
         return self.moves(state)
 
     def planes(self, state: State) -> Sequence[Bitboard | Array]:
-        """What a network sees besides the stones, the legal moves and the colour to move."""
+        """Gives what a network sees of `state` besides stones, legal moves and the colour."""
         return ()
 
     def heuristic(self, state: State) -> ArrayLike:
-        """A guess at the mover's chances in an unfinished game, between -1 and 1."""
+        """Guesses at the mover's chances in an unfinished `state`, between -1 and 1."""
         return 0.0
 
     def hints(self, state: State) -> ArrayLike:
-        """float[rows, columns]: the higher, the sooner a search tries the point."""
+        """Gives float[rows, columns]: the higher, the sooner a search tries it in `state`."""
         row, column = np.indices(self.shape)
         return -np.hypot(row - row.mean(), column - column.mean())
 
     def identity(self, state: State) -> Sequence[Array]:
-        """Arrays that decide how the game can go on. The solver merges states that share them."""
+        """Gives arrays that decide how `state` can go on. The solver merges equal ones."""
         return jax.tree.leaves(state.replace(earlier=(), past=None))
 
     def start(self) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +113,7 @@ class Game(Frozen):
         return np.zeros(self.shape, bool), np.zeros(self.shape, bool)
 
     def prepare(self, state: State) -> State:
-        """Derives `notes` from the stones, after `setup` or `give_turn`."""
+        """Returns `state` with its `notes` derived from the stones, as after `setup`."""
         return state
 
     def record(self, state: State) -> Any:
@@ -107,15 +124,15 @@ class Game(Frozen):
         return state.past
 
     def without_past(self, state: State) -> State:
-        """The state as it would be had no `past` been kept: in Go, under simple ko."""
+        """Returns `state` as it would be with no `past` kept: in Go, under simple ko."""
         return state.replace(past=None)
 
     def fault(self, state: State) -> str | None:
-        """Why a position given to `setup` cannot be played, if it cannot. Runs on the host."""
+        """Says why a `state` given to `setup` cannot be played, if so. Runs on the host."""
         return None
 
     def forbids(self, state: State, point: Bitboard) -> str:
-        """Why an empty point is illegal, to follow its name in a message. Runs on the host."""
+        """Says why an empty `point` is illegal in `state`, after its name. Runs on the host."""
         return "is not allowed"
 
     @property
@@ -165,9 +182,12 @@ class Game(Frozen):
         return self._setup(*self.start(), 0)
 
     def setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike = 0) -> State:
-        """Any position, from two bool[rows, columns] grids and 0 for Black to move or 1 for White.
+        """Builds any position. One that cannot be played is refused, except under `jit`.
 
-        A position that cannot be played is refused, except under `jit`, where only shapes show.
+        Args:
+            black: bool[rows, columns], Black's stones.
+            white: White's.
+            turn: 0 for Black to move, or 1 for White.
         """
         black, white = (self._checked_grid(grid) for grid in (black, white))
         _check_turn(turn)
@@ -181,13 +201,13 @@ class Game(Frozen):
         return state
 
     def give_turn(self, state: State, turn: ArrayLike) -> State:
-        """The same stones with `turn` to move. This also reopens a game that passes ended."""
+        """Returns `state` with `turn` to move. This also reopens a game that passes ended."""
         _check_turn(turn)
         return self._give_turn(state, turn)
 
     @jax.jit
     def step(self, state: State, action: ArrayLike) -> State:
-        """The position after an action. An illegal one loses; a finished game does not change."""
+        """Plays an `action` in `state`. An illegal one loses; a finished game does not change."""
         stone = Bitboard.point(self.shape, action)
         is_pass = jnp.asarray(action).astype(int) == self.num_points
         is_legal = once((stone & self.moves(state)).any() | is_pass & self._may_pass(state))
@@ -201,47 +221,61 @@ class Game(Frozen):
 
     @jax.jit
     def legal(self, state: State) -> Array:
-        """bool[A]; all False once the game is over."""
+        """Marks the legal actions in `state`, as bool[A]. All are False once it is over."""
         return self._mask(state, self.moves(state), self._may_pass(state))
 
     @jax.jit
     def candidates(self, state: State) -> Array:
-        """bool[A]: the sensible moves, and the pass if there are none or it answers a pass."""
+        """Marks the sensible moves in `state`, as bool[A].
+
+        The pass is among them if there are no others, or if it answers a pass.
+        """
         sensible = self.sensible(state)
         is_called_for = ~sensible.any() | (state.last == self.num_points)
         return self._mask(state, sensible, self._may_pass(state) & is_called_for)
 
     def turn(self, state: State) -> Array:
-        """0 if Black is to move, 1 if White."""
+        """Gives 0 if Black is to move in `state`, and 1 if White."""
         return state.turn
 
     def done(self, state: State) -> Array:
-        """Whether the game is over."""
+        """Tells whether the game in `state` is over."""
         return state.over
 
     @jax.jit
     def outcome(self, state: State) -> Array:
-        """float32 for Black: +1, 0 or -1; 0 while unfinished."""
+        """Gives the result of `state` for Black, in float32: +1, 0 or -1; 0 while unfinished."""
         won = jnp.where(state.forfeited, -1, jnp.sign(self.score(state))).astype(jnp.int8)
         return (won * (1 - 2 * state.turn) * state.over).astype(jnp.float32)
 
     @jax.jit
     def margin(self, state: State) -> Array:
-        """float32: `score` for Black, of the board as it stands."""
+        """Gives `score` for Black, in float32, of the board as it stands in `state`."""
         score = jnp.asarray(self.score(state)).astype(jnp.float32)
         return jnp.where(state.turn == 0, score, 0 - score)
 
     @jax.jit
     def observe(self, state: State) -> Array:
-        """float32[rows, columns, P]: the mover's stones, the opponent's, legal points, whether
-        Black is to move, ones (which show a convolution the edge), and the game's own `planes`."""
+        """Builds a network's input for `state`, as float32[rows, columns, P].
+
+        The planes are the mover's stones, the opponent's, the legal points, whether Black is to
+        move, ones (which show a convolution the edge), and the game's own `planes`.
+        """
         legal = self.moves(state).when(~state.over)
         stones, flags = (state.mover, state.opponent, legal), (state.turn == 0, jnp.bool(True))
         return stack_planes(self.shape, [*stones, *flags, *self.planes(state)])
 
     @jax.jit
     def playout(self, key: Array, state: State) -> State:
-        """The end of a game of uniformly random `sensible` moves. It ignores `state.past`."""
+        """Plays uniformly random `sensible` moves to the end, without looking at `state.past`.
+
+        Args:
+            key: One random key.
+            state: Where to start.
+
+        Returns:
+            The final position.
+        """
         seed = random_word(key)
 
         def play_randomly(state: State) -> State:
@@ -252,14 +286,14 @@ class Game(Frozen):
         return final.replace(past=self.record(final.replace(past=state.past)))
 
     def move_name(self, action: ArrayLike) -> str:
-        """An action as people write it in this game."""
+        """Names an `action` as people write it in this game."""
         index = int(np.asarray(action))
         if not 0 <= index < self.num_actions:
             raise UsageError(f"actions run from 0 to {self.num_actions - 1}, so {index} is none")
         return action_names(self.notation, self.shape)[index]
 
     def objection(self, state: State, action: int) -> str:
-        """Names an illegal action, and says why it is. Runs on the host."""
+        """Names an `action` that is illegal in `state`, and says why. Runs on the host."""
         if action == self.num_points and not state.over:
             return (
                 f"{self.name} has no pass"
@@ -277,9 +311,15 @@ class Game(Frozen):
         )
 
     def replay(self, moves: str | Sequence[str | int], state: State | None = None) -> State:
-        """Plays moves, as names or actions, from `state` or the start. Refuses an illegal one.
+        """Plays moves on the host, and refuses an illegal one by name.
 
-        A forced pass may be left out, as Othello transcripts do.
+        Args:
+            moves: Names or actions, as a sequence or in one text such as "f5 d6". A forced pass may
+                be left out, as Othello transcripts do.
+            state: Where to begin. By default, the start.
+
+        Returns:
+            The position after them.
         """
         state = self.init() if state is None else state
         for number, move in enumerate(split_moves(moves) if isinstance(moves, str) else moves, 1):

@@ -12,7 +12,7 @@ MASKED = jnp.finfo(jnp.float32).min
 
 
 def batch_keys(key: Array, states: State) -> Array:
-    """A key for each game of a batch."""
+    """Gives [B] random keys for [B] `states`, from a `key` that is one key or already [B]."""
     if jnp.ndim(states.turn) != 1:
         raise ValueError("an agent acts on a batch: give the states exactly one leading axis")
     if not jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
@@ -21,7 +21,7 @@ def batch_keys(key: Array, states: State) -> Array:
 
 
 def indexed_keys(key: Array, count: int) -> Array:
-    """A key for each lane, which depends neither on how many there are nor on their devices."""
+    """A key for each game, which depends neither on how many there are nor on their devices."""
     return jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(count, dtype=jnp.uint32))
 
 
@@ -31,7 +31,15 @@ def fold(keys: Array, number: ArrayLike) -> Array:
 
 
 def mask_logits(logits: Array, allowed: Array) -> Array:
-    """Logits whose largest allowed one is 0, and which are MASKED where a move is not allowed."""
+    """Makes logits safe for a softmax over the allowed moves, even where there are none.
+
+    Args:
+        logits: [..., A].
+        allowed: bool[..., A].
+
+    Returns:
+        Logits whose largest allowed one is 0, and the lowest float32 on every other move.
+    """
     highest = jnp.max(logits, axis=-1, keepdims=True, where=allowed, initial=-1e30)
     return jnp.where(allowed, jnp.maximum(logits - highest, -1e8), MASKED)
 

@@ -16,18 +16,34 @@ NO_MOVE = -1
 
 
 class State(Frozen):
-    """Stones are held as mover and opponent, so that rules need no branch on colour."""
+    """A position, the same pytree for every game. A batch of them has a leading axis on each array.
+
+    Printing one draws its board.
+
+    Attributes:
+        mover: The stones of the side to move, so that rules need no branch on colour.
+        opponent: The other side's.
+        turn: int8, 0 if Black is to move and 1 if White.
+        ply: int32, the moves made so far, passes included.
+        last: int16, the last action, or -1.
+        over: bool, whether the game has ended.
+        forfeited: bool, whether the side to move tried an illegal move, and so lost.
+        notes: Whatever else the game keeps. It is small, since every node of a tree has a copy.
+        earlier: Black's and White's stones on the last `game.history` boards, newest first.
+        past: What grows with the game, such as superko's hashes. See `Game.record`.
+        notation: How its points are named.
+    """
 
     mover: Bitboard
     opponent: Bitboard
-    turn: Array  # int8: 0 if the mover is Black, 1 if White
-    ply: Array  # int32: moves made so far, passes included
-    last: Array  # int16: the last action, or -1
-    over: Array  # bool
-    forfeited: Array  # bool: the mover tried an illegal move, and so lost
-    notes: Any = None  # whatever else the game keeps; small, since every tree node has a copy
-    earlier: tuple[tuple[Bitboard, Bitboard], ...] = ()  # Black's and White's stones, newest first
-    past: Any = None  # what grows with the game, such as superko's hashes; see `Game.record`
+    turn: Array
+    ply: Array
+    last: Array
+    over: Array
+    forfeited: Array
+    notes: Any = None
+    earlier: tuple[tuple[Bitboard, Bitboard], ...] = ()
+    past: Any = None
     notation: Notation = "gtp"
 
     @property
@@ -40,7 +56,7 @@ class State(Frozen):
         return select(self.turn == 0, (self.mover, self.opponent), (self.opponent, self.mover))
 
     def hand_over(self, mover: Bitboard, opponent: Bitboard) -> Self:
-        """Gives the other side the turn. The stones are named as they were before the move."""
+        """Gives the other side the turn, with the stones of the old `mover` and `opponent`."""
         return self.replace(mover=opponent, opponent=mover, turn=self.turn ^ 1)
 
     def __str__(self) -> str:

@@ -76,7 +76,7 @@ class Env(Frozen):
         """Starts a game. One random `key` decides which player's id has Black."""
         position = self.game.init()
         return State(
-            current_player=jax.random.bernoulli(key).astype(jnp.int32),
+            current_player=jax.random.bernoulli(key, jnp.float32(0.5)).astype(jnp.int32),
             observation=self._observation(position),
             rewards=jnp.zeros(2, jnp.float32),
             terminated=position.over,

@@ -53,8 +53,9 @@ def stored(model: Evaluator) -> tuple[dict[str, Any], dict[str, Any]]:
         if type(value) in (list, tuple):
             return {type(value).__name__: [encode(v, f"{path}/{n}") for n, v in enumerate(value)]}
         raise UsageError(
-            f"cannot save {type(model).__name__}: {path.partition('/')[2]} is a {type(value).__name__}, and a model "
-            "may hold only numbers, texts, arrays and evaluators, in dicts, lists and tuples"
+            f"cannot save {type(model).__name__}: {path.partition('/')[2]} is a "
+            f"{type(value).__name__}, and a model may hold only numbers, texts, arrays and "
+            "evaluators, in lists, tuples and dicts with texts as keys"
         )
 
     fields = {

@@ -23,9 +23,15 @@ _ANY_COLOUR = -1
 
 
 def records(*paths: str | os.PathLike[str], game: Game | None = None) -> Iterator[Record]:
-    """The checked games of SGF, WTHOR and transcript files, in folders and archives too.
+    """Reads game records, and replays each to find its first illegal move and its score.
 
-    A bad game or file is a record with an `error`. `game` names the rules where the files do not.
+    Args:
+        *paths: SGF, WTHOR and transcript files, or folders and archives of them.
+        game: The rules, where the files do not say.
+
+    Returns:
+        An iterator of records, each with its `game`, `moves`, `result` and `score`. A bad game or
+        file is a record with an `error`.
     """
     for path in paths:
         if not Path(path).exists():
@@ -49,9 +55,9 @@ def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | Non
         game: The rules to learn.
 
     Yields:
-        Each record's actions, for as long as the colours alternate: none if it is bad, has a handicap,
-        or is of another game. With them comes Black's outcome, or None unless the record has one that
-        holds for those moves and this komi.
+        Each record's actions, for as long as the colours alternate: none if it is bad, has a
+        handicap, or is of another game. With them comes Black's outcome, or None unless the record
+        has one that holds for those moves and this komi.
     """
     # SGF can name these two games, so only the others' files need to be told their rules.
     rules = None if game.name in ("go", "othello") else game.replace(history=0)
@@ -85,19 +91,19 @@ def _check(batch: list[Record]) -> list[Record]:
     game = batch[0].game
     assert game is not None
     width = next(size for size in _BATCHES if size >= len(batch))
-    lanes = np.arange(width) % len(batch)
+    places = np.arange(width) % len(batch)
     errors = [_setup_problem(record) for record in batch]
     lengths = np.array(
         [0 if error else len(r.moves) for r, error in zip(batch, errors, strict=True)]
     )
     lengths = np.pad(lengths, (0, width - len(batch)))
     script = np.zeros((2, width, lengths.max() + 1), np.int32)
-    for lane, record in enumerate(batch):
-        for row, values in enumerate(zip(*record.moves[: lengths[lane]], strict=True)):
-            script[row, lane, : lengths[lane]] = [_ANY_COLOUR if v is None else v for v in values]
+    for place, record in enumerate(batch):
+        for row, values in enumerate(zip(*record.moves[: lengths[place]], strict=True)):
+            script[row, place, : lengths[place]] = [_ANY_COLOUR if v is None else v for v in values]
 
-    black, white = np.array([record.stones() for record in batch])[lanes].swapaxes(0, 1)
-    states = _setup(game, black, white, np.array([record.turn for record in batch])[lanes])
+    black, white = np.array([record.stones() for record in batch])[places].swapaxes(0, 1)
+    states = _setup(game, black, white, np.array([record.turn for record in batch])[places])
     cursors, counts, played = np.zeros(width, int), np.zeros(width, int), []
     while (is_going := cursors < lengths).any():
         colours, actions = script[:, np.arange(width), cursors]
@@ -113,24 +119,27 @@ def _check(batch: list[Record]) -> list[Record]:
             states = _give_turn(game, states, colours.astype(np.int32), is_going)
         states, is_legal = _step(game, states, actions, is_going)
         is_played = np.asarray(is_legal) & is_going
-        for lane in np.flatnonzero(is_going & ~is_played).tolist():
-            reason = game.objection(take(jax.device_get(states), lane), int(actions[lane]))
-            errors[lane], lengths[lane] = Problem(int(counts[lane]) + 1, reason), cursors[lane]
+        for place in np.flatnonzero(is_going & ~is_played).tolist():
+            reason = game.objection(take(jax.device_get(states), place), int(actions[place]))
+            errors[place], lengths[place] = Problem(int(counts[place]) + 1, reason), cursors[place]
         played.append(np.stack([colours, actions]))
         counts, cursors = counts + is_played, cursors + (is_played & ~is_implied)
 
-    games = take(stack([record.game for record in batch]), lanes)
+    games = take(stack([record.game for record in batch]), places)
     scores, lines = np.asarray(_score(games, states)), np.array(played, int).reshape(-1, 2, width).T
     has_score = np.asarray(states.over) | (game.passing == "free")
     checked = []
-    for lane, record in enumerate(batch):
-        error = errors[lane] or record.error
+    for place, record in enumerate(batch):
+        error = errors[place] or record.error
         moves = record.moves
-        if len(moves) != counts[lane] or (moves and moves[0].colour is None):
-            moves = (*map(Move, *lines[lane, :, : counts[lane]].tolist()), *moves[cursors[lane] :])
-            if error and error.move and not errors[lane]:  # count the passes that were implied
+        if len(moves) != counts[place] or (moves and moves[0].colour is None):
+            moves = (
+                *map(Move, *lines[place, :, : counts[place]].tolist()),
+                *moves[cursors[place] :],
+            )
+            if error and error.move and not errors[place]:  # count the passes that were implied
                 error = error._replace(move=len(moves) + 1)
-        score = float(str(scores[lane] + 0)) if has_score[lane] and not error else None
+        score = float(str(scores[place] + 0)) if has_score[place] and not error else None
         checked.append(dataclasses.replace(record, moves=moves, error=error, score=score))
     return checked
 

@@ -38,8 +38,10 @@ def find_chains(state: State) -> Chains:
         )
 
     nothing = state.mover.when(False)
-    blank = Chains(labels=concatenate([nothing] * len(_own_labels(nothing.shape))), atari=nothing)
-    start = state.mover | state.opponent, blank
+    none_yet = Chains(
+        labels=concatenate([nothing] * len(_own_labels(nothing.shape))), atari=nothing
+    )
+    start = state.mover | state.opponent, none_yet
     return lax.while_loop(lambda carry: carry[0].any(), label_next, start)[1]
 
 

@@ -14,7 +14,11 @@ _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
 class Gomoku(Game):
-    """Freestyle: a longer row wins too, and no move is forbidden."""
+    """Freestyle Gomoku: a longer row wins too, and no move is forbidden.
+
+    Attributes:
+        connect: The stones in a row that win.
+    """
 
     size: int | str = 15
     connect: Count = 5

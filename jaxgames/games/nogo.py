@@ -12,7 +12,7 @@ from jaxgames.games.chains import breathless, find_chains, place
 
 
 class NoGo(Game):
-    """On any rectangle. A state's notes are its `Chains`."""
+    """Go in which a move may neither capture nor be suicide. The player with no move loses."""
 
     symmetries = symmetry.ALL
 

@@ -16,7 +16,7 @@ _DIRECTIONS = ORTHOGONAL + DIAGONAL
 
 
 class Othello(Game):
-    """A state's notes are the mover's legal points."""
+    """Othello on a board of side 4, 6 or 8. The winner gets the empty squares."""
 
     size: int | str = 8
 
@@ -39,7 +39,7 @@ class Othello(Game):
         return np.fliplr(diagonal), diagonal
 
     def moves(self, state: State) -> Bitboard:
-        return state.notes
+        return state.notes  # kept by `prepare`
 
     def play(self, state: State, stone: Bitboard) -> State:
         flips = once(_flips(stone, state.mover, state.opponent))

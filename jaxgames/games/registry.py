@@ -20,7 +20,12 @@ GAMES: dict[str, type[Game]] = {
 
 
 def make(name: str, /, **settings: Any) -> Game:
-    """A game by its name or import path: `make("go", size=13)`, or `make("go:size=13")`."""
+    """Builds a game: `make("go", size=13)`, or `make("go:size=13")`.
+
+    Args:
+        name: `tictactoe`, `gomoku`, `othello`, `nogo` or `go`, or the import path of a `Game`.
+        **settings: Its fields.
+    """
     name, written = parse_spec(name)
     cls = find_class("game", name, GAMES, Game)
     settings = written | settings

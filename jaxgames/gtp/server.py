@@ -24,7 +24,15 @@ def serve_gtp(
     *,
     seed: int = 0,
 ) -> None:
-    """Answers a controller, by default on standard input and output, until `quit` or the end."""
+    """Answers a GUI or a referee by the Go Text Protocol, until `quit` or the end of the input.
+
+    Args:
+        game: The rules. The controller can change the size and the komi.
+        agent: The one that chooses the moves.
+        commands: The controller's lines. By default, standard input.
+        responses: Where the answers go. By default, standard output.
+        seed: Decides the agent's chance.
+    """
     if not isinstance(agent, Agent):
         raise UsageError("only our own agents can be served; connect to an outside engine directly")
     engine, responses = Commands(game, agent, seed), responses or sys.stdout

@@ -94,7 +94,7 @@ class Learner(Frozen):
     def init(self, game: Game, key: Array) -> Any:
         """Creates the state before the first iteration.
 
-        A resumed run calls it too, and puts each stored array on the devices where it finds this one's.
+        A resumed run calls it too, and puts each stored array where this one's is.
 
         Args:
             game: The rules.
@@ -115,8 +115,8 @@ class Learner(Frozen):
 
         Returns:
             The next state, with the same structure, shapes and dtypes; and a dict of metrics, each
-            a number or None, that holds `loss`. Any `games`, `positions` and `evaluations` are summed
-            over the run.
+            a number or None, that holds `loss`. Any `games`, `positions` and `evaluations` are
+            summed over the run.
         """
         raise NotImplementedError
 

@@ -24,13 +24,17 @@ from jaxgames.search.puct import Puct
 
 
 class Search(Pluggable):
-    """A config's `[search]` section: `search.Gumbel`'s and `Puct`'s settings, with self-play's noise.
+    """A config's `[search]` section: the tree searches' settings, with the noise of self-play.
 
-    Each kind ignores the keys that it does not have, so that one config can be run with either.
+    `simulations`, `sensible` and `engine` are those of `search.TreeSearch`. `candidates`,
+    `gumbel_scale` and `value_scale` are `search.Gumbel`'s. `c_puct`, `unvisited_value`,
+    `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`, `temperature`,
+    `temperature_plies`, `final_temperature` and `reuse` are `search.Puct`'s. Each kind ignores
+    the keys that it does not have, so that one config can be run with either.
 
     Attributes:
-        kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys that
-            it has fields for, and its other fields are further keys.
+        kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys
+            that it has fields for, and its other fields are further keys.
         q_transform: `default` leaves it to the kind.
     """
 
@@ -68,7 +72,7 @@ class Search(Pluggable):
         return agent
 
     def check_memory(self, game: Game, states: State, settings: str) -> None:
-        """Refuses trees for [B] `states` of `game` that would not fit, naming `settings` to lower."""
+        """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
         if isinstance(agent := self.agent(Uniform()), TreeSearch):
             agent.check_memory(game, states, settings)
 

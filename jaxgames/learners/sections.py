@@ -26,7 +26,7 @@ class SelfPlay(Frozen):
     final_board_weight: NonNegative | None = None
 
     def capacity(self, game: Game) -> int:
-        """Gives the positions of `game` to keep: so many that none goes before its result is known."""
+        """Gives the positions of `game` to keep, so that none goes before its result is known."""
         return self.games * max(self.replay // self.games, game.max_plies + self.moves)
 
 

@@ -30,7 +30,7 @@ class ShortlistConfig(Frozen):
 
 
 class PlayoutLearner(ValueLearner):
-    """Teaches a `Shortlist` agent's network the results of its own playouts: the learner `shortlist`.
+    """Teaches a `Shortlist`'s network the results of its own playouts: the learner `shortlist`.
 
     Its other fields are those of `NetworkTD`.
 

@@ -44,14 +44,23 @@ class ValueTargets(NamedTuple):
 
 
 class ValueLearner(Learner):
-    """An iteration is some moves in every game, and then some updates. Subclasses `collect`."""
+    """An iteration is some moves in every game, and then some updates. Subclasses `collect`.
 
-    window: Count = 1  # iterations whose examples the updates draw from
+    Attributes:
+        window: The iterations whose examples the updates draw from.
+        initial_model: A model whose weights training starts from.
+        network: The module, and its planes.
+        play: The games, and the opponent.
+        optimizer: The updates.
+        first_model: `initial_model`, once `prepare` has loaded it.
+    """
+
+    window: Count = 1
     initial_model: str = ""
     network: Architecture = Architecture(kind="dense", channels=128)
     play: OpponentPlay = OpponentPlay()
     optimizer: Optimizer = Optimizer()
-    first_model: Model | None = None  # once prepared
+    first_model: Model | None = None
 
     def collect(
         self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState

@@ -67,6 +67,7 @@ class Architecture(Pluggable):
 
     @classmethod
     def own_defaults(cls, kind: Any) -> dict[str, Any]:
+        """@private"""
         # A subclass of Network has always had the section's defaults.
         defaults, is_network = super().own_defaults(kind), _is_network(cls._target(kind))
         return {key: defaults[key] for key in defaults if not (is_network and key in cls.SHARED)}

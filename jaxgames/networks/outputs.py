@@ -1,4 +1,4 @@
-"""What a network says of a batch, and the check that a user's module says it in the right shapes."""
+"""What a network says of a batch, and the check of a user's module's shapes."""
 
 from typing import Any, NamedTuple
 

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import optax
 import pydantic
 import tomli_w
 
@@ -34,6 +33,7 @@ from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
 from jaxgames.networks.architecture import NETWORKS
 from jaxgames.runs.presets import flatten, locate, read_toml
+from jaxgames.training.optimizer import is_optimizer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -229,7 +229,7 @@ def _text(key: str, value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, Player) and name != "search":
         return spec_of_agent(value)
-    is_code = callable(value) or isinstance(value, Player | optax.GradientTransformation)
+    is_code = callable(value) or isinstance(value, Player) or is_optimizer(value)
     if not is_code or isinstance(value, Evaluator):
         return value
     known: dict[str, Any] = {

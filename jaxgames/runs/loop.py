@@ -97,7 +97,8 @@ def train(
     prepared = PreparedRun(checked, progress and hosts.is_leader())
     if prepared.iterations < (final := prepared.learner.final_iteration or 0):
         warnings.warn(
-            f"iterations={prepared.iterations} stops this run before its last stage ends, at {final}",
+            f"iterations={prepared.iterations} stops this run before its last stage ends, "
+            f"at {final}",
             stacklevel=2,
         )
     with contextlib.ExitStack() as held:
@@ -124,7 +125,7 @@ def iterate(
     report: Report,
     callbacks: Sequence[Callback] = (),
 ) -> Evaluator:
-    """Trains until a limit is reached or `should_stop` or a callback says so, and returns the model."""
+    """Trains until a limit, `should_stop` or a callback ends it, and returns the model."""
     state, rows = writer.start(), writer.rows
 
     def is_over() -> bool:

@@ -1,4 +1,4 @@
-"""A game and an evaluator as the two things that mctx's policies take. Our searches use them too."""
+"""A game and an evaluator as the two things that mctx's policies, and our searches, take."""
 
 from typing import Any
 

@@ -26,7 +26,7 @@ _TO_LOWER = "simulations, or the number of games"
 
 
 class TreeSearch(Agent):
-    """Monte Carlo tree search around any evaluator: select, expand and back up, for a batch of games.
+    """Monte Carlo tree search around any evaluator, for a batch of games.
 
     Override a step to change it: `root_noise`, `select`, `backup` or `decide`. Each is written for
     one game, and runs under `jit` and `vmap`. Only `select` has no default here.
@@ -83,7 +83,7 @@ class TreeSearch(Agent):
         raise NotImplementedError(f"{type(self).__name__} should define select")
 
     def select_root(self, root: Node) -> Array:
-        """Chooses the int32 action that a simulation follows from the `root`: by default, `select`."""
+        """Chooses the action that a simulation follows from the `root`: by default, `select`."""
         return self.select(root)
 
     def backup(self, node: Node, value: Array) -> Array:
@@ -165,7 +165,7 @@ class TreeSearch(Agent):
         tree = trees.with_root(tree, root).replace(
             root_invalid_actions=is_invalid, extra_data=extra
         )
-        lanes = jnp.arange(len(keys), dtype=jnp.int32)
+        games = jnp.arange(len(keys), dtype=jnp.int32)
 
         choices = trees.Choices(*jnp.full((2, len(keys), self._nodes), -1, jnp.int32))
         if memory is not None:
@@ -182,11 +182,11 @@ class TreeSearch(Agent):
             edge, paths = trees.descend(
                 game, tree, choices, jax.vmap(self._select_root)(tree), past
             )
-            parents = take(tree.embeddings, (lanes, edge.parent)).replace(past=edge.past)
+            parents = take(tree.embeddings, (games, edge.parent)).replace(past=edge.past)
             step, children = expand(None, fold(keys, number), edge.action, parents)
             node = self._kept + number
             tree = trees.attach(tree, node, edge, step, children, self.backup)
-            first = self._first_choices(tree, jnp.full_like(lanes, node), step.prior_logits)
+            first = self._first_choices(tree, jnp.full_like(games, node), step.prior_logits)
             choices = choices._replace(action=choices.action.at[:, node].set(first))
             return tree, trees.reconsider(tree, choices, paths, self._select), edge.past
 
@@ -260,7 +260,7 @@ class TreeSearch(Agent):
         return self._kept + self.simulations
 
     def check_memory(self, game: Game, states: State, settings: str) -> None:
-        """Refuses trees for [B] `states` of `game` that would not fit, naming `settings` to lower."""
+        """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
         games = states.turn.shape[0]
         stored = states if self.engine == "mctx" else states.replace(past=None)
         per_level = games * game.num_actions * trees.BYTES_PER_EDGE + bytes_of(stored)

@@ -40,11 +40,11 @@ class VisitSearch(TreeSearch):
 
 
 class Puct(VisitSearch):
-    """AlphaZero's search. It selects by `Q + c_puct * P * sqrt(N of the node) / (1 + N of the move)`.
+    """AlphaZero's search, which selects by `Q + c_puct * P * sqrt(node's N) / (1 + move's N)`.
 
     Attributes:
         c_puct: How much the prior P counts against Q.
-        q_transform: `raw` has Q in [-1, 1]; `rescaled` has it in [0, 1] among siblings, as mctx does.
+        q_transform: `raw` has Q in [-1, 1]; `rescaled` has it in [0, 1] among siblings.
         unvisited_value: The raw Q of a move that has no visit.
         unvisited_from_parent: Whether to add the node's own value to that.
         dirichlet_fraction: The share of Dirichlet noise in the root's prior. Self-play needs some.

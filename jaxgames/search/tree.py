@@ -79,19 +79,19 @@ def descend(
 
     Also returns the paths [B, levels]: the nodes below the root on the way, and after them -1.
     """
-    lanes = jnp.arange(len(root_action), dtype=jnp.int32)
+    games = jnp.arange(len(root_action), dtype=jnp.int32)
 
     def go_down(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         node, child, past, paths, level = carry
         node = jnp.where(child == Tree.UNVISITED, node, child)
-        past = jax.vmap(game.record)(take(tree.embeddings, (lanes, node)).replace(past=past))
-        following = jnp.where(child == Tree.UNVISITED, child, choices.child[lanes, node])
+        past = jax.vmap(game.record)(take(tree.embeddings, (games, node)).replace(past=past))
+        following = jnp.where(child == Tree.UNVISITED, child, choices.child[games, node])
         return node, following, past, paths.at[:, level].set(child), level + 1
 
-    paths = jnp.full((len(lanes), min(tree.parents.shape[1], game.max_plies)), -1, jnp.int32)
+    paths = jnp.full((len(games), min(tree.parents.shape[1], game.max_plies)), -1, jnp.int32)
     start = (
-        jnp.zeros_like(lanes),
-        _child(tree, (lanes, ROOT, root_action)),
+        jnp.zeros_like(games),
+        _child(tree, (games, ROOT, root_action)),
         past,
         paths,
         jnp.int32(0),
@@ -99,7 +99,7 @@ def descend(
     node, _, past, paths, _ = lax.while_loop(
         lambda carry: jnp.any(carry[1] != Tree.UNVISITED), go_down, start
     )
-    action = jnp.where(node == ROOT, root_action, choices.action[lanes, node])
+    action = jnp.where(node == ROOT, root_action, choices.action[games, node])
     return Edge(node, action, past), paths
 
 
@@ -116,11 +116,11 @@ def reconsider(
 
     def choose_chunk(chunk: Array, choices: Choices) -> Choices:
         places = jnp.minimum(chunk * count + jnp.arange(count, dtype=jnp.int32), ends[-1] - 1)
-        lanes = jnp.searchsorted(ends, places, side="right", method="scan_unrolled")
-        nodes = paths[lanes, places - (ends - lengths)[lanes]]
-        actions = jax.vmap(rule, (0, None))(_alone(tree, lanes, nodes), jnp.int32(0))
-        new = Choices(actions, _child(tree, (lanes, nodes, actions)))
-        return jax.tree.map(lambda old, new: old.at[lanes, nodes].set(new), choices, new)
+        games = jnp.searchsorted(ends, places, side="right", method="scan_unrolled")
+        nodes = paths[games, places - (ends - lengths)[games]]
+        actions = jax.vmap(rule, (0, None))(_alone(tree, games, nodes), jnp.int32(0))
+        new = Choices(actions, _child(tree, (games, nodes, actions)))
+        return jax.tree.map(lambda old, new: old.at[games, nodes].set(new), choices, new)
 
     return lax.fori_loop(jnp.int32(0), (ends[-1] + count - 1) // count, choose_chunk, choices)
 
@@ -129,8 +129,8 @@ def attach(
     tree: Tree, node: Array, edge: Edge, step: RecurrentFnOutput, states: State, backup: Backup
 ) -> Tree:
     """Puts a new node, at the same index in every tree, under each edge, and backs its value up."""
-    lanes = jnp.arange(len(edge.parent), dtype=jnp.int32)
-    at = lanes, edge.parent, edge.action
+    games = jnp.arange(len(edge.parent), dtype=jnp.int32)
+    at = games, edge.parent, edge.action
     # The edge has visits already if it ends the game, or if `subtree` had no room for its node.
     visits = tree.children_visits[at]
     mean = updated_mean(tree.children_values[at], visits, step.value)
@@ -202,15 +202,15 @@ def _write_node(
 
 def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array, backup: Backup) -> Tree:
     """Adds `value`, which is for the mover at `edge.parent`, to each node up to the root."""
-    lanes = jnp.arange(len(value), dtype=jnp.int32)
-    beyond = tree.parents.shape[1]  # where a lane that has reached its root writes, to no effect
+    games = jnp.arange(len(value), dtype=jnp.int32)
+    beyond = tree.parents.shape[1]  # where a path that has reached its root writes, to no effect
     names = "node_visits", "node_values", "children_visits", "children_values"
 
     def go_up(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         (node_visits, node_values, edge_visits, edge_values), node, action, child_mean, value = (
             carry
         )
-        at = lanes, jnp.where(node == Tree.NO_PARENT, beyond, node)
+        at = games, jnp.where(node == Tree.NO_PARENT, beyond, node)
         edges = (
             edge_visits.at[*at, action].add(1, mode="drop"),
             edge_values.at[*at, action].set(child_mean, mode="drop"),

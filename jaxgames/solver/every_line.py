@@ -16,10 +16,16 @@ _WIDTH = 1024  # one shape, so one compilation
 
 
 def worst_outcome(game: Game, player: Agent, seat: int, ties: bool = False) -> int:
-    """+1 if the player, as Black (0) or White (1), always wins, 0 if it never loses, or else -1.
+    """Tries every line of play against an agent, in a small game.
 
-    With `ties`, every move in the player's policy is tried, and not only the one that it plays.
-    For games whose stones and turn are the whole position.
+    Args:
+        game: Rules in which the stones and the turn are the whole position.
+        player: The agent.
+        seat: 0 for it to be Black, or 1 for White.
+        ties: Whether to try every move in its policy, and not only the one that it plays.
+
+    Returns:
+        +1 if it always wins, 0 if it never loses, or else -1.
     """
     key, worst = jax.random.key(0), 1
     states = jax.device_get(repeat(game.init(), 1))

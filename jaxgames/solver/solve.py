@@ -36,7 +36,21 @@ class _Limit(Frozen):
 def solve(
     game: Game, state: State | None = None, *, max_nodes: int | None = None, progress: bool = True
 ) -> Solution:
-    """Solves a position, by default the start. Only `max_nodes` stops it, with a NodeLimitError."""
+    """Finds a position's exact result, and every move that achieves it.
+
+    Args:
+        game: The rules.
+        state: One position. By default, the start.
+        max_nodes: The nodes after which to give up. By default it goes on until it has the answer.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        For the side to move: the `value`, +1, 0 or -1; the `score`, in a game with margins; the
+        `best_moves` by name; and the `nodes` visited.
+
+    Raises:
+        NodeLimitError: On reaching `max_nodes`.
+    """
     state = game.init() if state is None else state
     if np.ndim(state.turn):
         raise UsageError("solve takes one position, not a batch")
@@ -58,9 +72,17 @@ def accuracy(
     seed: int = 0,
     progress: bool = True,
 ) -> float:
-    """The share of positions in which the agent's move achieves the best result, margin included.
+    """Measures how often an agent's move achieves the solver's result, margin included.
 
-    `states` is a batch or a list. Finished games among them are left out.
+    Args:
+        game: The rules.
+        agent: The one to measure.
+        states: A batch or a list of positions. Finished games are left out.
+        seed: Decides the agent's chance.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The share of the positions, from 0 to 1.
     """
     if not isinstance(states, State):
         if not len(states):
@@ -73,9 +95,9 @@ def accuracy(
     actions = np.asarray(agent.act(agent.adapt(game), jax.random.key(seed), host)[0].action)
     solver, optimal = _Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
     with progress_bar("solve", len(playing), progress) as report:
-        for done, lane in enumerate(playing, 1):
-            state = take(host, lane)
-            optimal += solver.achieves(state, int(actions[lane]), solver.score(state))
+        for done, place in enumerate(playing, 1):
+            state = take(host, place)
+            optimal += solver.achieves(state, int(actions[place]), solver.score(state))
             report(done, f"{done}/{len(playing)} positions")
     return optimal / len(playing)
 

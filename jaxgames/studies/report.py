@@ -53,9 +53,18 @@ def report(
     trust: bool = False,
     progress: bool = True,
 ) -> Report:
-    """Writes table.csv, .md and .tex, the curves, and index.html, which holds them all.
+    """Writes a table as CSV, Markdown and LaTeX, the curves, and a page that holds them all.
 
-    Up to `snapshots` of each run are rated against each other, in matches of `games` games.
+    Args:
+        folder: That of a run, a tournament or a sweep. It need not have finished.
+        out: Where the files go. By default, report/ in that folder.
+        games: An even number, for each match between snapshots.
+        snapshots: The most to rate of each run. 0 plays no games.
+        trust: Whether to import the code of your own that a run names.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The `page`'s path, and the table's `rows`. Printing it gives the table.
     """
     MatchConfig(games=games, seed=0, opening_plies=None)
     if snapshots < 0 or snapshots == 1:

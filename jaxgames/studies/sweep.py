@@ -60,9 +60,29 @@ def sweep(
     dry_run: bool = False,
     progress: bool = True,
 ) -> SweepResult:
-    """Runs a training or match config with each combination of the grid's values.
+    """Runs a config with each combination of some keys' values, and rates them all.
 
     The same call again resumes, and a wider grid runs only its new cells.
+
+    Args:
+        config: A training config, as `train` takes it, or a match config.
+        grid: The values to try, by key. Those of `seed` are pooled in the results.
+        out: The sweep's folder. By default it is under runs/, named after the config.
+        opponents: The agents to rate the cells against. By default, the config's.
+        games: An even number, against each of them. By default, the config's.
+        cluster: `slurm`, or `local` as a trial, to send the cells through submitit.
+        resources: submitit's parameters, such as `slurm_partition`.
+        jobs: The cells to run at once. By default one to a device, and on Slurm no limit.
+        dry_run: Whether to check and list the cells, and start none.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The `folder`, the table's `rows`, the `cells`, and any `failures`.
+
+    Example:
+        ```python
+        print(jaxgames.sweep("tictactoe", {"search.simulations": [4, 16], "seed": [0, 1, 2]}))
+        ```
     """
     launcher = Launcher(cluster, resources or {}, jobs)
     stem = "config" if isinstance(config, Mapping) else Path(config).stem

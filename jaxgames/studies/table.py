@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from tabulate import tabulate
+
 from jaxgames.base.text import printable
 
 Row = dict[str, Any]
@@ -69,24 +71,19 @@ class Table:
 
     def text(self) -> str:
         """For a terminal."""
-        return "\n".join([*("  ".join(line) for line in self._aligned(str)), self.caption])
+        return f"{self._laid_out('plain', str)}\n{self.caption}"
 
     def markdown(self) -> str:
         """GitHub's kind."""
-        header, *lines = self._aligned(_as_markdown)
-        rule = [
-            "-" * max(3, len(title) - 1) + ("-" if n < len(self.varying) else ":")
-            for n, title in enumerate(header)
-        ]
-        body = "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *lines))
-        return f"{body}\n{_as_markdown(self.caption)}\n"
+        return f"{self._laid_out('pipe', _as_markdown)}\n\n{_as_markdown(self.caption)}\n"
 
     def latex(self) -> str:
         """A tabular for the package booktabs, with the caption as a comment."""
-        header, *lines = (" & ".join(line) + r" \\" for line in self._aligned(_as_latex))
-        columns = ("l" * len(self.varying)).ljust(len(self._cells()[0]), "r")
-        start = [f"% {_as_latex(self.caption)}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-        return "\n".join([*start, header, r"\midrule", *lines, r"\bottomrule", "\\end{tabular}\n"])
+        # tabulate's booktabs would escape our cells again.
+        tabular = self._laid_out("latex_raw", _as_latex)
+        for rule in "toprule", "midrule", "bottomrule":
+            tabular = tabular.replace("\n\\hline\n", f"\n\\{rule}\n", 1)
+        return f"% {_as_latex(self.caption)}\n{tabular}\n"
 
     def html(self) -> str:
         """A table element."""
@@ -112,14 +109,10 @@ class Table:
             lines.append([*(str(row[key]) for key in self.varying), *figures])
         return [[printable(cell) for cell in line] for line in lines]
 
-    def _aligned(self, escape: Callable[[str], str]) -> list[list[str]]:
-        lines = [[escape(cell) for cell in line] for line in self._cells()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        sides = ("<" * len(self.varying)).ljust(len(widths), ">")
-        return [
-            [f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)]
-            for line in lines
-        ]
+    def _laid_out(self, style: str, escape: Callable[[str], str]) -> str:
+        header, *lines = ([escape(cell) for cell in line] for line in self._cells())
+        sides = ["left" if n < len(self.varying) else "right" for n in range(len(header))]
+        return tabulate(lines, header, style, disable_numparse=True, colalign=sides)
 
 
 def _no_formulas(cells: Any) -> list[Any]:

@@ -72,8 +72,7 @@ class Optimizer(Pluggable):
 
         `extra_args` go to an optimiser that asks for them, such as the loss as `value`.
         """
-        rule = optax.with_extra_args_support(self._rule())
-        return rule.update(updates, state, params, **extra_args)
+        return self._rule().update(updates, state, params, **extra_args)
 
     def check_memory(self, game: Game, architecture: Architecture, section: str = "") -> None:
         """Refuses an update of `architecture` for `game` that would not fit on the device.
@@ -89,13 +88,13 @@ class Optimizer(Pluggable):
             f"{section}optimizer.batch_size, or the network's channels or blocks",
         )
 
-    def _rule(self) -> optax.GradientTransformation:
+    def _rule(self) -> optax.GradientTransformationExtraArgs:
         rule = self.make(learning_rate=self.rate) if self.plugin else self._built_in()
-        if not isinstance(rule, optax.GradientTransformation):
-            raise UsageError(f"the optimizer {self.kind} should make an optax optimiser")
         if self.plugin and rule is self.plugin.target:
-            return rule
-        return optax.chain(optax.clip_by_global_norm(self.max_gradient_norm), rule)
+            return as_transformation(rule)
+        return optax.chain(
+            optax.clip_by_global_norm(self.max_gradient_norm), as_transformation(rule)
+        )
 
     def _built_in(self) -> optax.GradientTransformation:
         def is_kernel(weights: Any) -> Any:
@@ -114,3 +113,17 @@ class Optimizer(Pluggable):
             )
             rule = optax.partition({"muon": muon, "adamw": rule}, labels)
         return rule
+
+
+def is_optimizer(thing: Any) -> bool:
+    """Whether it has optax's two methods. Some, such as `MultiSteps`, are of no common class."""
+    return all(callable(getattr(thing, name, None)) for name in ("init", "update"))
+
+
+def as_transformation(optimizer: Any) -> optax.GradientTransformationExtraArgs:
+    """One that may be given the loss and its gradient, as a line search needs."""
+    if not is_optimizer(optimizer):
+        raise UsageError(f"expected an optimiser such as optax.adam(1e-3), not {optimizer!r}")
+    if not isinstance(optimizer, optax.GradientTransformation):
+        optimizer = optax.GradientTransformation(optimizer.init, optimizer.update)
+    return optax.with_extra_args_support(optimizer)

@@ -120,7 +120,7 @@ class Replay(Frozen):
         return take(self.rows, (ring, jax.random.randint(row_key, (count,), 0, filled, jnp.int32)))
 
     def newest(self, numbers: Array) -> Any:
-        """Takes examples by their `numbers`: 0 to B - 1 are the last move's, and so on backwards."""
+        """Takes examples by their `numbers`: 0 to B - 1 are the last move's, and so on back."""
         age, ring = divmod(numbers, self._rings)
         return take(self.rows, (ring, (self.written - 1 - age) % self.length))
 

@@ -44,7 +44,7 @@ class Trajectory(Frozen):
 
     @classmethod
     def empty(cls, game: Game, moves: int, games: int) -> Self:
-        """Creates placeholders for so many `moves` in so many `games` of `game`, for their shapes."""
+        """Creates placeholders, for their shapes, of so many `moves` in `games` of `game`."""
         state, zero = game.init().replace(past=None), jnp.float32(0)
         row = cls(
             states=state,

@@ -18,7 +18,7 @@ from jaxgames.networks.model import Model
 from jaxgames.networks.outputs import Outputs
 from jaxgames.training.batch import Batch
 from jaxgames.training.losses import LossFn, policy_value_loss
-from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.optimizer import Optimizer, as_transformation
 from jaxgames.training.types import Metrics
 
 
@@ -45,12 +45,10 @@ class TrainState(Frozen):
         """
         if not isinstance(model, Model):
             raise UsageError(f"expected a Model, from networks.build, not {type(model).__name__}")
-        if isinstance(optimizer, optax.GradientTransformation):
-            optimizer = jax.tree.map(Partial, optax.with_extra_args_support(optimizer))  # no leaves
-        elif not isinstance(optimizer, Optimizer):
-            raise UsageError(f"expected an optimiser such as optax.adam(1e-3), not {optimizer!r}")
-        opt_state, leaves = _initial(optimizer, model.weights)
-        return cls(model=model, opt_state=opt_state, optimizer=leaves)
+        if not isinstance(optimizer, Optimizer):  # as a pytree with no leaves
+            optimizer = jax.tree.map(Partial, as_transformation(optimizer))
+        opt_state, traced = _initial(optimizer, model.weights)
+        return cls(model=model, opt_state=opt_state, optimizer=traced)
 
     @property
     def params(self) -> Any:
@@ -120,8 +118,9 @@ def _step(
             lambda *parts: jnp.concatenate(parts), *(p[::2] for p in passes)
         )
         # A head that is sown, as the built-in final board is, need not be trained.
-        extras = jax.tree.map(jnp.float32, sown) | _watched(outputs.extras)
-        total, metrics = _checked(loss(Outputs(outputs.logits, outputs.value, extras), batch))
+        outputs = _watched(outputs) if outputs.extras else outputs
+        extras = jax.tree.map(jnp.float32, sown) | outputs.extras
+        total, metrics = _checked(loss(outputs._replace(extras=extras), batch))
         return total, (metrics, passes[0][1])
 
     (total, (metrics, collections)), gradients = jax.value_and_grad(objective, has_aux=True)(
@@ -153,17 +152,17 @@ def _checked(returned: Any) -> tuple[Array, Mapping[str, Array]]:
 
 
 @jax.custom_vjp
-def _watched(heads: dict[str, Any]) -> dict[str, Any]:
-    """The identity, whose gradient refuses a head that the loss does not depend on."""
+def _watched(heads: Outputs) -> Outputs:
+    """The identity, whose gradient refuses a further head that the loss does not depend on."""
     return heads
 
 
-def _refuse_untrained(_: None, gradients: dict[str, Any]) -> tuple[dict[str, Any]]:
-    for name, gradient in gradients.items():
+def _refuse_untrained(_: None, gradients: Outputs) -> tuple[Outputs]:
+    for name, gradient in gradients.extras.items():
         if any(isinstance(leaf, SymbolicZero) for leaf in jax.tree.leaves(gradient)):
             raise UsageError(
                 f"the network has a head {name!r} that the loss does not train; add a term for "
-                f"outputs.extras[{name!r}] to the loss, if only with a weight of 0, or drop the head"
+                f"outputs.extras[{name!r}] to the loss, if only with a weight of 0, or drop it"
             )
     return (gradients,)
 

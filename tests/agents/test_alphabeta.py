@@ -6,15 +6,16 @@ import pytest
 
 from jaxgames import agent, make, match
 from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.evaluators import Hashed
 from tests.reference import rules_of
-from tests.support import KEY, Scrambled, mixed_positions
+from tests.support import KEY, mixed_positions
 
 ttt, othello = make("tictactoe"), make("othello")
 
 
 @pytest.mark.parametrize(
     ("spec", "count", "evaluator"),
-    [("othello:size=6", 600, Scrambled()), ("nogo:size=4", 60, None), ("go:size=3", 60, None)],
+    [("othello:size=6", 600, Hashed()), ("nogo:size=4", 60, None), ("go:size=3", 60, None)],
 )
 def test_alphabeta_finds_minimaxs_value_and_best_moves_from_fewer_nodes(spec, count, evaluator):
     game = make(spec)

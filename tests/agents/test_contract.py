@@ -6,7 +6,8 @@ import pytest
 
 from jaxgames import UsageError, agent, make
 from jaxgames.base.frozen import repeat, stack
-from tests.support import KEY, Fixed, Scrambled
+from jaxgames.evaluators import Hashed
+from tests.support import KEY, Fixed
 
 game = make("tictactoe")
 SEARCHES = [
@@ -82,9 +83,9 @@ def test_a_budget_is_spent_exactly_and_evenly(budget):
 @pytest.mark.parametrize("epsilon", [0, 0.5])
 def test_a_shortlist_holds_the_best_successors_unless_it_explores(epsilon):
     keys, starts = jax.random.split(KEY, 2000), repeat(game.init(), 2000)
-    player = agent("shortlist", model=Scrambled(), length=2, playouts=1, epsilon=epsilon)
+    player = agent("shortlist", model=Hashed(), length=2, playouts=1, epsilon=epsilon)
     is_listed = np.isfinite(jax.jit(type(player).results)(player, game, keys, starts))
-    ranking = np.argsort([Scrambled()(game, KEY, game.replay([move]))[1] for move in range(9)])
+    ranking = np.argsort([Hashed()(game, KEY, game.replay([move]))[1] for move in range(9)])
     misses_best = (epsilon * 8 / 9) * (epsilon * 7 / 8)
     assert (is_listed.sum(axis=1) == 2).all()
     assert is_listed[:, ranking[0]].mean() == pytest.approx(1 - misses_best, abs=0.03)

@@ -11,14 +11,15 @@ from jaxgames.arena.ratings import elo, score_interval
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import load_match
+from jaxgames.evaluators import Hashed
 from tests.reference import rules_of
-from tests.support import KEY, Scrambled
+from tests.support import KEY
 
 nogo, ttt = make("nogo", size=4), make("tictactoe")
 
 
 def test_a_deterministic_agent_scores_a_half_against_itself_in_varied_games():
-    player = agent("policy", model=Scrambled())
+    player = agent("policy", model=Hashed())
     result = match(nogo, player, player, 100)
     assert (result.score, result.elo, result.distinct_games) == (0.5, 0, 50)
     assert result.as_first.wins == result.as_second.losses
@@ -112,7 +113,7 @@ def test_intervals_cover_the_truth(chances):
 
 
 def test_a_search_that_leaves_finished_games_behind_plays_the_same_games(monkeypatch):
-    players = agent("puct:simulations=6,reuse=true", model=Scrambled()), agent("random")
+    players = agent("puct:simulations=6,reuse=true", model=Hashed()), agent("random")
     whole = match(nogo, *players, 48)
     widths, act = set(), type(players[0]).act
 

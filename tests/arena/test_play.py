@@ -43,7 +43,7 @@ def test_a_resignation_teaches_and_an_unfinished_game_does_not(sit, tmp_path):
 
 
 def test_a_runs_own_snapshots_stay_as_they_are(sit, tmp_path):
-    save_snapshot(tmp_path / "run", 3, ttt, TableConfig().blank(ttt))
+    save_snapshot(tmp_path / "run", 3, ttt, TableConfig().empty(ttt))
     for model in "run", "run", "run@3", "run/snapshots/000003.npz":
         sit("resign", f"greedy:model={model}")
     assert jaxgames.load(tmp_path / "run").filled() == 0
@@ -52,7 +52,7 @@ def test_a_runs_own_snapshots_stay_as_they_are(sit, tmp_path):
 
 
 def test_only_a_table_of_that_game_learns(tiny_run, tmp_path):
-    save_snapshot(tmp_path, 0, ttt, TableConfig().blank(ttt))
+    save_snapshot(tmp_path, 0, ttt, TableConfig().empty(ttt))
     (tmp_path / "notes.txt").write_text("mine")
     for game, player, file, message in (
         (ttt, agent("greedy", model=tiny_run), "new.npz", "only a table learns"),

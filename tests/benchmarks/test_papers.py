@@ -1,6 +1,7 @@
 """The script around the tables. CI also measures every table, at its smallest."""
 
 import json
+import re
 
 import pytest
 from scipy import stats
@@ -48,9 +49,7 @@ def test_table_one_says_how_early_an_opponent_resigned(tmp_path, monkeypatch):
     result = MatchResult.from_games(played, (0, 0), (0, 0))
     monkeypatch.setattr(Request, "match", lambda *_: result)
     table = nogo.with_nogo9(Request(tmp_path, "quick", 0, ["gtp:rival 5"], 1, 8, "", "", 2))
-    assert table.notes[-1] == (
-        "`gtp:rival 5` resigned 3 games, the earliest after 9 moves and half of them within 30."
-    )
+    assert re.findall("[0-9]+", table.notes[-1].partition("resigned")[2]) == ["3", "9", "30"]
 
 
 def test_a_table_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 import jaxgames
 from jaxgames.core.bitboard import Bitboard, concatenate, split
 from jaxgames.core.hashing import random_bits
+from jaxgames.core.words import as_stored, word
 
 shapes = st.tuples(st.integers(1, 19), st.integers(1, 19))
 seeds = st.integers(0, 2**32)
@@ -19,7 +20,7 @@ def random_grid(shape, seed, density=0.5):
 
 
 def as_integer(words):
-    return sum(int(word) << 64 * i for i, word in enumerate(words))
+    return sum(int(as_stored(bits)) << 64 * i for i, bits in enumerate(words))
 
 
 def assert_holds(board, grid):
@@ -78,7 +79,7 @@ def test_packing_and_flooding_on_the_device(shape):
 @pytest.mark.parametrize("shape", [(3, 3), (8, 8), (19, 19)])
 def test_pick_is_uniform(shape):
     grid = random_grid(shape, 2)
-    pick = jax.jit(lambda board, n: board.pick(random_bits(np.uint64(7), n)))
+    pick = jax.jit(lambda board, n: board.pick(random_bits(word(7), n)))
     counts = np.bincount(pick(Bitboard.from_grid(grid), np.arange(50_000)), minlength=grid.size)
     assert counts[grid.ravel()].sum() == 50_000
     assert stats.chisquare(counts[grid.ravel()]).pvalue > 0.001

@@ -32,7 +32,7 @@ def update(table, states, targets, count=WIDTH, size=0.25, decay=0.0):
 @pytest.mark.parametrize("storage", [ARRAY, HASH])
 @pytest.mark.parametrize("decay", [0, 0.3])
 def test_simultaneous_updates_equal_the_same_ones_in_turn(storage, decay):
-    table, states, expected = storage.blank(ttt), batch([4], [0], [4, 0]), np.zeros(3)
+    table, states, expected = storage.empty(ttt), batch([4], [0], [4, 0]), np.zeros(3)
     for round_, targets in enumerate([[1, -0.5, 0.25], [-1, 0.5, 0]]):
         table, errors, _ = update(table, states, targets, count=9, decay=decay)
         np.testing.assert_allclose(errors[:3], targets - expected, atol=1e-6)
@@ -45,7 +45,7 @@ def test_simultaneous_updates_equal_the_same_ones_in_turn(storage, decay):
 @pytest.mark.parametrize("storage", [ARRAY, HASH])
 def test_no_target_of_a_shared_entry_is_lost(storage):
     targets = np.random.default_rng(0).uniform(-1, 1, (2, WIDTH))
-    table, corners = storage.blank(ttt), batch([0], [2], [6], [8])
+    table, corners = storage.empty(ttt), batch([0], [2], [6], [8])
     for row in targets:
         table, *_ = update(table, corners, row, size=1, decay=1)
     np.testing.assert_allclose(values_of(table, corners), targets.mean(), atol=1e-6)
@@ -57,7 +57,7 @@ def test_a_full_table_says_so_and_mixes_nothing():
     states = batch(*lines)
     codes = np.asarray(jax.vmap(lambda state: array_index(ttt, state, True))(states))
     targets = np.float32(codes / codes.max())
-    table, _, is_full = update(HASH.blank(ttt), states, targets, size=1)
+    table, _, is_full = update(HASH.empty(ttt), states, targets, size=1)
     values = np.asarray(values_of(table, states))
     assert len(set(codes)) > 16 == table.filled() == len(set(codes[values > 0])) and is_full
     np.testing.assert_allclose(values[values > 0], targets[values > 0], rtol=1e-6)
@@ -117,7 +117,7 @@ def test_superko_does_not_change_a_key():
 
 
 def test_a_search_reads_a_table():
-    table, *_ = update(HASH.blank(ttt), batch([1]), -1, size=1)
+    table, *_ = update(HASH.empty(ttt), batch([1]), -1, size=1)
     for spec in "greedy", "gumbel:simulations=9,engine=mctx":
         decision, _ = agent(spec, model=table).act(ttt, KEY, repeat(ttt.init(), 4))
         assert set(decision.action.tolist()) <= {1, 3, 5, 7} and (decision.value == 1).all()

@@ -84,12 +84,12 @@ def test_playouts_may_try_every_move_but_an_own_eye():
     references, eyes = [rules_of(game) for _ in range(20)], 0
     for states, actions, legal, _ in random_games(game, 20, pass_logit=-5):
         sensible = np.asarray(jax.vmap(game.candidates)(states))
-        for lane in np.flatnonzero(~states.over):
-            reference = references[lane]
+        for place in np.flatnonzero(~states.over):
+            reference = references[place]
             is_eye = np.array([reference.is_own_eye(point) for point in reference.points])
-            np.testing.assert_array_equal(sensible[lane, :25], legal[lane, :25] & ~is_eye)
-            eyes += (is_eye & legal[lane, :25]).sum()
-            reference.play(actions[lane])
+            np.testing.assert_array_equal(sensible[place, :25], legal[place, :25] & ~is_eye)
+            eyes += (is_eye & legal[place, :25]).sum()
+            reference.play(actions[place])
     assert eyes > 100
 
 

@@ -12,24 +12,24 @@ pyspiel = pytest.importorskip("pyspiel")
 def compare(game, peer, count):
     """Returns how many games OpenSpiel ended because a position came back."""
     start = pyspiel.load_game(peer).new_initial_state()
-    theirs = {lane: start.clone() for lane in range(count)}
+    theirs = {place: start.clone() for place in range(count)}
     boards, repetitions = [set() for _ in range(count)], 0
     for states, actions, legal, outcomes in random_games(game, count):
         words = np.column_stack([word for side in states.by_colour() for word in side.words])
-        for lane, state in list(theirs.items()):
-            board = words[lane].tobytes()
-            is_repetition = board in boards[lane] and states.last[lane] != game.num_points
-            boards[lane].add(board)
+        for place, state in list(theirs.items()):
+            board = words[place].tobytes()
+            is_repetition = board in boards[place] and states.last[place] != game.num_points
+            boards[place].add(board)
             if is_repetition:  # it calls that a draw, where simple ko plays on
                 assert state.is_terminal() and state.returns()[0] == 0
                 repetitions += 1
             else:
-                assert np.flatnonzero(legal[lane]).tolist() == state.legal_actions()
-                assert outcomes[lane] == state.returns()[0]
+                assert np.flatnonzero(legal[place]).tolist() == state.legal_actions()
+                assert outcomes[place] == state.returns()[0]
             if state.is_terminal():
-                del theirs[lane]
+                del theirs[place]
             else:
-                state.apply_action(actions[lane])
+                state.apply_action(actions[place])
     assert not theirs
     return repetitions
 

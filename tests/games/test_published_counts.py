@@ -38,10 +38,10 @@ def levels(game):
     while True:
         legal = in_chunks(_legal, game, states)
         yield states, legal
-        lanes, actions = np.nonzero(legal)
-        if not len(lanes):
+        places, actions = np.nonzero(legal)
+        if not len(places):
             return
-        states = in_chunks(_step, game, take(states, lanes), actions)
+        states = in_chunks(_step, game, take(states, places), actions)
 
 
 @pytest.mark.optimised

@@ -12,18 +12,20 @@ def compare(game, count):
     references = [rules_of(game) for _ in range(count)]
     for states, actions, legal, outcomes in random_games(game, count, pass_logit=-2):
         black, white = (np.asarray(side.to_grid()) for side in states.by_colour())
-        for lane, reference in enumerate(references):
+        for place, reference in enumerate(references):
             expected = reference.legal()
             stones = {
-                tuple(at): side for side in (0, 1) for at in np.argwhere((black, white)[side][lane])
+                tuple(at): side
+                for side in (0, 1)
+                for at in np.argwhere((black, white)[side][place])
             }
             assert stones == reference.stones
-            assert np.flatnonzero(legal[lane]).tolist() == expected
-            assert states.turn[lane] == reference.turn
-            assert states.over[lane] == (not expected)
-            assert outcomes[lane] == (0 if expected else reference.outcome())
+            assert np.flatnonzero(legal[place]).tolist() == expected
+            assert states.turn[place] == reference.turn
+            assert states.over[place] == (not expected)
+            assert outcomes[place] == (0 if expected else reference.outcome())
             if expected:
-                reference.play(actions[lane])
+                reference.play(actions[place])
     return references
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames import UsageError
+from jaxgames import UsageError, networks
 from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import repeat
 from jaxgames.learners.alphago.reinforce import Reinforce, sampling
@@ -126,21 +126,21 @@ def test_each_move_is_made_by_the_agent_that_the_schedule_names():
 def test_reinforce_makes_a_policy_beat_its_first_self():
     optimizer = Reinforce.optimizer.replace(updates=4, learning_rate=0.003, horizon=24)
     stage = Reinforce(iterations=24, games=256, pool_every=16, optimizer=optimizer)
-    first = NETWORK.init(ttt, KEY)
+    first = networks.build(ttt, NETWORK, KEY)
     state, selves = stage.init(first), []
     for number, key in enumerate(jax.random.split(KEY, 24)):
-        selves.append(state.fit.weights)
-        state, _ = stage.step(ttt, NETWORK, key, state, number)
+        selves.append(state.train_state.model)
+        state, _ = stage.step(ttt, key, state, number)
     assert_same(state.pool, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::16]))
     colours = np.arange(256) % 2
-    players = [sampling(NETWORK, weights) for weights in (state.fit.weights, first)]
+    players = [sampling(model) for model in (state.train_state.model, first)]
     outcomes = play_episodes(ttt, KEY, players, (np.arange(9) + colours[:, None]) % 2).outcomes
     assert np.mean(outcomes * (1 - 2 * colours)) > 0.4
 
 
 def test_a_value_game_is_supervised_moves_a_random_one_and_reinforced_moves():
     stage = Value(game_iterations=2, games=100, last_ply=4)
-    state = stage.init(ttt, KEY, NETWORK, NETWORK.init(ttt, KEY))
+    state = stage.init(ttt, KEY, networks.build(ttt, NETWORK, KEY))
     games = stage.play(ttt, KEY, [LOWEST, HIGHEST], state, 1)[0].games
     assert not games.lengths[:100].any() and set(games.lengths[100:] - 1) == {1, 2, 3, 4}
     randoms = set()
@@ -158,10 +158,7 @@ def test_a_value_game_is_supervised_moves_a_random_one_and_reinforced_moves():
 def test_the_value_network_starts_as_the_supervised_one_with_a_plane_more(whole):
     game, policy = jaxgames.make(SMALL["game"]), whole.model.members["supervised"]
     stage, states = Value(), repeat(game.replay([5, 6]), 1)
-    deep = policy.replace(
-        architecture=stage.networks(policy.architecture)[0],
-        weights=stage.init(game, KEY, policy.architecture, policy.weights).deep.weights,
-    )
+    deep = stage.init(game, KEY, policy).deep.model
     values = [jax.jit(type(m).batch)(m, game, None, states)[1].item() for m in (policy, deep)]
     assert values[0] != 0 and values[1] == pytest.approx(values[0], rel=1e-4)
     assert deep.weights["Conv_0"]["kernel"].shape[2] == 3 + 1
@@ -170,8 +167,7 @@ def test_the_value_network_starts_as_the_supervised_one_with_a_plane_more(whole)
 def test_the_papers_preset_has_its_13_layers():
     config = read_config("alphago-paper")
     network = config.learner.supervised.network
-    module = network._module(config.game)
-    weights = jax.eval_shape(module.init, KEY, np.zeros((19, 19, 48), np.float32))["params"]
+    weights = jax.eval_shape(networks.build, config.game, network, KEY).weights
     shapes = [weights[f"Conv_{n}"]["kernel"].shape for n in range(12)]
     assert shapes == [(5, 5, 48, 192)] + [(3, 3, 192, 192)] * 11 and "Conv_12" not in weights
     assert weights["Heads_0"]["kernel"].shape == (192, 2) and weights["point_bias"].shape == (361,)

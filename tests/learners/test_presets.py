@@ -42,6 +42,9 @@ def test_the_papers_preset_takes_a_step():
     small = {"selfplay": {"games": 2, "moves": 2}, "optimizer": {"batch_size": 4, "updates": 1}}
     config = read_config("nogo-paper", {**small, "search.simulations": 4})
     learner, game = config.learner, config.game
-    _, metrics = learner.step(game, KEY, learner.init(game, KEY))
+    before = learner.init(game, KEY)
+    after, metrics = learner.step(game, KEY, before)
+    kernels = (learner.model(state).weights["Conv_0"]["kernel"] for state in (before, after))
+    assert 0 < np.abs(np.subtract(*kernels)).max() < 0.1
     assert metrics["policy_loss"] == pytest.approx(np.log(81), abs=0.3)
     assert (metrics["evaluations"], metrics["value_loss"]) == (20, None)

@@ -23,7 +23,7 @@ SMALL = {
 
 def test_the_network_has_the_papers_163_inputs_and_one_output():
     config = read_config("shortlist-go", {"network.channels": 7})
-    weights = jax.eval_shape(config.learner.network.init, config.game, KEY)
+    weights = jax.eval_shape(jaxgames.networks.build, config.game, config.learner.network, KEY)
     assert [leaf.shape for leaf in jax.tree.leaves(weights)] == [(7,), (162, 7), (1,), (7, 1)]
 
 
@@ -42,7 +42,7 @@ def test_a_target_is_the_playouts_result_for_the_side_to_move(learn_from):
     learner, game = config.learner.prepare(config.game, KEY, LOADER), config.game
     state = learner.init(game, KEY)
     _, new = jax.jit(type(learner).collect)(
-        learner, game, learner.model(state), None, KEY, state.bouts
+        learner, game, learner.model(state), None, KEY, state.play
     )
     new = jax.device_get(new)
     # Under random play, X leads by 1/2 after the centre, 12/35 after a corner and 1/5 after a side.
@@ -74,8 +74,8 @@ def test_recorded_starts_come_from_sound_even_games_of_that_size(tmp_path):
         starts = Starts(records=str(path), count=64, first_ply=2, last_ply=2).prepare(
             go, KEY, LOADER
         )
-    for lane, line in (0, [4, 0]), (1, [1, 7]), (2, [4, 0]):
-        assert_same(take(starts.states, lane), go.replay(line))
+    for place, line in (0, [4, 0]), (1, [1, 7]), (2, [4, 0]):
+        assert_same(take(starts.states, place), go.replay(line))
     with pytest.raises(UsageError, match=r"of the 7 games .* with more than 20 moves"):
         Starts(records=str(path)).prepare(go, KEY, LOADER)
 

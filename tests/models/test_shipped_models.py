@@ -28,14 +28,14 @@ def test_a_policy_alone_beats_random_play_and_its_preset_goes_on_from_it(name, g
     assert jaxgames.match(jaxgames.make(game), *players, 16, progress=False).score > 0.9
     config = read_config(name)
     learner = config.learner.prepare(config.game, KEY, LOADER)
-    assert_same(learner.first_weights, jaxgames.load(name).weights)
+    assert_same(learner.first_model.weights, jaxgames.load(name).weights)
 
 
 def test_training_can_start_from_go9():
     network = {"features": "alphago", "channels": 48, "blocks": 3}
     config = read_config("go", {"initial_model": "go9", "network": network})
     learner = config.learner.prepare(config.game, KEY, LOADER)
-    assert_same(learner.first_weights, jaxgames.load("go9#supervised").weights)
+    assert_same(learner.first_model.weights, jaxgames.load("go9#supervised").weights)
 
 
 def test_a_run_of_the_same_name_comes_first_and_an_error_lists_them(

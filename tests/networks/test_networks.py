@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from jaxgames import UsageError, make
+from jaxgames import UsageError, make, networks
 from jaxgames.base.frozen import take
 from jaxgames.evaluators.trained import describe_game
 from jaxgames.networks.architecture import Architecture
@@ -13,10 +13,9 @@ from tests.support import KEY, mixed_positions
 nogo, ttt = make("nogo"), make("tictactoe")
 
 
-def noisy_weights(architecture, game):
-    rng = np.random.default_rng(0)
-    weights = architecture.init(game, KEY)
-    return jax.tree.map(lambda w: np.float32(w + 0.03 * rng.standard_normal(w.shape)), weights)
+def noisy(architecture, game):
+    rng, model = np.random.default_rng(0), networks.build(game, architecture, KEY)
+    return jax.tree.map(lambda w: np.float32(w + 0.03 * rng.standard_normal(w.shape)), model)
 
 
 def test_the_papers_planes():
@@ -27,11 +26,8 @@ def test_the_papers_planes():
 
 def test_the_papers_network_equals_one_written_out_from_its_figure():
     paper = Architecture(kind="paper")
-    weights, x = (
-        noisy_weights(paper, nogo),
-        np.asarray(paper.planes(nogo, nogo.replay([0, 1, 40, 3]))),
-    )
-    logits, value = paper.apply(nogo, weights, x)
+    model, x = noisy(paper, nogo), np.asarray(paper.planes(nogo, nogo.replay([0, 1, 40, 3])))
+    (logits, value, _), weights = take(model.apply(nogo, x[None]), 0), model.weights
 
     def dense(name, x, shape):
         assert weights[name]["kernel"].shape == shape
@@ -53,18 +49,18 @@ def test_the_papers_network_equals_one_written_out_from_its_figure():
 
 def test_bfloat16_computes_nearly_the_same_from_float32_weights():
     game, full, half = make("othello", size=4), Architecture(), Architecture(dtype="bfloat16")
-    assert {leaf.dtype.name for leaf in jax.tree.leaves(half.init(game, KEY))} == {"float32"}
-    weights, planes = noisy_weights(full, game), game.observe(game.init())
-    (exact, _), (rough, value) = (
-        full.apply(game, weights, planes),
-        half.apply(game, weights, planes),
-    )
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(networks.build(game, half, KEY))} == {
+        "float32"
+    }
+    model, state = noisy(full, game), game.init()
+    exact, _ = model(game, KEY, state)
+    rough, value = model.replace(architecture=half)(game, KEY, state)
     assert rough.shape == (17,) and rough.dtype == value.dtype == np.float32
     assert 0 < np.abs(exact - rough).max() < 0.1
 
 
 def test_a_batch_gives_what_single_positions_do():
-    model = Model(architecture=Architecture(), weights=noisy_weights(Architecture(), ttt))
+    model = noisy(Architecture(), ttt)
     states = mixed_positions(ttt, 4)
     together = take(model.batch(ttt, jax.random.split(KEY, 4), states), 2)
     for alone, in_batch in zip(model(ttt, KEY, take(states, 2)), together, strict=True):

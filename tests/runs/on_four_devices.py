@@ -8,11 +8,14 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import optax
 
 import jaxgames
-from jaxgames.base.devices import Devices
+from jaxgames import networks, search, training
+from jaxgames.base.devices import one_device
 from jaxgames.runs.config import read_config
 from jaxgames.studies import job
+from tests.own_parts import Normed
 from tests.support import KEY, TINY, comparable
 
 COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
@@ -20,29 +23,55 @@ COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatt
 
 def step_by_step():
     config = read_config(TINY)
-    game, alone = config.game, config.learner
-    spread = alone._spread_over(devices := Devices.all())
-    state, _ = spread.step(game, KEY, spread.init(game, KEY))
-    agent = spread.search.agent(spread.model(state))
-    play = type(spread.selfplay).play.lower(spread.selfplay, game, agent, KEY, state.lanes, devices)
-    arguments = game, KEY, np.uint32(0), state.fit, state.lanes.replay
-    update = type(spread).update.lower(spread, *arguments).compile().as_text()
-    on_one = alone.update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
+    game, learner = config.game, config.learner
+    state, _ = learner.step(game, KEY, learner.init(game, KEY))
+    agent = learner.search.agent(learner.model(state))
+    play = training.self_play.lower(game, agent, KEY, state.states, 7)
+    arguments = game, KEY, np.uint32(0), state.train_state, state.replay
+    update = type(learner)._update.lower(learner, *arguments).compile().as_text()
+    on_one = learner._update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
     results = (
-        jax.tree.leaves((comparable(fit.weights), fit.moments, losses))
-        for fit, losses in (spread.update(*arguments), on_one)
+        (comparable(after.params), after.opt_state, losses)
+        for after, losses in (learner._update(*arguments), on_one)
     )
     return {
-        "replay_shards": [
-            s.data.shape[0] for s in state.lanes.replay.rows.value.addressable_shards
-        ],
+        "replay_shards": shards(state.replay.rows.value),
         "selfplay_collectives": re.findall(COLLECTIVES, play.compile().as_text()),
         "update_collectives": re.findall(COLLECTIVES, update),
         "update_batches": sorted({*map(int, re.findall(r"f32\[(4|16),3,3,4\]", update))}),
-        "update_gap": max(
-            float(np.abs(np.subtract(*jax.device_get(p))).max()) for p in zip(*results, strict=True)
-        ),
+        "update_gap": gap(*results),
     }
+
+
+def own_loop():
+    """With batch statistics and dropout, which are those of the whole batch."""
+
+    def loop():
+        game = jaxgames.make("tictactoe")
+        state = training.TrainState.create(networks.build(game, Normed, KEY), optax.sgd(0.1))
+        states, replay = training.start(game, 8), None
+        for key in jax.random.split(KEY, 2):
+            agent = search.Gumbel(evaluator=state.model, simulations=2, gumbel_scale=1.0)
+            states, trajectory = training.self_play(game, agent, key, states, moves=5)
+            examples = training.examples(trajectory, td_lambda=0.8)
+            replay = (replay or training.Replay.like(examples, capacity=64)).add(examples)
+            batch = training.make_batch(game, state.model, key, replay.sample(key, 16))
+            state, _ = training.gradient_step(state, key, batch)
+        return state.model, [shards(x) for x in (states.ply, replay.rows.value, batch.planes)]
+
+    spread, parts = loop()
+    with one_device():
+        alone, whole = loop()
+    return {"own_loop_shards": [parts, whole], "own_loop_gap": gap(spread, alone)}
+
+
+def shards(array):
+    return [shard.data.shape[0] for shard in array.addressable_shards]
+
+
+def gap(first, second):
+    pairs = zip(*(jax.tree.leaves(jax.device_get(tree)) for tree in (first, second)), strict=True)
+    return max(float(np.abs(np.subtract(*pair)).max()) for pair in pairs)
 
 
 def refusal(folder, overrides):
@@ -72,4 +101,8 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     jaxgames.train(TINY, {"iterations": 4}, out=folder / "run", progress=False)
     refusals = [refusal(folder, {key: 6}) for key in ("selfplay.games", "optimizer.batch_size")]
-    print(json.dumps(step_by_step() | {"refusals": refusals, "sweep": sweep_devices(folder)}))
+    print(
+        json.dumps(
+            step_by_step() | own_loop() | {"refusals": refusals, "sweep": sweep_devices(folder)}
+        )
+    )

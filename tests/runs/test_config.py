@@ -26,7 +26,7 @@ from tests.support import TINY
         ),
         ({"search.simulations": True}, "search.simulations should be a valid integer"),
         ({"search": {"simulations": 0}}, "search.simulations should be greater than or equal to 1"),
-        ({"search.kind": "beam"}, "search.kind should be 'gumbel' or 'puct'"),
+        ({"search.kind": "beam"}, "unknown search 'beam'; choose from gumbel, puct"),
         ({"optimizer.learning_rate": float("nan")}, "optimizer.learning_rate should be a finite"),
         ({"iterations": 1.5}, "iterations should be a valid integer"),
         ({"evaluation.games": 3}, "evaluation.games should be even"),

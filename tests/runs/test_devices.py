@@ -49,6 +49,11 @@ def test_an_update_is_shared_out_and_equals_that_of_one_device(four):
     assert four["update_gap"] < 1e-5
 
 
+def test_a_loop_of_ones_own_is_shared_out_and_equals_that_of_one_device(four):
+    assert four["own_loop_shards"] == [[[2] * 4, [2] * 4, [4] * 4], [[8], [8], [16]]]
+    assert four["own_loop_gap"] < 1e-5
+
+
 def test_a_checkpoint_moves_from_one_device_to_four_and_back(four, folder, tiny_run):
     assert len(read_metrics(folder / "run")) == 4
     jaxgames.train(TINY, out=folder / "run", progress=False)

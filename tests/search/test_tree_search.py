@@ -9,8 +9,9 @@ import pytest
 
 from jaxgames import Evaluator, UsageError, agent, make, search
 from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.evaluators import Hashed
 from jaxgames.evaluators.base import Uniform
-from tests.support import KEY, Fixed, Scrambled, mixed_positions
+from tests.support import KEY, Fixed, mixed_positions
 
 ttt, nogo = make("tictactoe"), make("nogo", size=4)
 
@@ -32,7 +33,7 @@ def root_visits(player, game, states):
 def test_visits_equal_those_of_mctx(spec, game):
     game = make(game)
     states = mixed_positions(game, 24)
-    ours, theirs = (agent(spec, model=Scrambled(), engine=e) for e in ("jaxgames", "mctx"))
+    ours, theirs = (agent(spec, model=Hashed(), engine=e) for e in ("jaxgames", "mctx"))
     playing = ~states.over
     assert playing.sum() > 10
     np.testing.assert_array_equal(
@@ -41,13 +42,13 @@ def test_visits_equal_those_of_mctx(spec, game):
 
 
 def test_gumbel_decides_as_mctx_does():
-    states, player = mixed_positions(nogo, 24), agent("gumbel:simulations=50", model=Scrambled())
+    states, player = mixed_positions(nogo, 24), agent("gumbel:simulations=50", model=Hashed())
     playing = ~states.over
     theirs = mctx.gumbel_muzero_policy(
         None,
         KEY,
-        search.root(nogo, Scrambled(), KEY, states),
-        search.recurrent_fn(nogo, Scrambled()),
+        search.root(nogo, Hashed(), KEY, states),
+        search.recurrent_fn(nogo, Hashed()),
         50,
         ~jax.vmap(nogo.legal)(states),
         gumbel_scale=0,
@@ -117,11 +118,11 @@ def test_no_illegal_move_is_visited_at_any_depth(spec):
 
 @pytest.mark.parametrize("spec", ["gumbel:simulations=50", "puct:simulations=50"])
 def test_a_position_gets_the_same_visits_alone_as_in_a_batch(spec):
-    states, player = mixed_positions(nogo, 24), agent(spec, model=Scrambled())
+    states, player = mixed_positions(nogo, 24), agent(spec, model=Hashed())
     together = root_visits(player, nogo, states)
-    for lane in 0, 7, 13:
+    for place in 0, 7, 13:
         np.testing.assert_array_equal(
-            root_visits(player, nogo, take(states, [lane]))[0], together[lane]
+            root_visits(player, nogo, take(states, [place]))[0], together[place]
         )
 
 
@@ -137,7 +138,7 @@ def test_root_noise_falls_on_legal_moves_only():
 
 
 def test_the_temperature_falls_on_schedule():
-    player = agent("puct:simulations=50,temperature=1,temperature_plies=1", model=Scrambled())
+    player = agent("puct:simulations=50,temperature=1,temperature_plies=1", model=Hashed())
     for moves, is_varied in ([], True), ([4], False):
         decision, _ = player.act(ttt, KEY, repeat(ttt.replay(moves), 100))
         assert (len(set(decision.action.tolist())) > 1) == is_varied
@@ -164,19 +165,19 @@ def test_real_valued_settings_compile_nothing():
 
 
 class TestReuse:
-    player = agent("puct:simulations=40,reuse=true", model=Scrambled())
+    player = agent("puct:simulations=40,reuse=true", model=Hashed())
 
     def test_a_search_inherits_the_visits_below_the_moves_played(self):
         states = stack([nogo.init(), nogo.replay([5, 6])])
         _, memory = self.player.act(nogo, KEY, states)
-        lanes, node = np.arange(2), np.zeros(2, int)
+        places, node = np.arange(2), np.zeros(2, int)
         for _ in range(2):
-            actions = memory.children_visits[lanes, node].argmax(axis=1)
+            actions = memory.children_visits[places, node].argmax(axis=1)
             states, node = (
                 jax.vmap(nogo.step)(states, actions),
-                memory.children_index[lanes, node, actions],
+                memory.children_index[places, node, actions],
             )
-        inherited = memory.children_visits[lanes, node]
+        inherited = memory.children_visits[places, node]
         _, after = self.player.act(nogo, KEY, states, memory)
         assert inherited.sum() > 0 and (after.children_visits[:, 0] >= inherited).all()
         np.testing.assert_array_equal(after.children_visits[:, 0].sum(1), inherited.sum(1) + 40)

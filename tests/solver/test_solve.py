@@ -40,10 +40,10 @@ def test_scores_and_best_moves_match_the_whole_tree(spec, ply, entries, monkeypa
     monkeypatch.setattr(table, "_LARGEST", entries)
     game = make(spec)
     plies = list(random_games(game, 8, pass_logit=-3))
-    for lane in range(8):
-        state, reference = take(plies[ply][0], lane), rules_of(game)
+    for place in range(8):
+        state, reference = take(plies[ply][0], place), rules_of(game)
         for _, actions, *_ in plies[: state.ply]:
-            reference.play(actions[lane])
+            reference.play(actions[place])
         score, best = negamax(reference)
         solution = solve(game, state)
         assert solution.value == np.sign(score)

@@ -25,7 +25,7 @@ class TableConfig(Frozen):
     """How a `Table` is laid out: a config's `[table]` section.
 
     Attributes:
-        kind: `array` has an entry for every board, and suits up to 12 points; `hash` suits any game.
+        kind: `array` has an entry for every board of up to 12 points; `hash` suits any game.
         entries: The size of a hash table.
         symmetries: Whether a position and its images share an entry.
     """

@@ -26,11 +26,17 @@ class Notes(Frozen):
 
 
 class Go(Game):
-    """Stones left on the board count as alive."""
+    """Go with area scoring and no suicide. Stones left on the board count as alive.
+
+    Attributes:
+        komi: White's points for moving second.
+        ko: `positional` forbids any earlier board, and `simple` only retaking at once.
+        max_moves: The move at which the game is scored as it stands. By default, three a point.
+    """
 
     komi: Real = 7.5
     ko: Literal["positional", "simple"] = "positional"
-    max_moves: Annotated[int, pydantic.Field(ge=1, le=100_000)] | None = None  # three per point
+    max_moves: Annotated[int, pydantic.Field(ge=1, le=100_000)] | None = None
 
     has_margin = True
     passing = "free"

@@ -75,9 +75,15 @@ class Pipeline(Learner):
     Attributes:
         records: A file, folder or archive. Without one, `uct` plays the games.
         held_out: The share of the games that is kept for measuring.
-        stages: Those to run, joined by +. Each has the section of its name.
+        stages: Those to run, joined by +.
         initial_model: Supplies the stages that are left out, and starts the first two.
         uct: The games that stand in for records.
+        rollout: The fast policy's network and updates.
+        supervised: The deep policy's.
+        reinforce: Its games against its earlier selves.
+        value: The value networks' games and updates.
+        games: The records, once `prepare` has read them.
+        given: The initial model's networks, likewise.
     """
 
     records: str = ""

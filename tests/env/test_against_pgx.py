@@ -1,0 +1,125 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxgames
+from jaxgames import UsageError, env
+from tests.support import KEY, assert_same
+
+with jax.enable_x64(False):  # pgx makes constants as it is imported, and some fail in 64 bits
+    pgx, pgx_go = pytest.importorskip("pgx"), pytest.importorskip("pgx.go")
+
+FIELDS = "current_player", "observation", "rewards", "terminated", "truncated", "_step_count"
+
+
+@pytest.fixture(autouse=True)
+def _as_pgxs_users_run_it():
+    with jax.enable_x64(False):
+        yield
+
+
+def both(name):
+    theirs = pgx_go.Go(size=5) if name == "go_5x5" else pgx.make(name)
+    return env.make(name), theirs
+
+
+def assert_alike(ours, theirs, fields=(*FIELDS, "legal_action_mask")):
+    for field in fields:
+        np.testing.assert_array_equal(
+            getattr(ours, field), getattr(theirs, field), field, strict=True
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "games", "plies"),
+    [
+        ("tic_tac_toe", 256, 10),
+        ("othello", 512, 72),
+        ("go_5x5", 128, 51),
+        ("go_9x9", 16, 163),
+        ("go_19x19", 2, 20),
+    ],
+)
+@pytest.mark.parametrize("x64", [True, False])
+def test_random_games_are_the_same_in_every_field(name, games, plies, x64):
+    envs, rng = both(name), np.random.default_rng(0)
+    assert len({(e.id, e.num_actions, e.num_players, e.observation_shape) for e in envs}) == 1
+    modes = jax.enable_x64(x64), jax.enable_x64(False)
+    states = [
+        mode(jax.vmap(e.init))(jax.random.split(KEY, games))
+        for mode, e in zip(modes, envs, strict=True)
+    ]
+    steps = [mode(jax.jit(jax.vmap(e.step))) for mode, e in zip(modes, envs, strict=True)]
+    repeats = 0
+    for _ in range(plies):
+        assert_alike(*states, FIELDS)
+        legal, also_legal = (np.asarray(state.legal_action_mask) for state in states)
+        assert not (legal & ~also_legal).any()
+        if (extra := also_legal & ~legal).any():  # pgx allows a repeated board, and it then loses
+            rows = np.flatnonzero(extra.any(axis=1))
+            punished = steps[1](states[1], extra.argmax(axis=1))
+            assert name.startswith("go") and np.asarray(punished._x.is_psk)[rows].all()
+            repeats += len(rows)
+        actions = (rng.random(legal.shape) * legal).argmax(axis=1)
+        states = [step(state, actions) for step, state in zip(steps, states, strict=True)]
+    assert states[0].terminated.all() == (name != "go_19x19")
+    assert repeats or name != "go_5x5"
+
+
+def test_othello_ends_with_two_passes_as_in_pgx():
+    envs, rules = both("othello"), jaxgames.make("othello")
+    stuck = rules.setup(*(np.arange(64).reshape(8, 8) == point for point in (0, 63)))
+    state = envs[0].init(KEY).replace(position=stuck.replace(over=jnp.bool(False)))
+    theirs, board = envs[1].init(KEY), jnp.zeros(64, jnp.int32).at[0].set(1).at[63].set(-1)
+    theirs = theirs.replace(
+        _x=theirs._x._replace(board=board), legal_action_mask=jnp.arange(65) == 64
+    )
+    for is_over in False, True:
+        state, theirs = envs[0].step(state, 64), jax.jit(envs[1].step)(theirs, 64)
+        assert_alike(state, theirs)
+        assert stuck.over and state.terminated == is_over
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "othello"])
+def test_an_illegal_move_loses_and_the_other_player_can_observe(name):
+    envs = both(name)
+    first = int(envs[0].init(KEY).legal_action_mask.argmax())
+    states = [jax.jit(each.step)(each.init(KEY), first) for each in envs]
+    with pytest.warns(DeprecationWarning, match="player_id"):
+        for player in 0, 1:
+            assert_same(*(e.observe(s, player) for e, s in zip(envs, states, strict=True)))
+    states = [jax.jit(e.step)(s, first) for e, s in zip(envs, states, strict=True)]
+    assert_alike(*states, ["current_player", "rewards", "terminated", "legal_action_mask"])
+    assert states[0].rewards[states[0].current_player] == 1
+
+
+def test_pgxs_wrapper_resets_ours_as_it_does_its_own():
+    from pgx.experimental import auto_reset
+
+    envs = both("tic_tac_toe")
+    states = [each.init(KEY) for each in envs]
+    steps, ends = [jax.jit(auto_reset(each.step, each.init)) for each in envs], 0
+    for key in jax.random.split(KEY, 20):
+        action = states[1].legal_action_mask.argmax()
+        states = [step(state, action, key) for step, state in zip(steps, states, strict=True)]
+        assert_alike(*states)
+        ends += states[0].terminated
+    assert ends == 2
+
+
+def test_any_game_is_an_environment_with_its_own_planes():
+    nogo = env.make(game := jaxgames.make("nogo:size=2x3"))
+    state = nogo.step(nogo.init(KEY), 0)
+    assert_same(state.observation, game.observe(game.replay([0])))
+    assert env.make("gomoku:size=7").observation_shape == (7, 7, 5) and "<svg" in state.to_svg()
+    with pytest.raises(UsageError, match="unknown environment 'chess'; choose from go_9x9"):
+        env.make("chess")
+
+
+def test_our_agents_and_models_play_in_it():
+    othello = env.make("othello")
+    state = jax.vmap(othello.init)(jax.random.split(KEY, 2))
+    agent = jaxgames.agent("policy", model="othello8")
+    decision, _ = agent.act(agent.adapt(othello.game), KEY, state.position)
+    assert state.legal_action_mask[np.arange(2), decision.action].all()
