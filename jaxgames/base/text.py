@@ -1,26 +1,26 @@
 """Text from users' files: decoding it, and keeping it from acting on a terminal."""
 
-import codecs
+import chardet
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_LEGACY = ("gb18030", "cp932", "cp949", "big5", "euc_jp", "cp1252", "cp1251")
 
 
-def unicode_encoding(data: bytes) -> str:
-    """What a byte-order mark says, or the zero bytes of UTF-16 without one; otherwise UTF-8."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and not any(data[1:4:2]) and all(data[0:4:2]):
-        return "utf-16-le"
-    if len(data) >= 4 and not any(data[0:4:2]) and all(data[1:4:2]):
-        return "utf-16-be"
-    return "utf-8"
+def encoding_of(data: bytes, declared: str | None = None) -> str:
+    """A form of Unicode, or else the one that the file has `declared`, or else a common one."""
+    others = (declared,) if declared else _LEGACY
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_UNICODE + others,
+        no_match_encoding=others[0],
+    )
+    return found["encoding"] or "utf-8"  # None for what is no text
+
+
+def decode(data: bytes) -> str:
+    """A file's text."""
+    return data.decode(encoding_of(data), "replace")
 
 
 def printable(text: str, limit: int | None = None) -> str:

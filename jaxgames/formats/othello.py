@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.text import unicode_encoding
+from jaxgames.base.text import decode
 from jaxgames.core.game import Game
 from jaxgames.core.notation import parse_action, split_moves
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
@@ -39,7 +39,7 @@ def read_wthor(data: bytes, file: str) -> Iterator[Record]:
 
 def looks_like_transcript(data: bytes) -> bool:
     """Whether some line near the start has three moves in a row, or a PGN tag."""
-    text = data[:4096].decode(unicode_encoding(data), "ignore")
+    text = decode(data[:4096])
     return bool(
         re.search(r"(?im)^\W*(([0-9]+\.\s*)?[a-h][1-8][\s,;]*){3}", text) or _TAG.search(text)
     )
@@ -47,11 +47,7 @@ def looks_like_transcript(data: bytes) -> bool:
 
 def read_transcripts(data: bytes, file: str, game: Game | None = None) -> Iterator[Record]:
     """PGN with tags and numbered moves, or one game a line, as in f5d6c3."""
-    try:
-        text = data.decode(unicode_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    games = list(_split_games(text))
+    games = list(_split_games(decode(data)))
     if not games:
         yield Record(file, error=Problem(None, "no game found"))
     for tags, moves in games:

@@ -111,7 +111,7 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
     )
     moves: list[Move] = []
     stones: dict[int, str] = {}
-    turn, error = None, None
+    turn, error, shape = None, None, game.shape
     try:
         for node in nodes:
             for name in "AE", "AB", "AW":
@@ -121,9 +121,9 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
                     stones |= dict.fromkeys(points, name)
             if node.get("PL") and not moves:
                 turn = int(node["PL"][0].strip().upper() in (b"W", b"2"))
-            for name in node:
-                if name in ("B", "W"):
-                    moves += [Move(int(name == "W"), _action(game.shape, v)) for v in node[name]]
+            for name, values in node.items():
+                for value in values if name in ("B", "W") else ():
+                    moves.append(_move(shape, name, value))
             if len(moves) > MAX_MOVES:
                 raise UsageError(f"the game is longer than {MAX_MOVES:,} moves")
     except UsageError as fault:
@@ -188,6 +188,10 @@ def _game(
 
 
 @functools.lru_cache(maxsize=4096)
+def _move(shape: tuple[int, int], name: str, value: bytes) -> Move:
+    return Move(int(name == "W"), _action(shape, value))
+
+
 def _action(shape: tuple[int, int], value: bytes) -> int:
     text = value.decode().strip().lower()
     if text in ("", "tt", "pass") or (text == "pa" and shape[1] < 16):

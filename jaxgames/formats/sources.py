@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from jaxgames.base.text import unicode_encoding
+from jaxgames.base.text import decode
 from jaxgames.core.game import Game
 from jaxgames.formats.othello import looks_like_transcript, read_transcripts, read_wthor
 from jaxgames.formats.record import Problem, Record
@@ -118,7 +118,7 @@ def _read_stream(
 
 
 def _looks_like_sgf(data: bytes) -> bool:
-    return "".join(data[:256].decode(unicode_encoding(data), "ignore").split()).startswith("(;")
+    return "".join(decode(data[:256]).split()).startswith("(;")
 
 
 def _is_wanted(member: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.text import unicode_encoding
+from jaxgames.base.text import decode
 
 
 def presets() -> dict[str, Path]:
@@ -29,17 +29,12 @@ def locate(source: str | os.PathLike[str]) -> Path:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A file's values by dotted key, whatever its byte-order mark and line ends."""
+    """A file's values by dotted key, whatever its encoding and line ends."""
     try:
-        data = path.read_bytes()
-        text = data.decode(unicode_encoding(data))
+        text = decode(path.read_bytes())
         return flatten(tomllib.loads(re.sub("\r\n?", "\n", text)))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(
-            f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
-        ) from error
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 

@@ -66,11 +66,21 @@ def test_files_as_people_have_them_read_like_clean_ones(data):
         ("이세돌", "EUC-KR", "cp949"),
         ("Müller", "ISO-8859-1", "latin-1"),
         ("Müller", "ISO-8859-1", "utf-8"),
+        ("Müller", "", "utf-8"),
+        ("이세돌 九단과 조훈현", "", "cp949"),
+        ("井山裕太と一力遼のたたかい", "", "cp932"),
     ],
 )
 def test_names_survive_their_encodings(name, label, encoding):
     record = read(CLEAN.replace("RE[", f"PB[{name}]CA[{label}]RE[").encode(encoding))
     assert (record.black, record.moves) == (name, MOVES)
+
+
+@pytest.mark.parametrize("label", ["", "CA[cp1252]", "CA[TIS-620]", "CA[cp437]", "CA[nonsense]"])
+def test_moves_do_not_depend_on_the_guess(label):
+    for byte in range(128, 256):
+        record = read(f"(;{label}PB[Jos".encode() + bytes([byte]) + b"]" + CLEAN[2:].encode())
+        assert (record.moves, record.result) == (MOVES, "B+R")
 
 
 def test_one_variation_for_each_move_is_no_deep_recursion():

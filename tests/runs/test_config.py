@@ -63,10 +63,12 @@ def test_words_from_the_command_line_take_their_keys_types():
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 def test_a_file_reads_the_same_however_it_was_saved(encoding, line_end, tmp_path):
     path = tmp_path / "saved.toml"
-    path.write_bytes(presets()["nogo"].read_text().replace("\n", line_end).encode(encoding))
+    path.write_bytes(
+        f"# café\n{presets()['nogo'].read_text()}".replace("\n", line_end).encode(encoding)
+    )
     assert read_config(path).values() == read_config("nogo").values()
 
 
@@ -74,7 +76,6 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding, line_end, tmp_path
     ("content", "message"),
     [
         (b"seed = 1\nseed =", "not valid TOML.*line 2|end of document"),
-        (b"# caf\xe9", "not UTF-8"),
         (codecs.BOM_UTF8, "needs a game"),
     ],
 )
