@@ -15,6 +15,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
+import numpy as np
+
 from jaxgames.base.errors import UsageError, unknown
 
 # Paths that earlier releases stored for classes of ours that were given as objects.
@@ -45,6 +48,9 @@ def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str
         is_exported = getattr(sys.modules.get(package), thing.__name__, None) is thing
         name = f"{package}.{thing.__name__}" if is_exported else _path(thing)
         hidden = thing if "<" in name or inspect.ismethod(thing) else None
+    elif isinstance(thing, functools.partial) and _has_plain_keywords(thing):
+        name, settings = describe(thing.func, built_in)
+        return name, settings | thing.keywords
     elif dataclasses.is_dataclass(thing):
         name, (settings, hidden) = _path(type(thing)), _fields(thing)
         thing = thing if hidden else type(thing)
@@ -96,6 +102,15 @@ def _path(named: Any) -> str:
     return f"{named.__module__}.{named.__qualname__}"
 
 
+def _fits_a_spec(value: Any) -> bool:
+    return is_plain(value) and bool(re.fullmatch(r"[\w./+-]*", str(value)))
+
+
+def _has_plain_keywords(partial: functools.partial[Any]) -> bool:
+    is_named = inspect.isroutine(partial.func) or isinstance(partial.func, type)
+    return is_named and not partial.args and all(map(_fits_a_spec, partial.keywords.values()))
+
+
 def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """Those that `name:key=value` can say, and any others that differ from their defaults."""
     settings, hidden = {}, {}
@@ -103,7 +118,7 @@ def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
         value = getattr(instance, field.name, None)
         if not field.init or field.name in _UNDESCRIBED:
             continue
-        if is_plain(value) and re.fullmatch(r"[\w./+-]*", str(value)):
+        if _fits_a_spec(value):
             settings[field.name] = value
         elif _contents(value) != _contents(field.default):
             hidden[field.name] = value
@@ -116,9 +131,8 @@ def _contents(thing: Any, above: tuple[int, ...] = ()) -> str:
         return repr(thing)
     if isinstance(thing, type):
         return _path(thing)
-    if hasattr(thing, "shape") and hasattr(thing, "dtype"):
-        is_number = thing.shape == () and "key" not in str(thing.dtype)
-        return repr(float(thing)) if is_number else str(thing.shape)
+    if isinstance(thing, jax.Array | np.ndarray | np.generic):
+        return _summary(thing)
     name, parts = _path(type(thing)), []
     if isinstance(thing, tuple | list):
         parts = list(thing)
@@ -127,14 +141,31 @@ def _contents(thing: Any, above: tuple[int, ...] = ()) -> str:
     elif isinstance(thing, functools.partial):
         parts = [thing.func, thing.args, thing.keywords]
     elif inspect.isfunction(thing):
-        name, cells = _path(thing), inspect.getclosurevars(thing).nonlocals
-        parts = [thing.__defaults__, thing.__kwdefaults__, cells, thing.__code__.co_consts]
+        name, seen = _path(thing), inspect.getclosurevars(thing)
+        parts = [thing.__defaults__, thing.__kwdefaults__, seen.nonlocals]
+        if "site-packages" not in thing.__code__.co_filename:  # an upgrade changes no name
+            parts += [thing.__code__, {k: v for k, v in seen.globals.items() if is_plain(v)}]
+    elif inspect.iscode(thing):
+        parts = [thing.co_code.hex(), thing.co_names, thing.co_consts]
+    elif hasattr(thing, "get_value"):  # a variable of nnx's
+        parts = [thing.get_value()]
+    elif dataclasses.is_dataclass(thing):
+        parts = list(_fields(thing))
     elif inspect.ismethod(thing):
         parts = [thing.__func__, thing.__self__]
     elif hasattr(thing, "__wrapped__"):
         parts = [thing.__wrapped__]
     elif hasattr(thing, "__dict__") and not inspect.ismodule(thing):
-        parts = [{key: value for key, value in vars(thing).items() if not key.startswith("_")}]
+        parts = [{k: v for k, v in vars(thing).items() if not k.startswith("_pytree")}]  # nnx's
     if id(thing) in above or len(above) == _DEEPEST:
         return name
     return f"{name}({','.join(_contents(part, (*above, id(thing))) for part in parts)})"
+
+
+def _summary(array: Any) -> str:
+    """Of its numbers too, but so rounded that another device's last bits do not count."""
+    if isinstance(array, jax.core.Tracer):
+        return str(array.shape)
+    is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    numbers = np.asarray(jax.random.key_data(array) if is_key else array, float).ravel()
+    return f"{array.shape}{abs(numbers) @ np.linspace(1, 2, len(numbers)):.5g}"

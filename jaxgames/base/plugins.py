@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Self
 
 import jax
 import pydantic
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting, validated
 from jaxgames.base.naming import describe, find, is_plain
 from jaxgames.base.specs import Text, literal, require_known
@@ -66,13 +68,25 @@ class Pluggable(Frozen):
         values = cls.own_defaults(name) | cls.as_keys(name, settings) | keys
         fields = {key: values[key] for key in values if key in field_types(cls)}
         require_known(f"{cls.NOUN} setting", keys, [*field_types(cls), *cls.own_defaults(name)])
-        return cls(**fields, plugin=cls.plug_in(values))
+        section = cls(**fields, plugin=cls.plug_in(values))
+        section.warn_if_ignored(keys)
+        return section
+
+    def warn_if_ignored(self, given: Collection[str]) -> None:
+        """Says so if any of these keys has been changed, and does nothing with this kind."""
+        for key in self._ignored():
+            if key in given and getattr(self, key) != getattr(type(self), key):
+                message = f"{self.NOUN}.{key} does nothing with {self.NOUN}.kind={self.kind}"
+                warnings.warn(message, stacklevel=1)
 
     @classmethod
     def as_keys(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The section's keys for a kind, and for settings that go by its parameters' names."""
         is_own = name not in cls.KINDS
-        return {"kind": name} | {cls._key(n) if is_own else n: settings[n] for n in settings}
+        keys = {
+            cls._key(n) if is_own else n: settings[n] for n in settings if n not in cls.SUPPLIED
+        }
+        return {"kind": name} | keys
 
     @classmethod
     def own_defaults(cls, kind: Any) -> dict[str, Any]:
@@ -121,10 +135,22 @@ class Pluggable(Frozen):
         is_factory = isinstance(target, type) or not self.ARGUMENTS
         return target(**arguments) if is_factory else functools.partial(target, **arguments)
 
+    def _ignored(self) -> list[str]:
+        taken = self._parameters(self.plugin.target) if self.plugin else self.SHARED
+        return [key for key in self.SHARED if key not in taken]
+
     @classmethod
     def _target(cls, kind: Any) -> Any:
-        is_own = isinstance(kind, str) and kind not in cls.KINDS
-        return find(cls.NOUN, str(kind), cls.KINDS) if is_own else None
+        if not isinstance(kind, str) or kind in cls.KINDS:
+            return None
+        try:
+            return find(cls.NOUN, kind, cls.KINDS)
+        except UsageError as error:
+            if "." in kind:
+                raise
+            raise UsageError(
+                f"{error}\nAny other goes by its import path, as optax.adam does."
+            ) from None
 
     @classmethod
     def _key(cls, parameter: str) -> str:
@@ -151,6 +177,8 @@ def _signature(function: Any) -> list[inspect.Parameter]:
 
 def _initialiser(function: Any) -> Any:
     # A class's own signature is its metaclass's, which in nnx says nothing.
+    if isinstance(function, functools.partial):
+        return functools.partial(_initialiser(function.func), *function.args, **function.keywords)
     is_class = isinstance(function, type)
     return function.__init__.__get__(function) if is_class else function
 

@@ -16,12 +16,14 @@ KEYS = Path(__file__).with_name("keys.json")
 
 def check_keys(config: str, overrides: Mapping[str, Any]) -> None:
     """Leaves whatever it cannot be sure of, such as the keys of a user's own code, for later."""
-    values = read_toml(locate(config)) | dict(overrides)
+    base = read_toml(locate(config))
+    values = base | dict(overrides)
     known = json.loads(KEYS.read_text()).get(str(values.get("learner", "alphazero")))
     if known is None or values.keys() & {"agent", "opponents", "games", "opening_plies"}:
         return
     sections = [key.removesuffix(".kind") for key in known if key.endswith(".kind")]
-    own = [s for s in sections if "." in f"{values.get(s, '')}{values.get(f'{s}.kind', '')}"]
+    paths = [key for layer in (base, overrides) for key in layer if "." in str(layer[key])]
+    own = [section for section in sections if {section, f"{section}.kind"} & set(paths)]
     unchecked = tuple(f"{section}." for section in ["game", *own])
     keys = (key for key in values if key not in sections and not key.startswith(unchecked))
     require_known("key", keys, known)

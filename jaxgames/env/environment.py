@@ -24,6 +24,7 @@ class State(Frozen):
         terminated: bool, whether the game is over.
         truncated: bool, which only a wrapper sets.
         legal_action_mask: bool[A]. It is all True once the game is over.
+        env_id: The environment's `id`.
         position: The `jaxgames.State`, which agents and evaluators take with `env.game`.
     """
 
@@ -33,6 +34,7 @@ class State(Frozen):
     terminated: Array
     truncated: Array
     legal_action_mask: Array
+    env_id: str
     position: positions.State
     _step_count: Array
 
@@ -54,10 +56,12 @@ class Env(Frozen):
     Attributes:
         game: The rules.
         id: The name that it was made by.
+        version: That of the environment of pgx's that it follows.
     """
 
     game: Game
     id: str
+    version: str = "v0"
 
     num_players = 2
 
@@ -82,6 +86,7 @@ class Env(Frozen):
             terminated=position.over,
             truncated=jnp.bool(False),
             legal_action_mask=self.game.legal(position),
+            env_id=self.id,
             position=position,
             _step_count=jnp.int32(0),
         )

@@ -77,7 +77,9 @@ def make(env_id: str | Game) -> Env:
     if found := re.fullmatch(r"go_([0-9]{1,2})x\1", env_id):
         side = int(found[1])
         return _PgxEnv(
-            game=games.Go(size=side, max_moves=2 * side**2, history=_GO_BOARDS - 1), id=env_id
+            game=games.Go(size=side, max_moves=2 * side**2, history=_GO_BOARDS - 1),
+            id=env_id,
+            version="v1",
         )
     if (name := env_id.partition(":")[0]) not in registry.GAMES and "." not in name:
         raise unknown("environment", env_id, [*available_envs(), *registry.GAMES])

@@ -76,5 +76,8 @@ class Search(Pluggable):
         if isinstance(agent := self.agent(Uniform()), TreeSearch):
             agent.check_memory(game, states, settings)
 
+    def _ignored(self) -> list[str]:
+        return []  # so that one config serves every kind
+
 
 Search.SHARED = field_types(Search).keys() - {"kind", "plugin"}

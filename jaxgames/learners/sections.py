@@ -61,6 +61,9 @@ class Targets(Pluggable):
             )
         return made
 
+    def _ignored(self) -> list[str]:
+        return ["td_lambda"] if self.kind == "result" else super()._ignored()
+
 
 class Loss(Pluggable):
     """A config's `[loss]` section.

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import jax
 import numpy as np
@@ -76,7 +77,8 @@ class _Reader:
         if "evaluator" in header:
             fields = {name: self._decode(each, arrays) for name, each in header["fields"].items()}
             return self._class(header["evaluator"])(**fields)
-        weights = traverse_util.unflatten_dict(arrays, sep="/")
+        by_path = {tuple(map(unquote, name.split("/"))): array for name, array in arrays.items()}
+        weights = traverse_util.unflatten_dict(by_path)
         others = {n[1:]: weights.pop(n) for n in list(weights) if n.startswith(COLLECTION)}
         architecture = self._architecture(header["network"])
         return Model(architecture=architecture, weights=weights, collections=others or None)

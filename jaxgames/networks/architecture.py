@@ -63,7 +63,8 @@ class Architecture(Pluggable):
     dtype: Literal["float32", "bfloat16"] = "float32"
 
     NOUN, KINDS, SHARED = "network", NETWORKS, ("channels", "blocks", "dtype")
-    SUPPLIED, OPTIONAL = ("rngs", "input_shape", "parent", "name"), ("num_actions",)
+    SUPPLIED = ("rngs", "input_shape", "parent", "name", *flax_modules.TRAINING_FLAGS)
+    OPTIONAL = ("num_actions",)
 
     @classmethod
     def own_defaults(cls, kind: Any) -> dict[str, Any]:
@@ -127,6 +128,8 @@ class Architecture(Pluggable):
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)
         for name in names:
+            if name not in game.features and self.plugin and "own_features" in self.plugin.settings:
+                raise UsageError("features names planes; the module's field is own_features")
             if name not in game.features:
                 raise unknown(f"{game.name} feature", name, game.features)
             if game.features[name].is_index and self.kind != "lookup":
@@ -154,12 +157,15 @@ class Architecture(Pluggable):
             supplied["dtype"] = jnp.dtype(self.dtype)
 
         def make() -> Module:
-            made = self.make(**supplied, rngs=nnx.Rngs(0 if key is None else key))
+            made = self.make(
+                **supplied, **flax_modules.TRAINING_FLAGS, rngs=nnx.Rngs(0 if key is None else key)
+            )
             if not isinstance(made, Module):
                 raise UsageError(f"the network {self.kind} should be a Flax module, linen or nnx")
             return made
 
-        is_nnx = isinstance(target, type) and issubclass(target, nnx.Module)
+        cls = getattr(target, "func", target)  # of a partial
+        is_nnx = isinstance(cls, type) and issubclass(cls, nnx.Module)
         return nnx.eval_shape(make) if is_nnx and key is None else make()
 
 

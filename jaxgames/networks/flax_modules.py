@@ -3,6 +3,7 @@
 Variables are nested dicts of arrays by collection, as in linen.
 """
 
+import dataclasses
 import inspect
 from typing import Any
 
@@ -16,7 +17,9 @@ Module = nn.Module | nnx.Module
 Variables = dict[str, Any]
 
 # The names under which modules ask whether they are being trained, with the answer for yes.
-_TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
+TRAINING_FLAGS = dict.fromkeys(("train", "training", "is_training"), True) | dict.fromkeys(
+    ("deterministic", "use_running_average"), False
+)
 
 
 def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
@@ -24,7 +27,7 @@ def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
     if isinstance(module, nnx.Module):
         flat = _read(module)
     else:
-        variables = nn.unbox(module.init(key, planes, **_flags(module, False)))
+        variables = nn.unbox(_in_mode(module, False).init(key, planes, **_flags(module, False)))
         flat = traverse_util.flatten_dict(variables)
         flat = {path: leaf for path, leaf in flat.items() if not isinstance(leaf, tuple)}  # sown
     return {"params": {}} | traverse_util.unflatten_dict(jax.tree.map(_in_32_bits, flat))
@@ -47,7 +50,7 @@ def apply(
     else:
         # Linen draws any stream of random numbers that it is not given from "params".
         rngs, mutable = (None, []) if key is None else ({"params": key}, list(collections))
-        returned, after = module.apply(
+        returned, after = _in_mode(module, key is not None).apply(
             variables, planes, rngs=rngs, mutable=[*mutable, "auxiliary"], **flags
         )
         changed = traverse_util.flatten_dict(after)
@@ -60,7 +63,16 @@ def apply(
 
 def _flags(module: Module, is_training: bool) -> dict[str, Any]:
     asked = inspect.signature(module.__call__).parameters
-    return {name: yes == is_training for name, yes in _TRAINING_FLAGS.items() if name in asked}
+    return {name: yes == is_training for name, yes in TRAINING_FLAGS.items() if name in asked}
+
+
+def _in_mode(module: nn.Module, is_training: bool) -> nn.Module:
+    """For a module that has such a flag as a field."""
+    fields = {field.name for field in dataclasses.fields(module)}
+    flags: dict[str, Any] = {
+        n: yes == is_training for n, yes in TRAINING_FLAGS.items() if n in fields
+    }
+    return module.clone(**flags) if flags else module
 
 
 def _in_32_bits(leaf: Array) -> Array:

@@ -1,6 +1,7 @@
 """A network with its weights, as an evaluator."""
 
 from typing import Any
+from urllib.parse import quote
 
 import jax
 from flax import traverse_util
@@ -68,7 +69,11 @@ class Model(Trained):
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         others = {COLLECTION + name: tree for name, tree in (self.collections or {}).items()}
-        arrays = traverse_util.flatten_dict({**self.weights, **others}, sep="/")
+        flat = traverse_util.flatten_dict({**self.weights, **others})
+        # Some of Flax's own names, such as WeightNorm's, hold a slash.
+        arrays = {
+            "/".join(quote(name, safe=COLLECTION) for name in path): flat[path] for path in flat
+        }
         return {"network": values_of(self.architecture)}, arrays
 
 

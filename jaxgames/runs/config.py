@@ -31,7 +31,7 @@ from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_table import TableTD
-from jaxgames.networks.architecture import NETWORKS
+from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.runs.presets import flatten, locate, read_toml
 from jaxgames.training.optimizer import is_optimizer
 
@@ -107,11 +107,8 @@ class Config:
     @property
     def own_network(self) -> Any:
         """A network of the user's own, which `load` needs to be given."""
-        paths = (key.removesuffix(".kind") for key in self.values() if key.endswith("network.kind"))
-        sections = (operator.attrgetter(path)(self.learner) for path in paths)
-        return next(
-            (each.plugin.target for each in sections if getattr(each, "plugin", None)), None
-        )
+        sections = (s for s in _sections(self.learner).values() if isinstance(s, Architecture))
+        return next((each.plugin.target for each in sections if each.plugin), None)
 
     def to_toml(self) -> str:
         """The complete config, which `read_config` reads back."""
@@ -148,11 +145,18 @@ def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
     layers = read_values(source), dotted(overrides or {})
     plan = build(RunConfig, layers[0] | layers[1])
     learner = find_class("learner", plan.learner, LEARNERS, Learner)
-    values = expand_kinds(learner, layers[0]) | expand_kinds(learner, layers[1])
+    base, changes = (expand_kinds(learner, layer) for layer in layers)
+    values = base | changes
+    # The keys of a kind that the overrides replace go with it.
+    if stale := base.keys() - {"game", *keys_of(RunConfig), *keys_of(learner, values), *changes}:
+        stale &= set(keys_of(learner, base))
+        values = {key: values[key] for key in values if key not in stale}
     game_settings = pop_section(values, "game")
     require_known("key", values, ["game", *keys_of(RunConfig), *keys_of(learner, values)])
     game = make_game(values.get("game"), game_settings)
     built = build(learner, values)
+    for path, section in _sections(built).items():
+        section.warn_if_ignored([key.removeprefix(f"{path}.") for key in changes])
     evaluation = plan.evaluation.replace(agent=plan.evaluation.agent or built.default_agent)
     return Config(game, built, plan.replace(evaluation=evaluation))
 
@@ -216,6 +220,13 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 def key_index() -> dict[str, list[str]]:
     """Each built-in learner's keys, as `cli/keys.json` holds them."""
     return {name: ["game", *keys_of(RunConfig), *keys_of(cls)] for name, cls in LEARNERS.items()}
+
+
+def _sections(learner: Learner) -> dict[str, Pluggable]:
+    """Those whose kind may be the user's own, by their dotted paths."""
+    paths = (key.removesuffix(".kind") for key in values_of(learner) if key.endswith(".kind"))
+    found = {path: operator.attrgetter(path)(learner) for path in paths}
+    return {path: each for path, each in found.items() if isinstance(each, Pluggable)}
 
 
 def _is_section(value: Any) -> bool:

@@ -182,7 +182,8 @@ def _step(prepared: PreparedRun, state: Any, rows: list[Row]) -> tuple[Any, Row]
             f"the loss or the weights turned NaN or infinite in iteration {iteration}, which "
             f"was not saved; start a new run with a lower {section}optimizer.learning_rate"
         )
-    row: Row = {"iteration": iteration, **metrics, "seconds": time.perf_counter() - began}
+    own = {"iteration": iteration, "seconds": time.perf_counter() - began}
+    row: Row = {"iteration": iteration} | metrics | own  # no metric may pass for the loop's own
     for name in _TOTALS:
         row[name] = row.get(name, 0) + (rows[-1][name] if rows else 0)
 

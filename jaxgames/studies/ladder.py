@@ -13,7 +13,7 @@ from jaxgames.arena.match import MatchConfig
 from jaxgames.arena.players import Player, agent
 from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
-from jaxgames.base.errors import DamagedError
+from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.progress import progress_bar
 from jaxgames.core.game import Game
 from jaxgames.models.loading import load, snapshots_of
@@ -55,6 +55,10 @@ def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
         except DamagedError as error:
             warnings.warn(f"{error}; it is left out", stacklevel=2)
             continue
+        except UsageError as error:
+            raise UsageError(
+                f"{error}\nReport it from the script that trained it, or with --snapshots 0."
+            ) from error
         cost = {name: round(rows[iteration][name], 3) for name in ("iteration", *COSTS)}
         player = agent(values["evaluation.agent"], model=model)
         rungs.append(Rung(f"{run.name}@{iteration}", player, cost))

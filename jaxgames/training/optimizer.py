@@ -50,7 +50,7 @@ class Optimizer(Pluggable):
     symmetries: bool = True
 
     NOUN, KINDS = "optimizer", dict.fromkeys(("adamw", "muon"))
-    SHARED, SUPPLIED = ("weight_decay",), ("learning_rate",)
+    SHARED = ("weight_decay", "learning_rate")
 
     def rate(self, update: ArrayLike) -> Array:
         """Gives the learning rate of an `update`, counted from 0."""
@@ -89,12 +89,22 @@ class Optimizer(Pluggable):
         )
 
     def _rule(self) -> optax.GradientTransformationExtraArgs:
-        rule = self.make(learning_rate=self.rate) if self.plugin else self._built_in()
+        schedule = {} if "learning_rate" in self._ignored() else {"learning_rate": self.rate}
+        rule = self.make(**schedule) if self.plugin else self._built_in()
         if self.plugin and rule is self.plugin.target:
             return as_transformation(rule)
         return optax.chain(
             optax.clip_by_global_norm(self.max_gradient_norm), as_transformation(rule)
         )
+
+    def _ignored(self) -> list[str]:
+        if self.plugin is None:
+            return []
+        rate = self._parameters(self.plugin.target).get("learning_rate")
+        has_own_rate = rate is None or (rate.default is not rate.empty and callable(rate.default))
+        schedule = ["learning_rate", "horizon", "final_fraction"] * has_own_rate
+        is_ready_made = is_optimizer(self.plugin.target) and not callable(self.plugin.target)
+        return list({*super()._ignored(), *schedule, *["max_gradient_norm"] * is_ready_made})
 
     def _built_in(self) -> optax.GradientTransformation:
         def is_kernel(weights: Any) -> Any:

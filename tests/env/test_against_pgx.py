@@ -44,7 +44,10 @@ def assert_alike(ours, theirs, fields=(*FIELDS, "legal_action_mask")):
 @pytest.mark.parametrize("x64", [True, False])
 def test_random_games_are_the_same_in_every_field(name, games, plies, x64):
     envs, rng = both(name), np.random.default_rng(0)
-    assert len({(e.id, e.num_actions, e.num_players, e.observation_shape) for e in envs}) == 1
+    assert (
+        len({(e.id, e.version, e.num_actions, e.num_players, e.observation_shape) for e in envs})
+        == 1
+    )
     modes = jax.enable_x64(x64), jax.enable_x64(False)
     states = [
         mode(jax.vmap(e.init))(jax.random.split(KEY, games))

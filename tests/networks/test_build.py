@@ -1,5 +1,7 @@
 """Users' own modules: their shapes, and their files."""
 
+import functools
+
 import flax.linen as nn
 import jax
 import pytest
@@ -19,6 +21,13 @@ class Returns(nn.Module):
     @nn.compact
     def __call__(self, planes):
         return self.heads(nn.Dense(10)(planes.reshape(len(planes), -1)))
+
+
+class Slashed(nn.Module):
+    @nn.compact
+    def __call__(self, planes):
+        outputs = nn.WeightNorm(nn.Dense(10))(planes.reshape(len(planes), -1))
+        return outputs[:, 1:], outputs[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -54,8 +63,19 @@ def test_what_is_no_module_or_no_setting_is_refused():
         (NormedNnx, NormedNnx),
         (NormedNnx(nnx.Rngs(0), features=3), NormedNnx(nnx.Rngs(1), features=3)),
         (WithHead(nn.sigmoid), WithHead(nn.sigmoid)),
+        (functools.partial(NormedNnx, features=3), NormedNnx),
+        (Slashed, Slashed),
     ],
-    ids=["built in", "class", "path", "nnx class", "nnx object", "a function in a field"],
+    ids=[
+        "built in",
+        "class",
+        "path",
+        "nnx class",
+        "nnx object",
+        "a function in a field",
+        "partial",
+        "a slash in a name",
+    ],
 )
 def test_a_saved_model_loads_with_all_its_collections(module, named, tmp_path):
     model = jax.tree.map(lambda leaf: leaf + 0.125, networks.build(ttt, module, KEY))

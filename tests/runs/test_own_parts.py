@@ -1,5 +1,6 @@
 """Users' own parts and learners inside `jaxgames.train`."""
 
+import functools
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from flax import nnx
 
 import jaxgames
 from jaxgames import UsageError, learners, search
@@ -86,6 +88,38 @@ def test_a_faulty_part_is_refused_before_the_folder_is_made(overrides, message, 
     assert not (tmp_path / "run").exists()
 
 
+def test_a_rate_that_is_bound_or_a_default_is_kept():
+    for optimizer, rate in (
+        (functools.partial(optax.sgd, learning_rate=0.5), 0.5),
+        (lambda learning_rate=0.25: optax.sgd(learning_rate), 0.25),
+        (functools.partial(optax.sgd, learning_rate=optax.constant_schedule(2.0)), 2.0),
+    ):
+        section = read_config(TINY, {"optimizer": optimizer}).learner.optimizer.replace(updates=1)
+        change, _ = section.update(jnp.ones(1), section.init(jnp.zeros(1)))
+        assert change[0] == pytest.approx(-rate)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "key"),
+    [
+        ({"optimizer": optax.sgd}, "optimizer.weight_decay"),
+        ({"optimizer": optax.sgd(0.1)}, "optimizer.learning_rate"),
+        ({"network": Normed}, "network.channels"),
+        ({}, "targets.td_lambda"),
+    ],
+)
+def test_a_key_that_does_nothing_is_warned_of(overrides, key):
+    with pytest.warns(UserWarning, match=f"{key} does nothing"):
+        read_config(TINY, overrides | {key: 1})
+
+
+def test_a_kind_that_is_replaced_takes_its_keys_with_it():
+    base = TINY | {"optimizer": {"kind": "optax.sgd", "momentum": 0.9}}
+    assert "optimizer.momentum" not in read_config(base, {"optimizer": "muon"}).values()
+    with pytest.raises(UsageError, match=r"unknown key 'optimizer\.momentum'"):
+        read_config(base, {"optimizer": "muon", "optimizer.momentum": 0.5})
+
+
 def test_a_search_of_ones_own_drives_self_play(tmp_path):
     examples = jaxgames.export(train(tmp_path, {"search": Sided}), trust=True)
     np.testing.assert_array_equal(examples["policy"].argmax(axis=1), examples["ply"])
@@ -114,8 +148,15 @@ def test_an_object_has_one_name_in_every_process_and_another_with_other_numbers(
     elsewhere = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     things = optax.adamw(0.01), optax.adamw(0.02), optax.adamw(0.01, b1=0.8), optax.sgd(0.01)
     modules = WithHead(nn.relu), WithHead(nn.gelu), WithHead(), lambda: 1, lambda: 2
+    things += (
+        *(optax.MultiSteps(optax.adam(0.1), n) for n in (2, 4)),
+        lambda x: jnp.abs(x),
+        lambda x: jnp.square(x),
+    )
+    modules += tuple(own_parts.NormedNnx(nnx.Rngs(seed)) for seed in (0, 1))
     names = [describe(thing)[0] for thing in (*things, *modules)]
     assert names[0] == elsewhere and len(set(names)) == len(names)
+    assert describe(own_parts.NormedNnx(nnx.Rngs(1)))[0] == names[-1]
 
 
 @pytest.mark.parametrize("key", ["loss", "search", "optimizer.kind", "targets.kind"])

@@ -45,10 +45,15 @@ def one_more_iteration(sample, name, folder):
 
 @pytest.mark.parametrize(
     ("sample", "name"),
-    [("run-v1", ""), ("classic-runs-v1", "dense"), ("records-runs-v1-model-v2", "supervised")],
+    [
+        ("run-v1", ""),
+        ("classic-runs-v1", "dense"),
+        ("records-runs-v1-model-v2", "supervised"),
+        ("runs-v2-model-v3", "normed"),
+    ],
 )
-def test_a_run_of_version_1_goes_on_as_it_did_at_its_release(sample, name, tmp_path):
-    expected = json.loads((SAMPLES / "run-v1-resumed.json").read_text())[sample]
+def test_a_run_goes_on_as_it_did_at_its_release(sample, name, tmp_path):
+    expected = json.loads((SAMPLES / "resumed.json").read_text())[sample]
     assert one_more_iteration(sample, name, tmp_path) == pytest.approx(expected, rel=2e-5)
 
 
@@ -63,6 +68,14 @@ def test_a_classic_learners_run_of_version_1_opens_whole(name, tmp_path):
     for model in snapshot, checkpoint:
         values = jax.jit(type(model).batch)(model, game, None, states)[1]
         assert values.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_models_of_version_3_give_the_same_outputs(tmp_path):
+    shutil.unpack_archive(SAMPLES / "runs-v2-model-v3.zip", tmp_path)
+    game = jaxgames.make("tictactoe")
+    for name, expected in json.loads((tmp_path / "outputs.json").read_text()).items():
+        logits, value = jaxgames.load(tmp_path / name, trust=True)(game, KEY, game.replay([4]))
+        assert [*logits, value] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_key_that_a_saved_config_lacks_counts_as_its_default(run_v1):

@@ -126,8 +126,17 @@ def test_any_optimiser_lowers_the_loss_and_keeps_its_dtypes(optimizer):
     assert [x.dtype for x in jax.tree.leaves(state)] == [x.dtype for x in jax.tree.leaves(first)]
 
 
+class FlagInAField(Normed):
+    train: bool = True
+
+    def __call__(self, planes):
+        return super().__call__(planes, self.train)
+
+
 @pytest.mark.parametrize(
-    "module", [Normed(), NormedNnx, NormedNnx(nnx.Rngs(0))], ids=["linen", "nnx class", "nnx"]
+    "module",
+    [FlagInAField(), Normed(), NormedNnx, NormedNnx(nnx.Rngs(0))],
+    ids=["a field", "linen", "nnx class", "nnx"],
 )
 def test_batch_statistics_and_dropout_are_on_in_training_and_off_in_play(module):
     start, batch = networks.build(ttt, module, KEY), batch_of([[], [4], [4, 0], [1]])
