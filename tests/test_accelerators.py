@@ -25,6 +25,7 @@ def custom_calls(function, *arguments):
 
 
 @pytest.mark.parametrize("name", ["tictactoe", "gomoku", "nogo", "othello", "go"])
+@pytest.mark.slow
 def test_rules(name):
     game = make(name)
 
@@ -36,6 +37,7 @@ def test_rules(name):
 
 
 @pytest.mark.parametrize("preset", ["nogo-gpu", "nogo-paper"])
+@pytest.mark.slow
 def test_selfplay_and_the_update(preset):
     config = read_config(preset)
     game, learner = config.game, config.learner
@@ -63,7 +65,8 @@ def test_an_environment():
     ids=["a call to the host", "float64"],
 )
 def test_a_planted_fault_is_found(fault):
-    with pytest.raises((AssertionError, NotImplementedError), match=r"callback|float64"):
+    errors = AssertionError, NotImplementedError, ValueError  # JAX may itself refuse a callback
+    with pytest.raises(errors, match=r"callback|lowering platform|float64"):
         custom_calls(fault, np.ones(3, np.float32))
 
 
@@ -87,6 +90,7 @@ def test_the_classic_learners(preset):
     assert not custom_calls(lambda state: play(game, None, KEY, state), state)
 
 
+@pytest.mark.slow
 def test_alphagos_planes_rollouts_and_search():
     config = read_config("alphago", {"game.size": 5})
     game = config.learner.adapt(config.game)

@@ -44,6 +44,7 @@ def folder(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs(folder, capsys):
     page = (ROOT / "docs" / "adding-a-game.md").read_text()
     rules, *examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
@@ -52,6 +53,7 @@ def test_the_tutorial_runs(folder, capsys):
     assert " 4 X . . .\nGame over after a4" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_network_an_agent_and_a_learner_of_ones_own(folder):
     (folder / "own.py").write_text(OWN_CODE)
     own = {"learner": "own.Tagged", "tag": 2, "network.kind": "own.Linear"}

@@ -15,7 +15,7 @@ PRINTED = {
     "agents.md": r"\[-?0\.( +-?0\.){8}\].*value=0, score=None, best_moves=\['b2'\]",
     "experiments.md": r"0\.25\nscore +[789]\d\.\d%.*512 positions",
     "games.md": r"White \(O\) to move after c3\n-?0\.[01]",
-    "sweeps.md": r"Elo",
+    "sweeps.md": r"'status': 'finished'}\] {} .*index.html",
     "pgx.md": r"\(1024, 8, 8, 2\) \(1024, 2\) False",
 }
 
@@ -34,6 +34,7 @@ def anchors(page):
     [page for page in PAGES if examples(page) and page.name != TUTORIAL],
     ids=lambda p: p.name,
 )
+@pytest.mark.slow
 def test_the_examples_run(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "page.py").write_text("\n".join(examples(page)))

@@ -22,6 +22,7 @@ from tests.support import KEY
 @pytest.mark.parametrize(
     "spec", ["tictactoe", "gomoku:size=5x7", "nogo:size=4x5", "othello:size=6", "go:size=5"]
 )
+@pytest.mark.slow
 def test_our_games_keep_the_contract(spec):
     check_game(make(spec), games=16)
 

@@ -17,6 +17,7 @@ ttt, othello = make("tictactoe"), make("othello")
     ("spec", "count", "evaluator"),
     [("othello:size=6", 600, Hashed()), ("nogo:size=4", 60, None), ("go:size=3", 60, None)],
 )
+@pytest.mark.slow
 def test_alphabeta_finds_minimaxs_value_and_best_moves_from_fewer_nodes(spec, count, evaluator):
     game = make(spec)
     states = mixed_positions(game, count)
@@ -66,5 +67,6 @@ def test_a_network_can_value_the_leaves(tiny_run):
 @pytest.mark.parametrize(
     "spec", ["gomoku:size=7", "othello:size=6", "nogo:size=5", "go:size=5,ko=simple"]
 )
+@pytest.mark.slow
 def test_one_ply_over_each_heuristic_beats_random_play(spec):
     assert match(make(spec), agent("alphabeta:depth=1"), agent("random"), 100).score_low > 0.6

@@ -32,6 +32,7 @@ def states():
 
 
 @pytest.mark.parametrize("spec", SEARCHES)
+@pytest.mark.slow
 def test_a_win_beats_a_hopeful_evaluator(spec, states):
     decision, _ = agent(spec, model=Fixed(value=-0.9)).act(game, KEY, states)
     assert (decision.action[0], decision.value[0]) == (2, 1)

@@ -23,6 +23,7 @@ def test_a_whole_game_marks_its_one_mistake(tmp_path):
     assert not picture.findall(".//{*}script")
 
 
+@pytest.mark.slow
 def test_a_position_seen_by_a_tree_search(tmp_path):
     view = analyze(RECORD, agent("uct:simulations=200"), 6, out=tmp_path / "position.png")
     assert view.variation == [2] and view.visits.sum() == 200 and view.visits.argmax() == 2

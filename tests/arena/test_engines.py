@@ -53,6 +53,7 @@ def test_a_loose_engine_plays_whole_games_in_waves(fake):
         ("flood", "time-out", "T", "did not answer"),
     ],
 )
+@pytest.mark.slow
 def test_each_fault_is_recorded_as_what_it_is(habit, ending, letter, detail, fake, tmp_path):
     result = match(ttt, fake(habit, timeout=2), agent("random"), 2, out=tmp_path)
     assert (result.losses, result.endings) == (2, {ending: 2})
@@ -62,7 +63,7 @@ def test_each_fault_is_recorded_as_what_it_is(habit, ending, letter, detail, fak
 
 def test_no_engine_outlives_a_referee_that_is_killed(fake):
     script = (
-        "import os, sys; from jaxgames.formats.gtp_client import Connection;"
+        "import os, sys; from jaxgames.gtp.client import Connection;"
         "Connection(sys.argv[1:], 60).ask('clear_board'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, *fake("hang").words]).returncode == -9
@@ -108,6 +109,7 @@ def test_dead_stones_do_not_decide_a_game(opinions, dead):
 
 
 @needs_gnugo
+@pytest.mark.slow
 def test_gnu_go_wins_cleans_up_and_agrees_with_our_records(tmp_path):
     gnugo = agent(f"gtp:{GNUGO} --mode gtp --level 1 --chinese-rules --positional-superko --seed 1")
     result = match(make("go"), gnugo, agent("mc:playouts=1"), 4, out=tmp_path)

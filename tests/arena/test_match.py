@@ -112,6 +112,7 @@ def test_intervals_cover_the_truth(chances):
     assert np.mean(covered) > 0.935
 
 
+@pytest.mark.slow
 def test_a_search_that_leaves_finished_games_behind_plays_the_same_games(monkeypatch):
     players = agent("puct:simulations=6,reuse=true", model=Hashed()), agent("random")
     whole = match(nogo, *players, 48)

@@ -49,6 +49,7 @@ def test_a_clean_sweep_stays_finite():
     assert np.isfinite([elos, margins]).all() and elos[0] > elos[1] > margins[1] > 0
 
 
+@pytest.mark.slow
 def test_a_tournament_resumes_with_the_matches_that_are_missing(tmp_path):
     whole = tournament(ttt, PLAYERS, 100, anchor="alphabeta:depth=1", out=tmp_path)
     assert [row.name for row in whole.standings] == list(PLAYERS)[::-1]

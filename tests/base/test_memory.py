@@ -20,10 +20,11 @@ def test_a_containers_limit_counts(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
+@pytest.mark.slow
 def test_compiled_programs_give_back_their_mappings_only_when_those_run_short():
     script = """
 import jax, pathlib
-from jaxgames.memory import release_programs_if_crowded
+from jaxgames.base.memory import release_programs_if_crowded
 held = lambda: print(len(pathlib.Path("/proc/self/maps").read_bytes().splitlines()))
 sine = jax.jit(jax.numpy.sin)
 for size in range(1, 41):

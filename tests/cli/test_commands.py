@@ -107,9 +107,10 @@ def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    script = "from jaxgames.runs.config import presets; print(presets()['nogo'])"
+    script = "from jaxgames.runs.presets import presets; print(presets()['nogo'])"
     found = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
     assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 3
+    assert all((tmp_path / "site/jaxgames" / f).exists() for f in ("__init__.pyi", "cli/keys.json"))

@@ -36,12 +36,12 @@ def assert_alike(ours, theirs, fields=(*FIELDS, "legal_action_mask")):
     [
         ("tic_tac_toe", 256, 10),
         ("othello", 512, 72),
-        ("go_5x5", 128, 51),
-        ("go_9x9", 16, 163),
-        ("go_19x19", 2, 20),
+        pytest.param("go_5x5", 128, 51, marks=pytest.mark.slow),
+        pytest.param("go_9x9", 16, 163, marks=pytest.mark.slow),
+        pytest.param("go_19x19", 2, 20, marks=pytest.mark.slow),
     ],
 )
-@pytest.mark.parametrize("x64", [True, False])
+@pytest.mark.parametrize("x64", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_random_games_are_the_same_in_every_field(name, games, plies, x64):
     envs, rng = both(name), np.random.default_rng(0)
     assert (

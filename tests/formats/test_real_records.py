@@ -13,6 +13,7 @@ def margin(result):
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_every_9x9_game_replays_and_scores_as_recorded(data):
     found = list(records(data / "go9x9"))
     assert len(found) == 49_894 + 4438 + 400 and not any(record.error for record in found)
@@ -21,6 +22,7 @@ def test_every_9x9_game_replays_and_scores_as_recorded(data):
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_every_finished_wthor_game_gives_its_score(data):
     found = list(records(data / "othello" / "wthor-2001-2021.tar.gz"))
     finished = [record for record in found if record.score is not None]
@@ -42,6 +44,7 @@ def test_the_nogo_games_replay(data):
     assert sum(len(record.moves) for record in found) == 1679
 
 
+@pytest.mark.slow
 def test_files_as_programs_save_them(data):
     found = {record.file.rpartition("/")[2]: record for record in records(data / "sgf-samples")}
     assert len(found) == 21 and not any(record.error for record in found.values())

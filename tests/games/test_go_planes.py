@@ -65,11 +65,13 @@ def random_lines(count):
     ]
 
 
+@pytest.mark.slow
 def test_the_planes_agree_with_the_reference_on_random_games():
     planes = assert_planes_agree(GO, random_lines(8), every=5)
     assert planes.any(axis=(0, 1, 2)).sum() >= 46  # so that hardly a plane agreed by being empty
 
 
+@pytest.mark.slow
 def test_the_planes_agree_with_the_reference_on_real_games(data):
     lines = itertools.islice(even_lines(data / "go9x9" / "cgos.tar.gz", GO), 24)
     planes = assert_planes_agree(GO, lines, every=3)

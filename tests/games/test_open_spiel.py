@@ -35,6 +35,7 @@ def compare(game, peer, count):
 
 
 @pytest.mark.parametrize(("name", "peer"), [("tictactoe", "tic_tac_toe"), ("othello", "othello")])
+@pytest.mark.slow
 def test_games_without_cycles(name, peer):
     assert compare(make(name), peer, 2000) == 0
 
@@ -42,6 +43,7 @@ def test_games_without_cycles(name, peer):
 @pytest.mark.parametrize(
     ("size", "komi", "count"), [(5, 2.0, 2000), (9, 7.5, 2000), (13, 6.5, 100), (19, 7.5, 40)]
 )
+@pytest.mark.slow
 def test_go(size, komi, count):
     limit = 3 * size * size
     peer = f"go(board_size={size},komi={komi},max_game_length={limit})"

@@ -33,18 +33,18 @@ def compare(game, count):
     ("spec", "count"),
     [
         ("tictactoe", 300),
-        ("gomoku:size=6x11,connect=4", 60),
-        ("gomoku", 20),
+        pytest.param("gomoku:size=6x11,connect=4", 60, marks=pytest.mark.slow),
+        pytest.param("gomoku", 20, marks=pytest.mark.slow),
         ("nogo:size=1x7", 30),
         ("nogo:size=4x5", 200),
-        ("nogo", 40),
-        ("nogo:size=13x11", 8),
+        pytest.param("nogo", 40, marks=pytest.mark.slow),
+        pytest.param("nogo:size=13x11", 8, marks=pytest.mark.slow),
         ("othello:size=4", 200),
         ("othello:size=6", 50),
         ("go:size=1", 2),
         ("go:size=4,ko=simple,komi=0", 100),
-        ("go:size=7x10,komi=-3", 10),
-        ("go:size=19,ko=simple,max_moves=600", 1),
+        pytest.param("go:size=7x10,komi=-3", 10, marks=pytest.mark.slow),
+        pytest.param("go:size=19,ko=simple,max_moves=600", 1, marks=pytest.mark.slow),
     ],
 )
 def test_random_games_match_the_plain_rules(spec, count):
@@ -52,6 +52,7 @@ def test_random_games_match_the_plain_rules(spec, count):
 
 
 @pytest.mark.parametrize("size", ["2", "1x5", "3"])
+@pytest.mark.slow
 def test_superko_matches_the_plain_rules_where_cycles_abound(size):
     references = compare(make("go", size=size, komi=0.5, max_moves=80), 100)
     assert sum(reference.long_cycles for reference in references) > 20

@@ -119,6 +119,7 @@ def test_fixed_handicaps_are_gnu_gos(size):
         assert set(map(game.move_name, _star_points(game, count))) == expected
 
 
+@pytest.mark.slow
 def test_the_command_writes_only_the_protocol_whatever_it_reads():
     script = b"\xff\xfe\x00junk\n1 genmove b\n" + b"x" * 100_000 + b"\nplay b z99\n2 name"
     done = subprocess.run(

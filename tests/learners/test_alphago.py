@@ -58,6 +58,7 @@ def whole(tmp_path_factory):
         return jaxgames.train(SMALL, out=tmp_path_factory.mktemp("whole"), progress=False)
 
 
+@pytest.mark.slow
 def test_one_command_trains_all_five_networks(whole):
     assert [row["stage"] for row in whole.metrics] == np.repeat(PHASES, 2).tolist()
     assert_same(jaxgames.load(whole), whole.model)
@@ -72,6 +73,7 @@ def test_one_command_trains_all_five_networks(whole):
         assert not jax.tree.all(jax.tree.map(np.array_equal, before, after))
 
 
+@pytest.mark.slow
 def test_it_resumes_inside_every_stage(whole, tmp_path):
     for iterations in range(1, 14, 2):
         run = train(tmp_path, iterations=iterations)
@@ -123,6 +125,7 @@ def test_each_move_is_made_by_the_agent_that_the_schedule_names():
         assert (final := ttt.replay(line[:length])).over and ttt.outcome(final) == outcome
 
 
+@pytest.mark.slow
 def test_reinforce_makes_a_policy_beat_its_first_self():
     optimizer = Reinforce.optimizer.replace(updates=4, learning_rate=0.003, horizon=24)
     stage = Reinforce(iterations=24, games=256, pool_every=16, optimizer=optimizer)

@@ -24,6 +24,7 @@ def outputs(model):
     return jax.jit(type(model).batch)(model, ttt, None, mixed_positions(ttt, 8))
 
 
+@pytest.mark.slow
 def test_the_board_adds_to_the_loss_and_such_a_run_resumes_exactly(tmp_path):
     def train(name, iterations):
         overrides = WITH_THE_BOARD | {"iterations": iterations}

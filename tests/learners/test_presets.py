@@ -11,6 +11,7 @@ NO_MATCHES = {"evaluation": {"every": 0, "final_games": 0}}
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_the_tictactoe_preset_loses_to_no_line_of_play(tmp_path):
     run = jaxgames.train("tictactoe", NO_MATCHES, out=tmp_path, progress=False)
     game = jaxgames.make("tictactoe")
@@ -21,6 +22,7 @@ def test_the_tictactoe_preset_loses_to_no_line_of_play(tmp_path):
 
 
 @pytest.mark.parametrize(("preset", "theory"), [("td-tictactoe", [0, 0]), ("td-othello4", [-1, 1])])
+@pytest.mark.slow
 def test_a_table_gets_what_theory_promises_against_every_line(preset, theory, tmp_path):
     run = jaxgames.train(preset, NO_MATCHES, out=tmp_path, progress=False)
     game = jaxgames.make(run.config["game"])
@@ -38,6 +40,7 @@ def test_every_preset_is_valid(name):
     assert values["game"].partition(":")[0] in name
 
 
+@pytest.mark.slow
 def test_the_papers_preset_takes_a_step():
     small = {"selfplay": {"games": 2, "moves": 2}, "optimizer": {"batch_size": 4, "updates": 1}}
     config = read_config("nogo-paper", {**small, "search.simulations": 4})

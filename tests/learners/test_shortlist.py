@@ -27,6 +27,7 @@ def test_the_network_has_the_papers_163_inputs_and_one_output():
     assert [leaf.shape for leaf in jax.tree.leaves(weights)] == [(7,), (162, 7), (1,), (7, 1)]
 
 
+@pytest.mark.slow
 def test_the_trained_player_beats_its_untrained_self(tmp_path):
     run = jaxgames.train("shortlist-go", SMALL, out=tmp_path, progress=False)
     assert run.config["evaluation.agent"] == "shortlist:length=2,playouts=8,epsilon=0.1"
@@ -35,6 +36,7 @@ def test_the_trained_player_beats_its_untrained_self(tmp_path):
 
 
 @pytest.mark.parametrize("learn_from", ["played", "listed"])
+@pytest.mark.slow
 def test_a_target_is_the_playouts_result_for_the_side_to_move(learn_from):
     settings = {"learn_from": learn_from, "play.opponent": "self", "play.games": 4, "window": 1}
     many = {"shortlist.length": 9, "shortlist.playouts": 4000, "starts.last_ply": 0}
@@ -52,6 +54,7 @@ def test_a_target_is_the_playouts_result_for_the_side_to_move(learn_from):
     np.testing.assert_allclose(new.value[new.has_value], -leads[moves], atol=0.06)
 
 
+@pytest.mark.slow
 def test_generated_starts_vary_and_span_their_plies():
     states = Starts(count=64, first_ply=2, last_ply=4).prepare(go, KEY, LOADER).states
     assert set(states.ply.tolist()) == {2, 3, 4} and not states.over.any()

@@ -37,6 +37,7 @@ def assert_values(model, lines, chances):
         assert value == pytest.approx(expected_outcome(board, chances), abs=0.05)
 
 
+@pytest.mark.slow
 def test_against_an_agent_a_table_learns_the_best_response_from_each_seat(tmp_path):
     slow = {"step_size": 1.0, "step_decay": 0.1, "iterations": 40}
     run = train("td-tictactoe", tmp_path, {"play.opponent": "random", **slow})
@@ -62,6 +63,7 @@ def test_the_later_opponent_takes_over_and_a_run_resumes_exactly(tmp_path):
     assert scores[2] - scores[3] > 0.02 > abs(scores[3] - scores[4])
 
 
+@pytest.mark.slow
 def test_a_table_learns_from_a_searchs_backed_up_values(tmp_path):
     search = {"lookahead": "search", "play.games": 256, "iterations": 12}
     run = train("td-tictactoe", tmp_path, search)
@@ -107,6 +109,7 @@ def test_a_return_stops_at_the_end_of_a_game_and_of_the_iteration(trace, expecte
     np.testing.assert_allclose(returns[:, 0], expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_network_learns_tictactoe_and_resumes_exactly(tmp_path):
     small = {"game": "tictactoe", "play.games": 256, "play.moves": 16, "optimizer.batch_size": 128}
     small |= {"network.channels": 64, "exploration.rate": 0.3}

@@ -14,6 +14,7 @@ def test_each_is_at_most_two_megabytes():
     assert list(sizes) == ["go9", "nogo9", "othello8"] and max(sizes.values()) <= 2_000_000
 
 
+@pytest.mark.slow
 def test_go9s_rollout_policy_alone_beats_random_play():
     player = jaxgames.agent("policy:sensible=true,model=go9#rollout")
     result = jaxgames.match(
@@ -23,6 +24,7 @@ def test_go9s_rollout_policy_alone_beats_random_play():
 
 
 @pytest.mark.parametrize(("name", "game"), [("nogo9", "nogo"), ("othello8", "othello")])
+@pytest.mark.slow
 def test_a_policy_alone_beats_random_play_and_its_preset_goes_on_from_it(name, game):
     players = jaxgames.agent("policy", model=name), jaxgames.agent("random")
     assert jaxgames.match(jaxgames.make(game), *players, 16, progress=False).score > 0.9

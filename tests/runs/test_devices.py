@@ -40,6 +40,7 @@ def four(folder):
     return json.loads(subprocess.check_output(command, env=environment, cwd=ROOT, timeout=600))
 
 
+@pytest.mark.slow
 def test_selfplay_is_shared_out_and_needs_no_communication(four):
     assert four["replay_shards"] == [2, 2, 2, 2] and four["selfplay_collectives"] == []
 
@@ -69,6 +70,7 @@ def test_a_sweep_runs_its_cells_at_once_one_to_a_device(four):
     assert four["sweep"] == [0, 1]
 
 
+@pytest.mark.slow
 def test_two_hosts_train_one_model_and_resume_after_one_is_killed(tmp_path, tiny_run):
     run = tmp_path / "run"
 

@@ -35,6 +35,7 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
+@pytest.mark.slow
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(tiny_run, tmp_path):
     out = tmp_path / "run"
     for moment in [
@@ -52,6 +53,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(tiny_run, tmp_path
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_stops_the_run_at_a_checkpoint(number, tiny_run, tmp_path):
     out = tmp_path / "run"
     endless = ["iterations=100000", "logging.checkpoint_every=100000"]
@@ -75,6 +77,7 @@ def test_a_signal_stops_the_run_at_a_checkpoint(number, tiny_run, tmp_path):
     assert rows_of(out)[:6] == rows_of(tiny_run.folder)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_cannot_be_written_loses_no_earlier_one(tiny_run, tmp_path):
     out = tmp_path / "run"
     train(out, iterations=1)

@@ -133,6 +133,7 @@ def test_a_search_of_ones_own_drives_self_play(tmp_path):
     ],
     ids=["a further head", "batch statistics"],
 )
+@pytest.mark.slow
 def test_own_parts_resume_exactly_and_load(own, network, tmp_path):
     whole = train(tmp_path / "whole", own())
     for iterations in 1, 2:
@@ -167,6 +168,7 @@ def test_a_stored_run_imports_no_part_unless_it_is_trusted(key, tiny_run, tmp_pa
         jaxgames.export(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_learner_from_public_names_resumes_sweeps_and_reports(tmp_path):
     whole = train(tmp_path / "whole", {"learner": Cloning(rate=0.1)}, ALONE)
     for iterations in 1, 2:

@@ -25,6 +25,7 @@ def test_the_import_switches_64_bits_on_unless_it_is_told_not_to(imports):
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"True", b"None"]
 
 
+@pytest.mark.slow
 def test_games_searches_and_stored_runs_are_the_same_without_64_bits(tmp_path):
     mixed, wide = tmp_path / "mixed", tmp_path / "wide"
     train(wide, 1)

@@ -48,6 +48,7 @@ def root(**settings):
         ({"mix": 0.25, "value": False, "policy": False}, 1),
     ],
 )
+@pytest.mark.slow
 def test_a_leaf_is_worth_a_mix_of_value_and_rollout(settings, worth):
     assert root(**settings)[1] == pytest.approx(worth, abs=1e-6)
 
@@ -74,6 +75,7 @@ def test_a_missing_part_is_named_and_a_search_with_no_judge_is_refused():
         agent("alphago:value=false,rollouts=false", model=TEAM)
 
 
+@pytest.mark.slow
 def test_analysis_has_the_six_views(tmp_path):
     record = Record("a.sgf", game, (Move(0, 0), Move(1, 3), Move(0, 1), Move(1, 4)))
     view = analyze(record, agent("alphago:simulations=100", model=TEAM), 4, out=tmp_path / "a.svg")

@@ -30,6 +30,7 @@ def root_visits(player, game, states):
         ("puct:simulations=200", "go:size=2,komi=0.5"),  # superko inside the tree
     ],
 )
+@pytest.mark.slow
 def test_visits_equal_those_of_mctx(spec, game):
     game = make(game)
     states = mixed_positions(game, 24)
@@ -108,6 +109,7 @@ def test_the_value_of_unvisited_moves_sets_the_breadth():
 
 
 @pytest.mark.parametrize("spec", ["gumbel:simulations=50", "puct:simulations=50"])
+@pytest.mark.slow
 def test_no_illegal_move_is_visited_at_any_depth(spec):
     states = mixed_positions(nogo, 24)
     tree = agent(spec, model=Fixed(occupied=50, value=0.5)).search(nogo, KEY, states)
@@ -117,6 +119,7 @@ def test_no_illegal_move_is_visited_at_any_depth(spec):
 
 
 @pytest.mark.parametrize("spec", ["gumbel:simulations=50", "puct:simulations=50"])
+@pytest.mark.slow
 def test_a_position_gets_the_same_visits_alone_as_in_a_batch(spec):
     states, player = mixed_positions(nogo, 24), agent(spec, model=Hashed())
     together = root_visits(player, nogo, states)
@@ -126,6 +129,7 @@ def test_a_position_gets_the_same_visits_alone_as_in_a_batch(spec):
         )
 
 
+@pytest.mark.slow
 def test_root_noise_falls_on_legal_moves_only():
     states = repeat(ttt.replay([0, 4, 8]), 500)
     player = agent(
@@ -137,6 +141,7 @@ def test_root_noise_falls_on_legal_moves_only():
     assert priors.max() == pytest.approx(0.75 / 6 + 0.25, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_temperature_falls_on_schedule():
     player = agent("puct:simulations=50,temperature=1,temperature_plies=1", model=Hashed())
     for moves, is_varied in ([], True), ([4], False):
@@ -149,6 +154,7 @@ def test_a_search_too_large_for_memory_is_refused():
         agent("uct:simulations=1000000000").act(nogo, KEY, repeat(nogo.init(), 1000))
 
 
+@pytest.mark.slow
 def test_real_valued_settings_compile_nothing():
     traces = []
 
@@ -167,6 +173,7 @@ def test_real_valued_settings_compile_nothing():
 class TestReuse:
     player = agent("puct:simulations=40,reuse=true", model=Hashed())
 
+    @pytest.mark.slow
     def test_a_search_inherits_the_visits_below_the_moves_played(self):
         states = stack([nogo.init(), nogo.replay([5, 6])])
         _, memory = self.player.act(nogo, KEY, states)

@@ -36,6 +36,7 @@ def negamax(reference):
     ],
 )
 @pytest.mark.parametrize("entries", [16, 2**16], ids=["colliding", "roomy"])
+@pytest.mark.slow
 def test_scores_and_best_moves_match_the_whole_tree(spec, ply, entries, monkeypatch):
     monkeypatch.setattr(table, "_LARGEST", entries)
     game = make(spec)
@@ -62,11 +63,13 @@ def test_scores_and_best_moves_match_the_whole_tree(spec, ply, entries, monkeypa
         ("nogo:size=1x11", 1),
     ],
 )
+@pytest.mark.slow
 def test_published_winners(spec, value):
     assert solve(make(spec)).value == value
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_ffo_endgames(data):
     lines = (data / "othello" / "fforum-1-19.obf").read_text().strip().splitlines()
     assert len(lines) == 19
@@ -82,6 +85,7 @@ def test_ffo_endgames(data):
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_solved_nogo_positions(data):
     text = "".join(path.read_text() for path in (data / "nogo").glob("*.test"))
     cases = re.findall(r"([XO.|]+) \{B (\w+), W (\w+)\}", text)

@@ -127,11 +127,11 @@ def test_cells_that_differ_in_reals_or_the_seed_compile_once(swept, copy):
     try:
         assert not sweep(copy, grid).failures
         ours = list(events)
-        Optimizer(updates=77).init({"kernel": np.zeros(3, np.float32)})
+        jax.jit(Optimizer(updates=77).init)({"kernel": np.zeros(3, np.float32)})
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
     traced = {name for kind, name in ours if kind == "jaxpr_trace_duration"}
-    assert not traced & {"play", "update", "act", "search"}
+    assert not traced & {"self_play", "_update", "act", "search"}
     assert not [name for kind, name in ours if kind == "backend_compile_duration"]
     assert ("jaxpr_trace_duration", "init") in events[len(ours) :]  # so the listener does hear
 
@@ -199,6 +199,7 @@ def test_search_settings_are_swept_without_training(tiny_run, tmp_path):
             sweep(tmp_path, grid, config)
 
 
+@pytest.mark.slow
 def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
     tiny_run, tmp_path, monkeypatch
 ):

@@ -63,7 +63,8 @@ class Value(Frozen):
         """Networks that have yet to see a game. `policy` is the supervised one."""
         deep, linear = (untrained(game, each, key) for each in self.networks(policy.architecture))
         if self.from_supervised:
-            deep = jax.tree.map(_padded_like, policy.replace(architecture=deep.architecture), deep)
+            policy = policy.replace(architecture=deep.architecture, trained_on=None)
+            deep = jax.tree.map(_padded_like, policy, deep)
         games = Episodes.empty(self.game_iterations * self.games, self._last_ply(game) + 1)
         return ValueState(
             TrainState.create(deep, self.optimizer),
