@@ -3,6 +3,7 @@
 import re
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -13,6 +14,7 @@ from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.core.words import half, unsigned
 from jaxgames.env.environment import Env
 from jaxgames.games import registry
 
@@ -36,15 +38,24 @@ class _PgxEnv(Env):
 
     def _observation(self, position: State) -> Array:
         boards = [position.mover, position.opponent]
+        if not position.earlier:
+            return _two_planes(*boards)
         for stones in position.earlier:
             boards += select(position.turn == 0, stones, stones[::-1])
         planes = [board.to_grid() for board in once(boards)]
-        if position.earlier:
-            planes.append(jnp.broadcast_to(position.turn == 1, self.game.shape))
-        return jnp.stack(planes, axis=-1)
+        return jnp.stack([*planes, jnp.broadcast_to(position.turn == 1, self.game.shape)], axis=-1)
 
     def _from_other_side(self, position: State) -> State:
         return position.hand_over(position.mover, position.opponent)
+
+
+def _two_planes(first: Bitboard, second: Bitboard) -> Array:
+    """bool[rows, columns, 2], up to 8x8. XLA vectorises this, and not the stacking of two grids."""
+    rows, columns = first.shape
+    starts = unsigned(columns * np.arange(rows))
+    low, high = (half(b.words[0] >> starts, 0).astype(jnp.uint16) & 255 for b in (first, second))
+    masks = (1 << np.add.outer(np.arange(columns), [0, 8])).astype(np.uint16)
+    return (once(low | high << 8)[:, None, None] & masks) != 0
 
 
 def available_envs() -> tuple[str, ...]:

@@ -75,8 +75,12 @@ class Node(Frozen):
 
     def best(self, scores: Array) -> Array:
         """Returns the legal move with the highest of `scores` [A], breaking ties at random."""
-        scores = jnp.where(self.legal, scores, -jnp.inf)
-        return first_maximum(jnp.where(self.legal & ~(scores < scores.max()), self._lots(), 0))
+        lowest = jnp.finfo(jnp.float32).min  # so that -inf and NaN still beat an illegal move
+        return self._highest(jnp.where(self.legal, jnp.fmax(scores, lowest), -jnp.inf))
+
+    def _highest(self, scores: Array) -> Array:
+        """The same, of scores that are already -inf at illegal moves alone."""
+        return first_maximum(jnp.where(scores == scores.max(), self._lots(), 0))
 
     def _lots(self) -> Array:
         # One draw a search breaks every tie in it, where mctx draws at each node that it passes.

@@ -77,7 +77,7 @@ class Puct(VisitSearch):
     def select(self, node: Node) -> Array:
         weights = jnp.exp(node.logits)  # the largest is 1
         urge = self.c_puct * jnp.sqrt(node.total_visits.astype(jnp.float32)) / weights.sum()
-        return node.best(self._q(node.tree, node.index) + urge * weights / (1 + node.visits))
+        return node._highest(self._q(node.tree, node.index) + urge * weights / (1 + node.visits))
 
     def _mctx(
         self,

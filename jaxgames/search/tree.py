@@ -16,6 +16,7 @@ from jax import Array, lax
 from mctx import RecurrentFnOutput, RootFnOutput, Tree
 
 from jaxgames.base.frozen import select, take
+from jaxgames.base.fusion import once
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.search.node import Node
@@ -116,8 +117,8 @@ def reconsider(
 
     def choose_chunk(chunk: Array, choices: Choices) -> Choices:
         places = jnp.minimum(chunk * count + jnp.arange(count, dtype=jnp.int32), ends[-1] - 1)
-        games = jnp.searchsorted(ends, places, side="right", method="scan_unrolled")
-        nodes = paths[games, places - (ends - lengths)[games]]
+        games = once(jnp.searchsorted(ends, places, side="right", method="scan_unrolled"))
+        nodes = once(paths[games, places - (ends - lengths)[games]])
         actions = jax.vmap(rule, (0, None))(_alone(tree, games, nodes), jnp.int32(0))
         new = Choices(actions, _child(tree, (games, nodes, actions)))
         return jax.tree.map(lambda old, new: old.at[games, nodes].set(new), choices, new)
