@@ -165,6 +165,7 @@ def test_a_faulty_agent_is_caught(spoil, promise):
     ],
     ids=lambda learner: type(learner).__name__,
 )
+@pytest.mark.slow
 def test_a_sound_learner_keeps_the_contract(learner):
     check_learner(learner, ttt)
 

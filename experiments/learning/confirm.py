@@ -40,7 +40,10 @@ def against_baseline(game: str) -> list[list[Any]]:
     limit = baseline.config["max_seconds"] / 3
     snapshots = (int(path.stem) for path in ours.folder.glob("snapshots/*.npz"))
     last = max(n for n in snapshots if seconds.get(n, 0) <= limit)
-    opponent, opponent_seconds = f"{PLAYER}{baseline.folder}", round(baseline.metrics[-1]["seconds"])
+    opponent, opponent_seconds = (
+        f"{PLAYER}{baseline.folder}",
+        round(baseline.metrics[-1]["seconds"]),
+    )
     points = []
     for iteration in [*(n for n in ITERATIONS if n < last), last]:
         result = match(ours, f"{PLAYER}RUN@{iteration}", opponent, GAMES)

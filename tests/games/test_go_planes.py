@@ -82,6 +82,7 @@ LADDER = "......... ..X...... .XO...... .X....... ......... ......... ......... 
 
 
 @pytest.mark.parametrize(("breaker", "works"), [(None, True), ((7, 6), False), ((1, 7), True)])
+@pytest.mark.slow
 def test_a_stone_in_its_path_breaks_a_ladder(breaker, works):
     black, white = grids(LADDER)
     if breaker:
@@ -92,6 +93,7 @@ def test_a_stone_in_its_path_breaks_a_ladder(breaker, works):
     assert np.argwhere(planes[1, ..., ESCAPE]).tolist() == [[3, 2]] * (not works)
 
 
+@pytest.mark.slow
 def test_two_points_share_a_rollout_weight_just_when_they_look_alike():
     states, boards, _, lasts = zip(*positions(GO, random_lines(8), every=9), strict=True)
     _, entries = features(GO, list(states))

@@ -81,6 +81,7 @@ def test_it_resumes_inside_every_stage(whole, tmp_path):
     assert_same(run.model, whole.model)
 
 
+@pytest.mark.slow
 def test_stages_learn_the_same_alone(whole, tmp_path):
     first = train(tmp_path / "a", stages="supervised+rollout")
     assert sorted(first.model.members) == ["rollout", "supervised"]

@@ -39,6 +39,7 @@ def test_the_board_adds_to_the_loss_and_such_a_run_resumes_exactly(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_network_that_cannot_predict_the_board_trains_without_it():
     learner = read_config(TINY, WITH_THE_BOARD | {"network.kind": "alphago"}).learner
     with pytest.warns(UserWarning, match="does not predict the board"):

@@ -61,6 +61,7 @@ def test_generated_starts_vary_and_span_their_plies():
     assert len(np.unique(states.mover.to_grid(), axis=0)) > 16
 
 
+@pytest.mark.slow
 def test_recorded_starts_come_from_sound_even_games_of_that_size(tmp_path):
     games = [
         "SZ[3];B[bb];W[aa];B[cc]",

@@ -46,6 +46,7 @@ def test_against_an_agent_a_table_learns_the_best_response_from_each_seat(tmp_pa
     assert run.metrics[-1]["learner_score"] > 0.8
 
 
+@pytest.mark.slow
 def test_learning_from_exploring_moves_values_the_play_that_includes_them(tmp_path):
     slow = {"step_size": 1.0, "step_decay": 0.1, "iterations": 40}
     run = train("td-tictactoe", tmp_path, {"exploration.learn": True, **slow})

@@ -42,6 +42,7 @@ def assert_kept(then, now, where):
 @pytest.mark.parametrize(
     "program", sorted(HERE.glob("*/*.py")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
+@pytest.mark.slow
 def test_a_program_finds_what_it_found_at_its_release(program, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["program"])
     assert_kept(json.loads(program.with_suffix(".json").read_text()), run(program), program.name)

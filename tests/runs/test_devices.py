@@ -45,6 +45,7 @@ def test_selfplay_is_shared_out_and_needs_no_communication(four):
     assert four["replay_shards"] == [2, 2, 2, 2] and four["selfplay_collectives"] == []
 
 
+@pytest.mark.slow
 def test_an_update_is_shared_out_and_equals_that_of_one_device(four):
     assert "all-reduce" in four["update_collectives"] and four["update_batches"] == [4]
     assert four["update_gap"] < 1e-5

@@ -52,6 +52,7 @@ def one_more_iteration(sample, name, folder):
         ("runs-v2-model-v3", "normed"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_goes_on_as_it_did_at_its_release(sample, name, tmp_path):
     expected = json.loads((SAMPLES / "resumed.json").read_text())[sample]
     assert one_more_iteration(sample, name, tmp_path) == pytest.approx(expected, rel=2e-5)

@@ -19,6 +19,7 @@ def without_x64(*arguments):
 
 
 @pytest.mark.parametrize("imports", ["jax, jaxgames", "jaxgames, jax"])
+@pytest.mark.slow
 def test_the_import_switches_64_bits_on_unless_it_is_told_not_to(imports):
     script = f"import {imports}, os; print(jax.config.jax_enable_x64, os.getenv('JAX_ENABLE_X64'))"
     assert without_x64("-c", script).split() == ["False", "0"]

@@ -53,6 +53,7 @@ def test_a_leaf_is_worth_a_mix_of_value_and_rollout(settings, worth):
     assert root(**settings)[1] == pytest.approx(worth, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_priors_are_the_cooled_supervised_policy_or_else_the_rollout_policy():
     weights = np.arange(1, 10) ** (1 / 0.67)
     np.testing.assert_allclose(root()[0], weights / weights.sum(), rtol=1e-5)

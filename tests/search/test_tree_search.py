@@ -189,6 +189,7 @@ class TestReuse:
         assert inherited.sum() > 0 and (after.children_visits[:, 0] >= inherited).all()
         np.testing.assert_array_equal(after.children_visits[:, 0].sum(1), inherited.sum(1) + 40)
 
+    @pytest.mark.slow
     def test_the_tree_stays_consistent_through_a_game(self):
         player, states, memory = self.player.replace(c_puct=0.05), stack([nogo.init()] * 2), None
         most = 0

@@ -184,6 +184,7 @@ def test_a_grid_from_a_file_and_the_command_line_is_listed_by_a_dry_run(tmp_path
             parse_grid([word])
 
 
+@pytest.mark.slow
 def test_search_settings_are_swept_without_training(tiny_run, tmp_path):
     player = jaxgames.agent("gumbel", model=tiny_run)
     config = {"game": "tictactoe", "agent": player, "opponents": ["random"], "games": 40}
