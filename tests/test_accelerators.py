@@ -81,6 +81,7 @@ def _as_on_an_accelerator():
 
 
 @pytest.mark.parametrize("preset", ["td-nogo4", "td-othello", "shortlist-go"])
+@pytest.mark.slow
 def test_the_classic_learners(preset):
     starts = {"starts": {"first_ply": 0, "last_ply": 0}} if "shortlist" in preset else {}
     config = read_config(preset, {"game": "tictactoe", "play.opponent": "self", **starts})

@@ -80,6 +80,7 @@ EVALUATORS = {
 
 
 @pytest.mark.parametrize("name", EVALUATORS)
+@pytest.mark.slow
 def test_our_evaluators_keep_the_contract(name):
     check_evaluator(EVALUATORS[name](), ttt)
 
@@ -119,6 +120,7 @@ def test_a_faulty_evaluator_is_caught(evaluator, promise):
 @pytest.mark.parametrize(
     "spec", ["random", "greedy", "alphabeta:depth=2", "uct:simulations=4,reuse=true"]
 )
+@pytest.mark.slow
 def test_our_agents_keep_the_contract(spec):
     check_agent(agent(spec), ttt)
 

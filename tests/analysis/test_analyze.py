@@ -51,6 +51,7 @@ def test_a_position_seen_by_an_agent_without_a_tree():
         ),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_analysed_is_refused(record, settings, message):
     with pytest.raises(UsageError, match=message):
         analyze(record, perfect, **settings)

@@ -131,6 +131,7 @@ def test_gnu_go_names_its_dead_stones():
 
 
 @needs_grhino
+@pytest.mark.slow
 def test_grhino_plays_through_passes(tmp_path):
     result = match(
         make("othello"), agent(f"gtp:{GRHINO} --level=1"), agent("random"), 16, out=tmp_path

@@ -22,6 +22,7 @@ PLAYERS = {name: agent(name) for name in ("random", "alphabeta:depth=1", "alphab
         ([0, 100], 25, 0.5, 0),
     ],
 )
+@pytest.mark.slow
 def test_intervals_cover_the_true_strengths_95_times_in_100(elos, pairs, opening_bias, draws):
     rng, elos, covered = np.random.default_rng(0), np.array(elos), []
     for _ in range(600):
@@ -79,6 +80,7 @@ def test_a_tournament_resumes_with_the_matches_that_are_missing(tmp_path):
         tournament(ttt, PLAYERS | {"random": agent("mc")}, 100, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_tournament_of_version_1_opens_and_takes_a_new_player(tmp_path):
     shutil.unpack_archive(ROOT / "tests" / "samples" / "tournament-v1.zip", tmp_path)
     stored = json.loads((tmp_path / "results.json").read_text())["matches"]
@@ -86,6 +88,7 @@ def test_a_tournament_of_version_1_opens_and_takes_a_new_player(tmp_path):
     assert [record.error for record in records(tmp_path)] == [None] * 6
 
 
+@pytest.mark.slow
 def test_a_mistyped_engine_can_be_put_right_without_losing_a_match(tmp_path):
     two = dict(list(PLAYERS.items())[:2])
     with pytest.raises(UsageError, match="cannot start"):

@@ -15,6 +15,7 @@ from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
 
 
+@pytest.mark.slow
 def test_a_small_table_is_stored_with_its_origin_and_says_that_it_is_no_reproduction(
     tmp_path, capsys
 ):

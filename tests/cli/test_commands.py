@@ -61,6 +61,7 @@ def test_a_tournament_and_the_analysis_of_one_of_its_games(tmp_path, monkeypatch
     assert (tmp_path / "00001-analysis.png").exists()
 
 
+@pytest.mark.slow
 def test_solve_reads_a_board_and_moves(capsys):
     assert main(["solve", "tictactoe", "--board", "-xx|oo-|x--", "--turn", "o", "--json"]) == 0
     solution = json.loads(capsys.readouterr().out)

@@ -14,6 +14,7 @@ WALLS = [4, 5, 13, 14, 22, 23, 31, 32, 40, 41, 49, 50, 58, 59, 67, 68, 76, 77, 8
 
 
 @both_kos
+@pytest.mark.slow
 def test_a_ko_cannot_be_retaken_at_once(ko):
     game = make("go", ko=ko)
     state = game.replay([1, 2, 9, 12, 19, 20, 11, 10])

@@ -53,6 +53,7 @@ def test_othello_perft():
     assert counts == [4, 12, 56, 244, 1396, 8200, 55092, 390216, 3005288, 24571284]
 
 
+@pytest.mark.slow
 def test_tictactoe_games_and_positions():
     game = make("tictactoe")
     outcomes, boards = collections.Counter(), []

@@ -168,6 +168,7 @@ def test_the_value_network_starts_as_the_supervised_one_with_a_plane_more(whole)
     assert deep.weights["Conv_0"]["kernel"].shape[2] == 3 + 1
 
 
+@pytest.mark.slow
 def test_the_papers_preset_has_its_13_layers():
     config = read_config("alphago-paper")
     network = config.learner.supervised.network

@@ -112,6 +112,7 @@ def studied(records, tmp_path_factory):
     return jaxgames.train(STUDY, overrides, out=tmp_path_factory.mktemp("run"), progress=False)
 
 
+@pytest.mark.slow
 def test_a_network_learns_the_moves_and_the_results_of_records(studied):
     last = studied.metrics[-1]
     # Two moves in five follow a rule, and chance gets about one in eight of the others.

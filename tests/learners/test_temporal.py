@@ -53,6 +53,7 @@ def test_learning_from_exploring_moves_values_the_play_that_includes_them(tmp_pa
     assert_values(run.model, [[4], [1], [4, 0], [4, 1], [0, 4, 8]], (0.3, 0.3))
 
 
+@pytest.mark.slow
 def test_the_later_opponent_takes_over_and_a_run_resumes_exactly(tmp_path):
     change = {"play.opponent": "random", "play.later_opponent": "greedy", "play.later_from": 4}
     unbroken = train("td-tictactoe", tmp_path / "a", {**change, "iterations": 5})

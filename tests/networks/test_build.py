@@ -77,6 +77,7 @@ def test_what_is_no_module_or_no_setting_is_refused():
         "a slash in a name",
     ],
 )
+@pytest.mark.slow
 def test_a_saved_model_loads_with_all_its_collections(module, named, tmp_path):
     model = jax.tree.map(lambda leaf: leaf + 0.125, networks.build(ttt, module, KEY))
     model.save(tmp_path / "model.npz")

@@ -104,6 +104,7 @@ def test_a_missing_config_says_so():
         read_config("missing.toml")
 
 
+@pytest.mark.slow
 def test_the_saved_config_is_complete_and_reads_back(tiny_run):
     assert read_config(tiny_run.folder / "config.toml").values() == tiny_run.config
     assert "weight_decay = 0.01" in (tiny_run.folder / "config.toml").read_text()

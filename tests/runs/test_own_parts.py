@@ -120,6 +120,7 @@ def test_a_kind_that_is_replaced_takes_its_keys_with_it():
         read_config(base, {"optimizer": "muon", "optimizer.momentum": 0.5})
 
 
+@pytest.mark.slow
 def test_a_search_of_ones_own_drives_self_play(tmp_path):
     examples = jaxgames.export(train(tmp_path, {"search": Sided}), trust=True)
     np.testing.assert_array_equal(examples["policy"].argmax(axis=1), examples["ply"])

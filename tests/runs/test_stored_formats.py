@@ -88,6 +88,7 @@ def test_a_key_that_a_saved_config_lacks_counts_as_its_default(run_v1):
         read_config(saved, {"optimizer.value_weight": 2.0}).require_continues(saved)
 
 
+@pytest.mark.slow
 def test_runs_that_learnt_from_records_open_whole_with_their_models_of_version_2(
     tmp_path, monkeypatch
 ):

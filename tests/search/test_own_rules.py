@@ -56,6 +56,7 @@ def test_a_backup_and_a_decision_of_ones_own_can_make_minimax():
 
 
 @pytest.mark.parametrize("base", [search.Puct, search.Gumbel])
+@pytest.mark.slow
 def test_root_noise_steers_the_search_and_cannot_reach_an_illegal_move(base):
     class Pushed(base):
         def root_noise(self, key, logits):

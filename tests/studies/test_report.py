@@ -55,6 +55,7 @@ def test_a_runs_snapshots_are_rated_against_each_other(tiny_run, tmp_path):
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in matches.items())
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_has_its_table_and_curves(swept, tmp_path, capsys):
     assert main(["report", str(swept.folder), "--out", str(tmp_path), "--games", "8"]) == 0
     assert "In all rows, iterations=2" in capsys.readouterr().out

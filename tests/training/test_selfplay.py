@@ -117,6 +117,7 @@ def test_no_position_is_lost_or_mislabelled_across_iterations_and_laps_of_the_ri
 
 
 @pytest.mark.parametrize("targets", ["result", results_only])
+@pytest.mark.slow
 def test_the_final_board_reaches_each_position_from_its_movers_side_and_turns_with_it(targets):
     selfplay = {"games": 1, "moves": 4, "replay": 20, "final_board_weight": 1.0}
     *_, (replay, _, _) = stored(ttt, Scripted(moves=WON), 2, targets, **selfplay)

@@ -115,6 +115,7 @@ def test_the_rate_warms_up_falls_and_then_holds():
     ],
     ids=["sgd", "lbfgs", "multi-steps", "injected", "by path"],
 )
+@pytest.mark.slow
 def test_any_optimiser_lowers_the_loss_and_keeps_its_dtypes(optimizer):
     start = networks.build(ttt, "dense", KEY)
     state = first = training.TrainState.create(start, optimizer)
@@ -138,6 +139,7 @@ class FlagInAField(Normed):
     [FlagInAField(), Normed(), NormedNnx, NormedNnx(nnx.Rngs(0))],
     ids=["a field", "linen", "nnx class", "nnx"],
 )
+@pytest.mark.slow
 def test_batch_statistics_and_dropout_are_on_in_training_and_off_in_play(module):
     start, batch = networks.build(ttt, module, KEY), batch_of([[], [4], [4, 0], [1]])
     state = training.TrainState.create(start, optax.sgd(0.0))
