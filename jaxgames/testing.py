@@ -20,7 +20,7 @@ from jaxgames.base.frozen import repeat, select, stack, take
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import MASKED, choose, choose_any, fold
 from jaxgames.core.state import State
-from jaxgames.core.symmetry import permutations, permute_planes
+from jaxgames.core.symmetry import permute_planes
 from jaxgames.evaluators.base import Evaluator, evaluate
 from jaxgames.learners import contract
 from jaxgames.learners.base import Learner
@@ -47,9 +47,9 @@ def check_game(game: Game, games: int = 64, seed: int = 0) -> None:
     """
     start = game.init()
     _check_types(game, start)
-    orders = permutations(game.symmetries, game.shape, game.num_actions)
-    orders = orders[(1 + np.arange(games)) % len(orders)]
-    grids = (grid.ravel()[orders[:, : game.num_points]] for grid in game.start())
+    tables = game._permutations(game.symmetries)
+    orders = take(tables, (1 + np.arange(games)) % len(tables[0]))
+    grids = (grid.ravel()[orders[0]] for grid in game.start())
     images = jax.vmap(game.setup)(*(grid.reshape(games, *game.shape) for grid in grids))
     states, moves = repeat(start, games), np.zeros((games, 0), int)
     play = jax.jit(jax.vmap(_play_and_check, (None, 0, 0, 0, 0)))
@@ -239,7 +239,7 @@ def _check_types(game: Game, start: State) -> None:
 
 
 def _play_and_check(
-    game: Game, key: Array, state: State, image: State, order: Array
+    game: Game, key: Array, state: State, image: State, orders: tuple[Array, Array]
 ) -> tuple[State, State, Array, dict[str, Array]]:
     """One random move in a game, and in its image under a symmetry."""
     legal, candidates = game.legal(state), game.candidates(state)
@@ -247,11 +247,13 @@ def _play_and_check(
     after, is_over = game.step(state, action), state.over
     black, white = (stones.to_grid() for stones in state.by_colour())
     afresh = game.setup(black, white, state.turn)
-    planes = game.observe(state)
+    planes, (of_points, order) = game.observe(state), orders
+    stones = game._points_of(np.arange(game._actions.placing)) & game.moves(state)
     promises = {
         "an unfinished game has a legal move": is_over | legal.any(),
         "an unfinished game has a sensible move or a pass": is_over | candidates.any(),
         "sensible moves are legal": ~(candidates & ~legal).any(),
+        "an action has one legal point at most": (stones.count() <= 1).all(),
         "a point holds one stone at most": ~(black & white).any(),
         "a move gives the other side the turn": is_over | (after.turn != state.turn),
         "a game ends within max_plies": is_over | (state.ply < game.max_plies),
@@ -260,6 +262,8 @@ def _play_and_check(
         "`setup` allows the moves that play does": ~(legal & ~game.legal(afresh)).any(),
         "a symmetry keeps the legal moves": (game.legal(image) == legal[order]).all(),
         "a symmetry keeps the outcome": game.outcome(image) == game.outcome(state),
-        "a symmetry keeps the planes": (game.observe(image) == permute_planes(planes, order)).all(),
+        "a symmetry keeps the planes": (
+            game.observe(image) == permute_planes(planes, of_points)
+        ).all(),
     }
     return after, game.step(image, jnp.argmax(order == action)), action, promises

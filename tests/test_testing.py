@@ -73,6 +73,7 @@ EVALUATORS = {
     "Mix": lambda: evaluators.Mix(
         priors=evaluators.Hashed(), value=evaluators.Heuristic(), rollout=evaluators.Rollout()
     ),
+    "Patterns": lambda: evaluators.Patterns.empty(ttt),
     "Table": lambda: evaluators.TableConfig(entries=16).empty(ttt),
     "ModelBundle": lambda: evaluators.ModelBundle(members={"value": EVALUATORS["Model"]()}),
     "Model": lambda: networks.build(ttt, Normed(), KEY, history=1),

@@ -3,12 +3,13 @@
 import os
 from pathlib import Path
 
-import jax
-from jax.experimental.compilation_cache import compilation_cache
-
 
 def use_compilation_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX has been given another."""
+    # Not at the top: the command line calls this as JAX is imported, whichever module imports it.
+    import jax
+    from jax.experimental.compilation_cache import compilation_cache
+
     if jax.config.jax_compilation_cache_dir is not None:  # type: ignore[attr-defined]
         return
     try:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import platform
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Tree
 
 _AXIS = "games"
+_DEVICE_FILES = Path("/dev")
 
 
 @jax.tree_util.register_static
@@ -95,10 +97,16 @@ def distribute(whole: np.ndarray, sharding: jax.sharding.Sharding) -> jax.Array:
 
 
 def one_device(device: Any = None) -> contextlib.AbstractContextManager[Any]:
-    """A context in which `Devices.current` is one device, by default this host's first."""
-    if jax.device_count() == 1:
+    """A context in which `Devices.current` is one device, by default the default one."""
+    if jax.device_count() == 1 or (device is None and jax.config.jax_default_device):  # type: ignore[attr-defined]
         return contextlib.nullcontext()
     return jax.default_device(device or jax.local_devices()[0])
+
+
+def on_cpu() -> contextlib.AbstractContextManager[Any]:
+    """A context that puts nothing on an accelerator, so that JAX takes none of its memory."""
+    has_cpu = "cpu" in (jax.config.jax_platforms or "cpu")  # type: ignore[attr-defined]
+    return jax.default_device(jax.devices("cpu")[0]) if has_cpu else contextlib.nullcontext()
 
 
 def _along(tree: Any, axis: int) -> Any:
@@ -106,9 +114,35 @@ def _along(tree: Any, axis: int) -> Any:
     return jax.tree.map(lambda leaf: PartitionSpec(*names[: np.ndim(leaf)]), tree)
 
 
+def is_cpu() -> bool:
+    """Whether to trace what is fastest on a CPU, rather than on an accelerator. Results agree."""
+    return jax.default_backend() == "cpu"
+
+
 def usable_cores() -> int | None:
     """The CPU cores that this process may run on, if the system can tell."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def describe_devices(tree: Any) -> str:
+    """Those that hold some arrays, such as "4 x NVIDIA H100"."""
+    arrays = (leaf for leaf in jax.tree.leaves(tree) if isinstance(leaf, jax.Array))
+    used = set().union(*(array.sharding.device_set for array in arrays)) or jax.devices()[:1]
+    kind, hosts = next(iter(used)).device_kind, len({device.process_index for device in used})
+    words = "the CPU" if kind == "cpu" and len(used) == 1 else f"{len(used)} x {kind}"
+    words += f" on {hosts} hosts" * (hosts > 1)
+    return words + f", of {jax.device_count()} devices" * (len(used) < jax.device_count())
+
+
+def warn_of_an_idle_gpu() -> None:
+    """Unless the user has hidden it from JAX, or chosen the CPU."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or jax.config.jax_platforms  # type: ignore[attr-defined]
+    if is_cpu() and not is_hidden and any(_DEVICE_FILES.glob("nvidia[0-9]*")):
+        warnings.warn(
+            "this machine has an NVIDIA GPU that JAX does not use; install with the extra cuda13, "
+            "or cuda12 for a driver below 580, or set JAX_PLATFORMS=cpu to choose the CPU",
+            stacklevel=3,
+        )
 
 
 def machine() -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import json
 import os
 import tempfile
@@ -14,7 +15,7 @@ import filelock
 from jaxgames.base.errors import DamagedError, UsageError
 
 PARTIAL = ".partial"
-_LOCK = ".lock"
+LOCK = ".lock"
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -48,14 +49,17 @@ def require_space(folder: Path, size: int) -> None:
                     raise
 
 
-@contextlib.contextmanager
-def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[dict[str, Any]]:
-    """Locks a folder that is empty, or that a `marker` file shows to be of our format.
+def set_aside(path: Path, under: Path | None = None) -> Path:
+    """Renames a file or a folder to the next free `NAME.old-N`, beside it or `under` a folder."""
+    (folder := under or path.parent).mkdir(parents=True, exist_ok=True)
+    places = (folder / f"{path.name}.old-{number}" for number in itertools.count(1))
+    return path.rename(next(place for place in places if not place.exists()))
 
-    Yields the marker's content. In a new folder, the caller writes that before anything else.
-    """
-    check_folder(folder, marker, name, version)  # before the lock, which is a file in the folder
-    lock = filelock.FileLock(folder / _LOCK, blocking=False)
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes a folder, and refuses it if another process or thread holds it."""
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -64,27 +68,45 @@ def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[d
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}") from error
     try:
-        yield check_folder(folder, marker, name, version)
+        yield
     finally:
         lock.release()
 
 
+@contextlib.contextmanager
+def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[dict[str, Any]]:
+    """Locks a folder that is empty, or that a `marker` file shows to be of our format.
+
+    Yields the marker's content. In a new folder, the caller writes that before anything else.
+    """
+    check_folder(folder, marker, name, version)  # before the lock, which is a file in the folder
+    with locked(folder):
+        yield check_folder(folder, marker, name, version)
+
+
 def check_folder(folder: Path, marker: str, name: str, version: int) -> dict[str, Any]:
-    """What `own_folder` would yield or raise, without making or locking anything."""
+    """What `own_folder` would yield or raise. A marker that was cut short counts as a new one."""
+    new = {"format": name, "version": version}
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, not a folder")
-    if {path.name for path in folder.glob("*")} <= {_LOCK, marker + PARTIAL}:
-        return {"format": name, "version": version}
+    if {path.name for path in folder.glob("*")} <= {LOCK, marker + PARTIAL}:
+        return new
     if not (folder / marker).exists():
         raise UsageError(f"{folder} is not empty, and is not a {name} folder; give another --out")
-    return read_versioned(folder / marker, name, version)
+    try:
+        return read_versioned(folder / marker, name, version)
+    except DamagedError:
+        start = json.dumps({"format": name}, indent=2).removesuffix("\n}").encode()
+        if not start.startswith((folder / marker).read_bytes()[: len(start)].rstrip(b"\0")):
+            raise
+        return new
 
 
 def read_versioned(path: Path, name: str, version: int) -> dict[str, Any]:
     """A JSON file of the named format."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         raise DamagedError(f"{path} is damaged, or is not a {name} file") from None
     require_format(content, path, name, version)
     return content

@@ -1,6 +1,7 @@
 """Refuses work that would not fit on the device, and keeps room in the process to compile."""
 
 import contextlib
+import contextvars
 import gc
 import math
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import psutil
 from jaxgames.base.errors import UsageError
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_IS_FOR_HERE = contextvars.ContextVar("is_for_here", default=True)
 
 
 def bytes_of(tree: Any) -> int:
@@ -29,11 +31,21 @@ def capacity() -> int:
 
 def check_memory(needed: int, what: str, settings: str) -> None:
     """Raises unless `needed` bytes fit, naming the `settings` that would lower the need."""
-    if needed > capacity():
+    if _IS_FOR_HERE.get() and needed > capacity():
         raise UsageError(
             f"{what} needs about {needed / 1e9:,.1f} GB, and the device has "
             f"{capacity() / 1e9:,.1f} GB; lower {settings}"
         )
+
+
+@contextlib.contextmanager
+def for_another_machine() -> Iterator[None]:
+    """A context in which `check_memory` refuses nothing."""
+    token = _IS_FOR_HERE.set(False)
+    try:
+        yield
+    finally:
+        _IS_FOR_HERE.reset(token)
 
 
 def _cgroup_limits() -> Iterator[int]:

@@ -57,7 +57,7 @@ def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str
     else:
         name, hidden = _path(type(thing)), thing
     if hidden is not None:
-        name += "#" + hashlib.sha256(_contents(hidden).encode()).hexdigest()[:8]
+        name += "#" + hashlib.sha256(contents(hidden).encode()).hexdigest()[:8]
     name = next((short for short, known in (built_in or {}).items() if known is thing), name)
     if "." in name:
         _given[name] = thing
@@ -120,12 +120,12 @@ def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
             continue
         if _fits_a_spec(value):
             settings[field.name] = value
-        elif _contents(value) != _contents(field.default):
+        elif contents(value) != contents(field.default):
             hidden[field.name] = value
     return settings, hidden or None
 
 
-def _contents(thing: Any, above: tuple[int, ...] = ()) -> str:
+def contents(thing: Any, above: tuple[int, ...] = ()) -> str:
     """A text that is the same in every process for objects that were made alike."""
     if thing is None or is_plain(thing):
         return repr(thing)
@@ -159,7 +159,7 @@ def _contents(thing: Any, above: tuple[int, ...] = ()) -> str:
         parts = [{k: v for k, v in vars(thing).items() if not k.startswith("_pytree")}]  # nnx's
     if id(thing) in above or len(above) == _DEEPEST:
         return name
-    return f"{name}({','.join(_contents(part, (*above, id(thing))) for part in parts)})"
+    return f"{name}({','.join(contents(part, (*above, id(thing))) for part in parts)})"
 
 
 def _summary(array: Any) -> str:

@@ -25,11 +25,15 @@ def entitle(figure: Figure, *lines: str) -> None:
     )
 
 
-def save_picture(figure: Figure, path: Path) -> None:
-    """As PNG or SVG, by the name."""
+def save_picture(figure: Figure, path: Path, dpi: int = 110) -> None:
+    """As PNG, SVG or PDF, by the name."""
     image = io.BytesIO()
     # SVG keeps text as text, so a viewer's own fonts show the scripts that matplotlib's lacks.
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+    # Publishers refuse the Type 3 fonts that a PDF would otherwise have.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format=path.suffix[1:].lower(), dpi=110)
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=dpi)
     write_atomically(path, image.getvalue())

@@ -58,7 +58,10 @@ def defaults_of(settings: Frozen) -> dict[str, Any]:
         section = _follow(settings, path)
         if isinstance(section, Pluggable) and section.plugin and name in section.plugin.settings:
             return section.plugin.defaults[name]
-        return _follow(type(settings), [*path, name])
+        found = _follow(type(settings), [*path, name])
+        # Stored hashes hold every key of a section with no default. A new key must not move them.
+        is_newer = found is None and name in getattr(section, "_NEWER_THAN_HASHES", ())
+        return getattr(type(section), name) if is_newer else found
 
     return {key: default(key) for key in values_of(settings)}
 

@@ -1,11 +1,14 @@
 """Settings as people type them: `name:key=value,...`. Nothing here imports JAX."""
 
+import contextlib
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
+
+DEEPEST = 32  # levels of tables in a config
 
 
 class Text(str):
@@ -59,11 +62,19 @@ def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:
             raise unknown(kind, key, known)
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError, also for nesting that the parser would crash on or take minutes over."""
+    with contextlib.suppress(RecursionError):
+        if not re.search(rf"\.(?:[^.,=\n]*+\.){{{DEEPEST}}}", re.sub(r"#.*|=.*", "", text)):
+            return tomllib.loads(text)
+    raise ValueError(f"it nests deeper than {DEEPEST} levels")
+
+
 def literal(text: str) -> Any:
     """A number, a truth value or an array, as TOML writes them; anything else is text."""
     try:
-        value = tomllib.loads(f"value = {text.lower() if text.isalpha() else text}")["value"]
-    except tomllib.TOMLDecodeError:
+        value = parse_toml(f"value = {text.lower() if text.isalpha() else text}")["value"]
+    except ValueError:
         return str(text)
     return value if isinstance(value, int | float | list | dict) else str(text)
 
@@ -74,8 +85,8 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[Any]]:
     for key, text in split_pairs(words, "KEY=A,B,...").items():
         if text.startswith("["):
             try:
-                grid[key] = tomllib.loads(f"values = {text}")["values"]
-            except tomllib.TOMLDecodeError:
+                grid[key] = parse_toml(f"values = {text}")["values"]
+            except ValueError:
                 raise UsageError(
                     f'the values of {key} are no TOML array; write it as \'{key}=["a,b", "c"]\''
                 ) from None

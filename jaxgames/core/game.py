@@ -14,13 +14,14 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen, Natural, SettingError, select
+from jaxgames.base.frozen import Frozen, Natural, SettingError, select, stack, take
 from jaxgames.base.fusion import once
+from jaxgames.core.actions import Actions, actions_of, spelt_out
 from jaxgames.core.bitboard import Bitboard, Shape, unpack
 from jaxgames.core.hashing import random_bits
-from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
+from jaxgames.core.notation import Notation
 from jaxgames.core.state import NO_MOVE, State
-from jaxgames.core.symmetry import Symmetry
+from jaxgames.core.symmetry import Symmetry, permutations
 from jaxgames.core.words import random_word, where, word
 
 MAX_SIDE = 19
@@ -39,13 +40,18 @@ def _stones(game: "Game", state: State) -> Array:
     return stack_planes(game.shape, [state.mover, state.opponent, state.empty])
 
 
+def _observation(game: Any, state: State) -> Array:
+    return game.observe(state)
+
+
 class Game(Frozen):
     """The rules of a game in which two players place stones on a grid.
 
     Every method is pure and takes one position, so `jit` and `vmap` them. An action is
-    `row * columns + column`, and any pass comes last. A new game is a subclass that writes `score`,
-    and those of the methods from `moves` to `max_plies` whose defaults do not suit it. Its
-    annotated fields are its settings.
+    `row * columns + column`, unless the game has `point_names` of its own. Any `special_moves`
+    follow, and any pass comes last. A new game is a subclass that writes `score`, and those of the
+    methods from `moves` to `max_plies` whose defaults do not suit it. Its annotated fields are its
+    settings.
 
     Attributes:
         size: A side, or "4x5" for rows x columns, up to 19.
@@ -67,7 +73,10 @@ class Game(Frozen):
     symmetries: ClassVar[Sequence[Symmetry]] = ()
     has_margin: ClassVar[bool] = False
     minor_settings: ClassVar[Sequence[str]] = ()
-    features: ClassVar[Mapping[str, Feature]] = {"stones": Feature(_stones)}
+    features: ClassVar[Mapping[str, Feature]] = {
+        "stones": Feature(_stones),
+        "observation": Feature(_observation),
+    }
 
     # The rules. A game writes `score`, and those others whose defaults do not suit it.
 
@@ -95,6 +104,10 @@ class Game(Frozen):
         """Gives what a network sees of `state` besides stones, legal moves and the colour."""
         return ()
 
+    def owned(self, state: State) -> tuple[Bitboard, Bitboard]:
+        """Gives the mover's points in a finished `state`, and the opponent's: a target to learn."""
+        return state.mover, state.opponent
+
     def heuristic(self, state: State) -> ArrayLike:
         """Guesses at the mover's chances in an unfinished `state`, between -1 and 1."""
         return 0.0
@@ -111,6 +124,26 @@ class Game(Frozen):
     def start(self) -> tuple[np.ndarray, np.ndarray]:
         """Black's and White's stones at the start, as bool[rows, columns]."""
         return np.zeros(self.shape, bool), np.zeros(self.shape, bool)
+
+    def point_names(self) -> np.ndarray | None:
+        """Names the move onto each point, as str[rows, columns]. By default, `notation` does.
+
+        Points with one name are one action, such as a column, of which `moves` may hold only one
+        point at a time. The actions are numbered as their names first appear, row by row.
+        """
+        return None
+
+    def special_moves(self) -> Sequence[str]:
+        """Names the moves that neither place a stone nor pass, such as a swap."""
+        return ()
+
+    def allows_special(self, state: State, name: str) -> Array:
+        """Tells whether the special move of this `name` is legal in `state`."""
+        raise NotImplementedError
+
+    def play_special(self, state: State, name: str) -> State:
+        """Plays the special move of this `name` in `state`, and hands over the turn."""
+        raise NotImplementedError
 
     def prepare(self, state: State) -> State:
         """Returns `state` with its `notes` derived from the stones, as after `setup`."""
@@ -168,13 +201,18 @@ class Game(Frozen):
 
     @property
     def num_points(self) -> int:
-        """Rows times columns, which is also the action that passes."""
+        """Rows times columns."""
         return self.shape[0] * self.shape[1]
 
     @property
     def num_actions(self) -> int:
-        """One for each point, and one more in a game with a pass."""
-        return self.num_points + (self.passing != "never")
+        """Those that place a stone, the special moves, and one more in a game with a pass."""
+        return self.pass_action + (self.passing != "never")
+
+    @property
+    def pass_action(self) -> int:
+        """The action that passes, in a game that has one. It comes after all others."""
+        return len(self._actions.names) - 1
 
     @jax.jit
     def init(self) -> State:
@@ -208,11 +246,17 @@ class Game(Frozen):
     @jax.jit
     def step(self, state: State, action: ArrayLike) -> State:
         """Plays an `action` in `state`. An illegal one loses; a finished game does not change."""
-        stone = Bitboard.point(self.shape, action)
-        is_pass = jnp.asarray(action).astype(int) == self.num_points
+        stone, number = self._stone(state, action), jnp.asarray(action).astype(int)
+        is_pass = number == self.pass_action
         is_legal = once((stone & self.moves(state)).any() | is_pass & self._may_pass(state))
         stopped = state.replace(over=jnp.bool(True), forfeited=state.forfeited | ~state.over)
         played = self._advance(state, stone, action)
+        for special, name in self._actions.specials.items():
+            is_legal |= (number == special) & self.allows_special(state, name)
+            instead = self._counted(state, self.play_special(state, name), action)
+            played = select(
+                number == special, instead.replace(past=None), played.replace(past=None)
+            )
         # The past stays out of the selection, which would copy all of it.
         after = select(
             is_legal & ~state.over, played.replace(past=None), stopped.replace(past=None)
@@ -231,7 +275,7 @@ class Game(Frozen):
         The pass is among them if there are no others, or if it answers a pass.
         """
         sensible = self.sensible(state)
-        is_called_for = ~sensible.any() | (state.last == self.num_points)
+        is_called_for = ~sensible.any() | (state.last == self.pass_action)
         return self._mask(state, sensible, self._may_pass(state) & is_called_for)
 
     def turn(self, state: State) -> Array:
@@ -279,8 +323,8 @@ class Game(Frozen):
         seed = random_word(key)
 
         def play_randomly(state: State) -> State:
-            action = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
-            return self._advance(state, Bitboard.point(self.shape, action), action)
+            point = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
+            return self._advance(state, Bitboard.point(self.shape, point), self._action_at(point))
 
         final = lax.while_loop(lambda state: ~state.over, play_randomly, state.replace(past=None))
         return final.replace(past=self.record(final.replace(past=state.past)))
@@ -290,22 +334,32 @@ class Game(Frozen):
         index = int(np.asarray(action))
         if not 0 <= index < self.num_actions:
             raise UsageError(f"actions run from 0 to {self.num_actions - 1}, so {index} is none")
-        return action_names(self.notation, self.shape)[index]
+        return self._actions.names[index]
+
+    def parse_move(self, name: str) -> int:
+        """Gives the action that has this `name`, in either case."""
+        return self._actions.parse(name)
 
     def objection(self, state: State, action: int) -> str:
         """Names an `action` that is illegal in `state`, and says why. Runs on the host."""
-        if action == self.num_points and not state.over:
+        if action == self.pass_action and not state.over:
             return (
                 f"{self.name} has no pass"
                 if self.passing == "never"
                 else "a pass needs there to be no move"
             )
-        if not 0 <= action <= self.num_points:
+        if not 0 <= action <= self.pass_action:
             return f"{action} is no action of this game"
-        name = action_names(self.notation, self.shape)[action]
+        name = self._actions.names[action]
         if state.over:
             return f"{name} comes after the end of the game"
-        point = Bitboard.point(self.shape, action)
+        if action in self._actions.specials:
+            return f"{name} is not allowed now"
+        point = self._points_of(action)
+        if point.count() > 1:
+            return (
+                f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is full'}"
+            )
         return (
             f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is occupied'}"
         )
@@ -322,15 +376,25 @@ class Game(Frozen):
             The position after them.
         """
         state = self.init() if state is None else state
-        for number, move in enumerate(split_moves(moves) if isinstance(moves, str) else moves, 1):
+        for number, move in enumerate(
+            self._actions.split(moves) if isinstance(moves, str) else moves, 1
+        ):
             is_name = isinstance(move, str)
-            action = parse_action(self.notation, self.shape, str(move)) if is_name else int(move)
-            if self.passing == "forced" and action != self.num_points and self.legal(state)[-1]:
-                state = self.step(state, self.num_points)
+            action = self.parse_move(str(move)) if is_name else int(move)
+            if self.passing == "forced" and action != self.pass_action and self.legal(state)[-1]:
+                state = self.step(state, self.pass_action)
             if not (0 <= action < self.num_actions and np.asarray(self.legal(state))[action]):
                 raise UsageError(f"move {number} is illegal: {self.objection(state, action)}")
             state = self.step(state, action)
         return state
+
+    def _record_all(self, past: Any, line: State) -> Any:
+        """`record` for each of some positions, which come last first, and may repeat at the end."""
+
+        def record(past: Any, state: State) -> tuple[Any, None]:
+            return self.record(state.replace(past=past)), None
+
+        return lax.scan(record, past, line, reverse=True)[0]
 
     @jax.jit
     def _setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike) -> State:
@@ -345,6 +409,7 @@ class Game(Frozen):
             forfeited=jnp.bool(False),
             earlier=(stones,) * self.history,
             notation=self.notation,
+            move_names=self._move_names,
         )
         state = self._reopen(state, turn)
         return state.replace(past=self.record(state))
@@ -359,12 +424,56 @@ class Game(Frozen):
         return state.replace(over=self.ended(state), forfeited=jnp.bool(False))
 
     def _advance(self, state: State, stone: Bitboard, action: ArrayLike) -> State:
-        played = self.play(state, stone).replace(
+        return self._counted(state, self.play(state, stone), action)
+
+    def _counted(self, state: State, played: State, action: ArrayLike) -> State:
+        played = played.replace(
             ply=state.ply + 1,
             last=jnp.asarray(action).astype(jnp.int16),
             earlier=(state.by_colour(), *state.earlier[:-1]) if state.earlier else (),
         )
         return played.replace(over=self.ended(played))
+
+    @property
+    def _move_names(self) -> str:
+        return spelt_out(self.notation, self.shape, self.point_names(), self.special_moves())
+
+    @property
+    def _actions(self) -> Actions:
+        if "_known_actions" not in vars(self):
+            vars(self)["_known_actions"] = actions_of(self.notation, self.shape, self._move_names)
+        return vars(self)["_known_actions"]
+
+    def _points_of(self, action: ArrayLike) -> Bitboard:
+        """Where an action, or each of some, could put a stone."""
+        actions = self._actions
+        if actions.placing == self.num_points:
+            return Bitboard.point(self.shape, action)
+        grid = np.reshape(actions.of_points, self.shape)
+        boards = stack([Bitboard.from_grid(grid == each) for each in range(actions.placing)])
+        is_placing = (jnp.asarray(action) >= 0) & (jnp.asarray(action) < actions.placing)
+        return take(jax.tree.map(jnp.asarray, boards), action).when(is_placing)
+
+    def _stone(self, state: State, action: ArrayLike) -> Bitboard:
+        points = self._points_of(action)
+        return points if self._actions.placing == self.num_points else points & self.moves(state)
+
+    def _action_at(self, point: Array) -> Array:
+        """The action that puts a stone on a point, and beyond the board the pass."""
+        if self._actions.placing == self.num_points == self.pass_action:
+            return point
+        return jnp.array([*self._actions.of_points, self.pass_action], jnp.int32)[point]
+
+    def _placing(self, points: Bitboard) -> Array:
+        """Marks the actions that put a stone on one of some `points`."""
+        if self._actions.placing == self.num_points:
+            return points.to_grid().ravel()
+        return (self._points_of(np.arange(self._actions.placing)) & points).any()
+
+    def _permutations(self, symmetries: Sequence[Symmetry]) -> tuple[np.ndarray, np.ndarray]:
+        """Of the points and of the actions, as `symmetry.permutations` has them."""
+        of_points = permutations(symmetries, self.shape, self.num_points)
+        return of_points, self._actions.permutations(of_points, self.num_actions)
 
     def _may_pass(self, state: State) -> Array:
         if self.passing == "forced":
@@ -372,9 +481,14 @@ class Game(Frozen):
         return jnp.bool(self.passing == "free")
 
     def _mask(self, state: State, points: Bitboard, may_pass: Array) -> Array:
-        # The pass goes in as one more bit, which is quicker than appending it to the mask.
-        words, (last, bit) = [*points.words, word(0)], divmod(self.num_points, 64)
-        words[last] |= word(may_pass) << np.uint64(bit)
+        others = [*(self.allows_special(state, name) for name in self.special_moves()), may_pass]
+        if self._actions.placing < self.num_points:
+            mask = jnp.concatenate([self._placing(points), jnp.stack(others)])
+            return mask[: self.num_actions] & ~state.over
+        # The others go in as more bits, which is quicker than appending them to the mask.
+        words = [*points.words, *[word(0)] * (1 + len(others) // 64)]
+        for action, is_allowed in enumerate(others, self.num_points):
+            words[action // 64] |= word(is_allowed) << np.uint64(action % 64)
         return unpack(once([where(state.over, 0, bits) for bits in words]), self.num_actions)
 
     def _checked_grid(self, grid: ArrayLike) -> ArrayLike:

@@ -1,4 +1,7 @@
-"""Names of points. `gtp` has A1 at the bottom left and no I; `a1` has a1 at the top left."""
+"""Names of points. `gtp` has A1 at the bottom left and no I; `a1` has a1 at the top left.
+
+`columns` and `hex` name them as those two do, and are drawn as an upright rack and as hexagons.
+"""
 
 import functools
 import re
@@ -10,13 +13,13 @@ import numpy as np
 from jaxgames.base.errors import UsageError
 from jaxgames.core.bitboard import Shape
 
-Notation = Literal["gtp", "a1"]
+Notation = Literal["gtp", "a1", "columns", "hex"]
 
 
 def axis_labels(notation: Notation, shape: Shape) -> tuple[list[str], list[str]]:
     """The labels of the rows, from the top, and of the columns, from the left."""
     rows = [str(row + 1) for row in range(shape[0])]
-    if notation == "gtp":
+    if notation in ("gtp", "columns"):
         return rows[::-1], list(string.ascii_uppercase.replace("I", "")[: shape[1]])
     return rows, list(string.ascii_lowercase[: shape[1]])
 

@@ -8,9 +8,10 @@ import numpy as np
 from jax import Array
 
 from jaxgames.base.frozen import Frozen, select
+from jaxgames.core.actions import actions_of
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.diagram import Diagram
-from jaxgames.core.notation import Notation, action_names
+from jaxgames.core.notation import Notation
 
 NO_MOVE = -1
 
@@ -32,6 +33,7 @@ class State(Frozen):
         earlier: Black's and White's stones on the last `game.history` boards, newest first.
         past: What grows with the game, such as superko's hashes. See `Game.record`.
         notation: How its points are named.
+        move_names: Those of its actions, if the game has its own.
     """
 
     mover: Bitboard
@@ -45,6 +47,7 @@ class State(Frozen):
     earlier: tuple[tuple[Bitboard, Bitboard], ...] = ()
     past: Any = None
     notation: Notation = "gtp"
+    move_names: str = ""
 
     @property
     def empty(self) -> Bitboard:
@@ -72,12 +75,17 @@ class State(Frozen):
         black, white = (np.asarray(stones.to_grid()) for stones in self.by_colour())
         side = ("Black (X)", "White (O)")[int(self.turn)]
         caption = "Game over" if self.over else f"{side} to move"
+        actions = actions_of(self.notation, black.shape, self.move_names)
         if self.forfeited:
             caption += f": {side} made an illegal move"
         elif self.last != NO_MOVE:
-            caption += f" after {action_names(self.notation, black.shape)[int(self.last)]}"
+            caption += f" after {actions.names[int(self.last)]}"
         cells = np.where(black, "X", np.where(white, "O", "."))
-        return Diagram(cells, self.notation, int(self.last), caption)
+        # Of an action's several points, the first stone: in a column, the one on top.
+        placed = np.flatnonzero(
+            (np.array(actions.of_points) == int(self.last)) & (black | white).ravel()
+        )
+        return Diagram(cells, self.notation, int(placed[0]) if len(placed) else NO_MOVE, caption)
 
 
 def for_mover(state: State, outcome: Array | np.ndarray) -> Array:

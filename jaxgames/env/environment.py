@@ -67,7 +67,7 @@ class Env(Frozen):
 
     @property
     def num_actions(self) -> int:
-        """A: one for each point, and in Othello and Go the pass."""
+        """A: the game's own."""
         return self.game.num_actions
 
     @property
@@ -97,7 +97,7 @@ class Env(Frozen):
 
         Args:
             state: One game.
-            action: `row * columns + column`, or the last action to pass.
+            action: `row * columns + column`, or in Connect Four a column. The last passes or swaps.
             key: Unused, as these games have no chance.
 
         Returns:

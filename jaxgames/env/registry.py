@@ -33,20 +33,39 @@ class Othello(games.Othello):
         return played.replace(over=played.over | is_second_pass)
 
 
+_TWO_PLANES = {"connect_four": games.Connect4, "othello": Othello, "tic_tac_toe": games.TicTacToe}
+
+
 class _PgxEnv(Env):
-    """Shows the player's stones and the other's; in Go, for eight boards, and then the colour."""
+    """Shows the player's stones and the other's."""
 
     def _observation(self, position: State) -> Array:
-        boards = [position.mover, position.opponent]
-        if not position.earlier:
-            return _two_planes(*boards)
-        for stones in position.earlier:
-            boards += select(position.turn == 0, stones, stones[::-1])
-        planes = [board.to_grid() for board in once(boards)]
-        return jnp.stack([*planes, jnp.broadcast_to(position.turn == 1, self.game.shape)], axis=-1)
+        return _two_planes(position.mover, position.opponent)
 
     def _from_other_side(self, position: State) -> State:
         return position.hand_over(position.mover, position.opponent)
+
+
+class _GoEnv(_PgxEnv):
+    """The same for eight boards, and then whether the player is White."""
+
+    def _observation(self, position: State) -> Array:
+        boards = [position.mover, position.opponent]
+        for stones in position.earlier:
+            boards += select(position.turn == 0, stones, stones[::-1])
+        return _planes(once(boards), position.turn == 1)
+
+
+class _HexEnv(_PgxEnv):
+    """The same, then whether the player is White, and whether this is the move that may swap."""
+
+    def _observation(self, position: State) -> Array:
+        return _planes([position.mover, position.opponent], position.turn == 1, position.ply == 1)
+
+
+def _planes(boards: list[Bitboard], *flags: Array) -> Array:
+    filled = [jnp.broadcast_to(flag, boards[0].shape) for flag in flags]
+    return jnp.stack([*(board.to_grid() for board in boards), *filled], axis=-1)
 
 
 def _two_planes(first: Bitboard, second: Bitboard) -> Array:
@@ -60,7 +79,7 @@ def _two_planes(first: Bitboard, second: Bitboard) -> Array:
 
 def available_envs() -> tuple[str, ...]:
     """Lists the ids of pgx's that `make` knows."""
-    return "go_9x9", "go_19x19", "othello", "tic_tac_toe"
+    return "connect_four", "go_9x9", "go_19x19", "hex", "othello", "tic_tac_toe"
 
 
 def make(env_id: str | Game) -> Env:
@@ -68,8 +87,8 @@ def make(env_id: str | Game) -> Env:
 
     Args:
         env_id: One of pgx's ids, for pgx's own actions, observations and rewards: `tic_tac_toe`,
-            `othello`, or `go_9x9` in any size. Or any `Game`, or a name that `jaxgames.make` takes,
-            for that game's own rules and the planes of its `observe`.
+            `connect_four`, `hex`, `othello`, or `go_9x9` in any size. Or any `Game`, or a name that
+            `jaxgames.make` takes, for that game's own rules and the planes of its `observe`.
 
     Returns:
         The environment.
@@ -83,11 +102,13 @@ def make(env_id: str | Game) -> Env:
     """
     if isinstance(env_id, Game):
         return Env(game=env_id, id=env_id.name)
-    if env_id in ("othello", "tic_tac_toe"):
-        return _PgxEnv(game=Othello() if env_id == "othello" else games.TicTacToe(), id=env_id)
+    if env_id in _TWO_PLANES:
+        return _PgxEnv(game=_TWO_PLANES[env_id](), id=env_id)
+    if env_id == "hex":
+        return _HexEnv(game=games.Hex(swap=True), id=env_id)
     if found := re.fullmatch(r"go_([0-9]{1,2})x\1", env_id):
         side = int(found[1])
-        return _PgxEnv(
+        return _GoEnv(
             game=games.Go(size=side, max_moves=2 * side**2, history=_GO_BOARDS - 1),
             id=env_id,
             version="v1",

@@ -1,27 +1,28 @@
 """Chains and their liberties, for Go and NoGo.
 
-A flood fill finds a chain in as many passes as the longest chain of the whole batch needs. So each
-stone carries its chain's label instead, one bitboard for each bit of it, and a chain is the stones
-that agree with a point in all of those. Legality needs only one more set: the stones in atari.
+Besides each chain's label, legality needs only one more set: the stones in atari.
 """
 
+import math
 from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, Tree
 from jaxgames.base.fusion import once
-from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, Shape, Words, concatenate, split, union
+from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, Shape, Words, union
 from jaxgames.core.state import State
-from jaxgames.core.words import where
+from jaxgames.games.labels import labelled_like, no_labels, relabel
 
 
 class Chains(Frozen):
     """What is kept from move to move about both sides' chains."""
 
-    labels: Words  # concatenated, so that a 9x9 state fits in 128 bytes
+    labels: Words
     atari: Bitboard  # stones whose chain has exactly one liberty
 
 
@@ -33,25 +34,19 @@ def find_chains(state: State) -> Chains:
         stone = unlabelled.first()
         chain = stone.flood(_same_colour(state, stone))
         return unlabelled - chain, Chains(
-            labels=_relabel(chains, chain, stone),
+            labels=relabel(chains.labels, chain, stone),
             atari=chains.atari | _if_in_atari(chain, state.empty),
         )
 
     nothing = state.mover.when(False)
-    none_yet = Chains(
-        labels=concatenate([nothing] * len(_own_labels(nothing.shape))), atari=nothing
-    )
+    none_yet = Chains(labels=no_labels(nothing), atari=nothing)
     start = state.mover | state.opponent, none_yet
     return lax.while_loop(lambda carry: carry[0].any(), label_next, start)[1]
 
 
 def chain_at(state: State, chains: Chains, point: Bitboard) -> Bitboard:
     """The chain, of either colour or none, on a point."""
-    chain = _same_colour(state, point)
-    for plane in _label_planes(chains):
-        all_if_set = where((plane & point).any(), ~np.uint64(0))
-        chain -= plane ^ Bitboard((all_if_set,) * len(plane.words), plane.shape)
-    return chain
+    return labelled_like(chains.labels, _same_colour(state, point), point)
 
 
 def rescues(state: State, chains: Chains, threatened: Bitboard) -> Bitboard:
@@ -94,7 +89,7 @@ def place(state: State, chains: Chains, stone: Bitboard, captured: Bitboard | No
         atari = _relieve(state, chains, atari, captured.neighbours() & state.mover)
     changed = [joined, *(side & opponent for side in sides)]
     return Chains(
-        labels=_relabel(chains, joined, stone),
+        labels=relabel(chains.labels, joined, stone),
         atari=once(atari | union(_if_in_atari(chain, empty) for chain in changed)),
     )
 
@@ -106,12 +101,21 @@ def breathless(state: State) -> Bitboard:
 
 
 def _relieve(state: State, chains: Chains, atari: Bitboard, beside_capture: Bitboard) -> Bitboard:
-    """Takes the chains that a capture gave a second liberty out of `atari`, one by one."""
+    """Takes the chains that a capture gave a second liberty out of `atari`."""
 
     def relieve_next(atari: Bitboard) -> Bitboard:
         return atari - chain_at(state, chains, (atari & beside_capture).first())
 
-    return lax.while_loop(lambda atari: (atari & beside_capture).any(), relieve_next, atari)
+    def one_by_one() -> Bitboard:
+        return lax.while_loop(lambda atari: (atari & beside_capture).any(), relieve_next, atari)
+
+    def all_at_once() -> Bitboard:
+        """For an accelerator, which has the width to spare, and is slow to loop."""
+        points = Bitboard.point(atari.shape, np.arange(math.prod(atari.shape)))
+        relieved = jax.vmap(lambda point: chain_at(state, chains, point & beside_capture))(points)
+        return atari - jax.tree.map(jnp.bitwise_or.reduce, relieved)
+
+    return one_by_one() if is_cpu() else all_at_once()
 
 
 def _same_colour(state: State, point: Bitboard) -> Bitboard:
@@ -120,25 +124,3 @@ def _same_colour(state: State, point: Bitboard) -> Bitboard:
 
 def _if_in_atari(chain: Bitboard, empty: Bitboard) -> Bitboard:
     return chain.when((chain.neighbours() & empty).count() == 1)
-
-
-def _relabel(chains: Chains, chain: Bitboard, stone: Bitboard) -> Words:
-    """Gives a chain the label of one of its stones."""
-    planes = zip(_label_planes(chains), _own_labels(chain.shape), strict=True)
-    return concatenate([plane - chain | chain.when((own & stone).any()) for plane, own in planes])
-
-
-def _label_planes(chains: Chains) -> list[Bitboard]:
-    shape = chains.atari.shape
-    return split(chains.labels, shape, len(_own_labels(shape)))
-
-
-def _own_labels(shape: Shape) -> list[Bitboard]:
-    """Each point's own label, bit by bit.
-
-    Two stones of one colour side by side are one chain, so such pairs share a label and save a bit.
-    """
-    row, column = np.indices(shape)
-    labels = row * ((shape[1] + 1) // 2) + column // 2
-    bits = max(1, int(labels.max()).bit_length())
-    return [Bitboard.from_grid(labels >> bit & 1) for bit in range(bits)]

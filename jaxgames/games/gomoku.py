@@ -10,7 +10,7 @@ from jaxgames.core.bitboard import Bitboard, union
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 
-_LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
 class Gomoku(Game):
@@ -42,8 +42,8 @@ class Gomoku(Game):
 
     def heuristic(self, state: State) -> Array:
         """Rows that a side could still complete, the fuller the better. The mover is a tempo up."""
-        own = sum(self._promise(state.mover, state.opponent, *line) for line in _LINES)
-        other = sum(self._promise(state.opponent, state.mover, *line) for line in _LINES)
+        own = sum(self._promise(state.mover, state.opponent, *line) for line in LINES)
+        other = sum(self._promise(state.opponent, state.mover, *line) for line in LINES)
         lead = 1.5 * own - other
         return lead / (jnp.abs(lead) + 2)
 
@@ -67,7 +67,7 @@ class Gomoku(Game):
         )
 
     def _has_row(self, stones: Bitboard) -> Array:
-        return union(self._row_ends(stones, *line) for line in _LINES).any()
+        return union(self._row_ends(stones, *line) for line in LINES).any()
 
     def _row_ends(self, stones: Bitboard, down: int, right: int) -> Bitboard:
         ends, length = stones, 1

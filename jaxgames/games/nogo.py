@@ -8,6 +8,7 @@ from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.games import mobility
 from jaxgames.games.chains import breathless, find_chains, place
 
 
@@ -15,6 +16,9 @@ class NoGo(Game):
     """Go in which a move may neither capture nor be suicide. The player with no move loses."""
 
     symmetries = symmetry.ALL
+    features = dict(Game.features) | {
+        "mobility": mobility.feature(lambda _, state: state.hand_over(state.mover, state.opponent)),
+    }
 
     def moves(self, state: State) -> Bitboard:
         return _moves(state, state.mover, state.opponent)
@@ -25,6 +29,10 @@ class NoGo(Game):
 
     def score(self, state: State) -> int:
         return -1
+
+    def owned(self, state: State) -> tuple[Bitboard, Bitboard]:
+        """The winner also has the points where it could still play."""
+        return state.mover, state.opponent | _moves(state, state.opponent, state.mover)
 
     def planes(self, state: State) -> list[Bitboard | Array]:
         """The opponent's legal points, and each side's stones in atari."""

@@ -11,6 +11,7 @@ from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, Shape, union
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.games import mobility
 
 _DIRECTIONS = ORTHOGONAL + DIAGONAL
 
@@ -24,6 +25,11 @@ class Othello(Game):
     has_margin = True
     passing = "forced"
     symmetries = symmetry.ALL
+    features = dict(Game.features) | {
+        "mobility": mobility.feature(
+            lambda game, state: game.prepare(state.hand_over(state.mover, state.opponent))
+        ),
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

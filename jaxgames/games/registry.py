@@ -5,8 +5,10 @@ from typing import Any
 from jaxgames.base.settings import build, find_class, keys_of, values_of
 from jaxgames.base.specs import format_spec, parse_spec, require_known
 from jaxgames.core.game import Game
+from jaxgames.games.connect4 import Connect4
 from jaxgames.games.go.rules import Go
 from jaxgames.games.gomoku import Gomoku, TicTacToe
+from jaxgames.games.hex import Hex
 from jaxgames.games.nogo import NoGo
 from jaxgames.games.othello import Othello
 
@@ -16,6 +18,8 @@ GAMES: dict[str, type[Game]] = {
     "othello": Othello,
     "nogo": NoGo,
     "go": Go,
+    "connect4": Connect4,
+    "hex": Hex,
 }
 
 
@@ -23,7 +27,8 @@ def make(name: str, /, **settings: Any) -> Game:
     """Builds a game: `make("go", size=13)`, or `make("go:size=13")`.
 
     Args:
-        name: `tictactoe`, `gomoku`, `othello`, `nogo` or `go`, or the import path of a `Game`.
+        name: `tictactoe`, `connect4`, `gomoku`, `hex`, `othello`, `nogo` or `go`, or the import
+            path of a `Game`.
         **settings: Its fields.
     """
     name, written = parse_spec(name)

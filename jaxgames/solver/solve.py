@@ -8,14 +8,16 @@ import jax
 import numpy as np
 
 from jaxgames.agents.base import Agent
+from jaxgames.agents.depth_first import search, table
+from jaxgames.agents.depth_first.horizon import ToTheEnd, final_score
 from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
-from jaxgames.solver import search, table
 
 _NODES_BETWEEN_REPORTS = 20_000
+_ENTRIES = 2**22
 _WINDOW = 2**-10
 
 
@@ -34,7 +36,12 @@ class _Limit(Frozen):
 
 
 def solve(
-    game: Game, state: State | None = None, *, max_nodes: int | None = None, progress: bool = True
+    game: Game,
+    state: State | None = None,
+    *,
+    max_nodes: int | None = None,
+    progress: bool = True,
+    best_moves: bool = True,
 ) -> Solution:
     """Finds a position's exact result, and every move that achieves it.
 
@@ -43,6 +50,7 @@ def solve(
         state: One position. By default, the start.
         max_nodes: The nodes after which to give up. By default it goes on until it has the answer.
         progress: Whether to show progress on standard error.
+        best_moves: Whether to find them. The result alone takes far fewer nodes.
 
     Returns:
         For the side to move: the `value`, +1, 0 or -1; the `score`, in a game with margins; the
@@ -56,9 +64,9 @@ def solve(
         raise UsageError("solve takes one position, not a batch")
     _Limit(max_nodes=max_nodes)
     with progress_bar("solve", None, progress) as report:
-        solver = _Solver(game, state, max_nodes, report)
+        solver = Solver(game, state, max_nodes, report)
         score = solver.score(state)
-        legal = np.flatnonzero(game.legal(state)).tolist()
+        legal = np.flatnonzero(game.legal(state)).tolist() if best_moves else []
         best = [game.move_name(a) for a in legal if solver.achieves(state, a, score)]
     margin = int(score) if score.is_integer() else float(str(np.float32(score)))
     return Solution(int(np.sign(score)), margin if game.has_margin else None, best, solver.nodes)
@@ -93,7 +101,7 @@ def accuracy(
     if not len(playing):
         raise UsageError("accuracy needs at least one position in which the game is not over")
     actions = np.asarray(agent.act(agent.adapt(game), jax.random.key(seed), host)[0].action)
-    solver, optimal = _Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
+    solver, optimal = Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
     with progress_bar("solve", len(playing), progress) as report:
         for done, place in enumerate(playing, 1):
             state = take(host, place)
@@ -102,10 +110,12 @@ def accuracy(
     return optimal / len(playing)
 
 
-class _Solver:
+class Solver:
+    """Any number of searches in one game, which share a table. `limit` bounds `nodes`."""
+
     def __init__(self, game: Game, like: State, max_nodes: int | None, report: Report) -> None:
-        self._game, self._table = game, table.empty(game, like)
-        self._limit = math.inf if max_nodes is None else max_nodes
+        self._game, self._table = game, table.empty(game, like, _ENTRIES)
+        self.limit = math.inf if max_nodes is None else max_nodes
         self._report, self._stage = report, ""
         self.nodes = 0
 
@@ -135,16 +145,30 @@ class _Solver:
         is_lost = score == -1 and not self._game.has_margin
         return is_lost or self._probe(child, -score, -score + _WINDOW) <= -score
 
+    def outcome(self, state: State) -> float:
+        """+1, 0 or -1 for the mover, which is quicker to find than a margin."""
+        return float(np.sign(self._probe(state, -_WINDOW, _WINDOW)))
+
+    def keeps(self, state: State, action: int, outcome: float) -> bool:
+        """Whether a legal move gets the position's `outcome`."""
+        if outcome < 0:
+            return True
+        child = self._game.step(state, action)
+        return (
+            self._probe(child, -_WINDOW, 0) < 0 if outcome else self._probe(child, 0, _WINDOW) <= 0
+        )
+
     def _probe(self, state: State, alpha: float, beta: float) -> float:
         if state.over:
-            return float(search.final_score(self._game, state))
-        running = search.begin(self._game, self._table, state, np.float32(alpha), np.float32(beta))
+            return float(final_score(self._game, state))
+        window = np.float32(alpha), np.float32(beta)
+        running = search.begin(self._game, self._table, state, *window, ToTheEnd())
         while True:
-            most = min(_NODES_BETWEEN_REPORTS, self._limit - self.nodes)
+            most = min(_NODES_BETWEEN_REPORTS, self.limit - self.nodes)
             running, value = search.advance(self._game, running, np.int32(most))
             self._table, self.nodes = running.table, self.nodes + int(running.nodes)
             self._report(0, f"{self.nodes:,} nodes, {self._stage}")
             if running.level < 0:
                 return float(value)
-            if self.nodes >= self._limit:
+            if self.nodes >= self.limit:
                 raise NodeLimitError(f"unsolved: the limit of {self.nodes:,} nodes was reached")

@@ -36,6 +36,8 @@ def assert_alike(ours, theirs, fields=(*FIELDS, "legal_action_mask")):
     [
         ("tic_tac_toe", 256, 10),
         ("othello", 512, 72),
+        ("connect_four", 512, 43),
+        pytest.param("hex", 256, 123, marks=pytest.mark.slow),
         pytest.param("go_5x5", 128, 51, marks=pytest.mark.slow),
         pytest.param("go_9x9", 16, 163, marks=pytest.mark.slow),
         pytest.param("go_19x19", 2, 20, marks=pytest.mark.slow),
@@ -116,7 +118,9 @@ def test_any_game_is_an_environment_with_its_own_planes():
     state = nogo.step(nogo.init(KEY), 0)
     assert_same(state.observation, game.observe(game.replay([0])))
     assert env.make("gomoku:size=7").observation_shape == (7, 7, 5) and "<svg" in state.to_svg()
-    with pytest.raises(UsageError, match="unknown environment 'chess'; choose from go_9x9"):
+    with pytest.raises(
+        UsageError, match="unknown environment 'chess'; choose from connect_four, go_9x9"
+    ):
         env.make("chess")
 
 

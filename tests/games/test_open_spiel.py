@@ -34,7 +34,17 @@ def compare(game, peer, count):
     return repetitions
 
 
-@pytest.mark.parametrize(("name", "peer"), [("tictactoe", "tic_tac_toe"), ("othello", "othello")])
+@pytest.mark.parametrize(
+    ("name", "peer"),
+    [
+        ("tictactoe", "tic_tac_toe"),
+        ("othello", "othello"),
+        ("connect4", "connect_four"),
+        ("connect4:size=8x9,connect=5", "connect_four(rows=8,columns=9,x_in_row=5)"),
+        ("hex:size=9,swap=true", "hex(board_size=9,swap=true)"),
+        ("hex:size=4x6", "hex(num_rows=4,num_cols=6)"),
+    ],
+)
 @pytest.mark.slow
 def test_games_without_cycles(name, peer):
     assert compare(make(name), peer, 2000) == 0

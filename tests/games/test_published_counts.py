@@ -75,3 +75,16 @@ def test_legal_go_positions(size, count):
     cells = np.arange(3**game.num_points)[:, None] // 3 ** np.arange(game.num_points) % 3
     is_legal = jax.jit(jax.vmap(lambda c: ~breathless(game.setup(c == 1, c == 2)).any()))
     assert is_legal(cells.reshape(-1, *game.shape)).sum() == count
+
+
+@pytest.mark.optimised
+def test_connect_four_positions_by_ply():
+    game = make("connect4")
+    states, counts = jax.device_get(repeat(game.init(), 1)), [1]
+    for _ in range(8):
+        places, actions = np.nonzero(in_chunks(_legal, game, states))
+        states = in_chunks(_step, game, take(states, places), actions)
+        boards = np.column_stack(jax.tree.leaves((states.mover, states.opponent)))
+        states = take(states, np.unique(boards, axis=0, return_index=True)[1])
+        counts.append(len(states.turn))
+    assert counts == [1, 7, 49, 238, 1120, 4263, 16422, 54859, 184275]

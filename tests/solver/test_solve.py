@@ -7,7 +7,6 @@ import pytest
 from jaxgames import NodeLimitError, accuracy, agent, make, solve
 from jaxgames.base.frozen import take
 from jaxgames.core.notation import parse_board
-from jaxgames.solver import table
 from tests.reference import rules_of
 from tests.support import Fixed, random_games
 
@@ -38,7 +37,7 @@ def negamax(reference):
 @pytest.mark.parametrize("entries", [16, 2**16], ids=["colliding", "roomy"])
 @pytest.mark.slow
 def test_scores_and_best_moves_match_the_whole_tree(spec, ply, entries, monkeypatch):
-    monkeypatch.setattr(table, "_LARGEST", entries)
+    monkeypatch.setattr("jaxgames.solver.solve._ENTRIES", entries)
     game = make(spec)
     plies = list(random_games(game, 8, pass_logit=-3))
     for place in range(8):

@@ -89,5 +89,6 @@ def _all_48(game: Game, state: State) -> Array:
 
 FEATURES = _POLICY | {
     "alphago": Feature(_all_48, history=_COUNTS - 1),
+    "observation": Game.features["observation"],
     "colour": _single(lambda game, state: state.turn == 0),
 }

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 import jax
 import jax.numpy as jnp
 import pydantic
-from jax import Array
+from jax import Array, lax
 
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, Real
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, Bitboard
@@ -14,6 +15,8 @@ from jaxgames.core.game import Game
 from jaxgames.core.state import NO_MOVE, State
 from jaxgames.games.chains import Chains, breathless, captured_by, find_chains, place
 from jaxgames.games.go import patterns, planes, superko
+
+_STEPS_A_PASS = 4
 
 
 class Notes(Frozen):
@@ -70,11 +73,12 @@ class Go(Game):
 
     def score(self, state: State) -> Array:
         """Stones, and empty points that reach one colour only, less the komi."""
-        own, other = (
-            (stones | stones.neighbours().flood(state.empty)).count()
-            for stones in (state.mover, state.opponent)
-        )
-        return self._with_komi(state, own - other)
+        own, other = _reach(state)
+        return self._with_komi(state, own.count() - other.count())
+
+    def owned(self, state: State) -> tuple[Bitboard, Bitboard]:
+        own, other = _reach(state)
+        return own - other, other - own
 
     def sensible(self, state: State) -> Bitboard:
         return self.moves(state) - _eyes(state.mover, state.opponent)
@@ -129,6 +133,12 @@ class Go(Game):
         notes = state.notes.replace(repeats=None if repeats is None else repeats.when(False))
         return state.replace(notes=notes, past=None)
 
+    def _record_all(self, past: superko.Past, line: State) -> superko.Past:
+        is_ours = type(self).record is Go.record
+        return (
+            superko.record(line.replace(past=past)) if is_ours else super()._record_all(past, line)
+        )
+
     def _with_komi(self, state: State, lead: Array) -> Array:
         return lead.astype(jnp.float32) + jnp.where(state.turn, self.komi, -self.komi)
 
@@ -139,6 +149,26 @@ class Go(Game):
         if state.past is not None:
             repeats = superko.repeating(state, state.notes.chains, self.moves(state), state.ply + 1)
         return state.replace(notes=state.notes.replace(repeats=repeats))
+
+
+def _reach(state: State) -> list[Bitboard]:
+    """Each side's stones and the empty points that lead to them, the mover's first."""
+    sides, empty = [state.mover, state.opponent], state.empty
+
+    def apart() -> list[Bitboard]:
+        return [stones | stones.neighbours().flood(empty) for stones in sides]
+
+    def spread(carry: tuple[list[Bitboard], Array]) -> tuple[list[Bitboard], Array]:
+        reached, _ = carry
+        for _ in range(_STEPS_A_PASS):
+            before, reached = reached, [side | side.neighbours() & empty for side in reached]
+        return reached, (reached[0] ^ before[0] | reached[1] ^ before[1]).any()
+
+    def together() -> list[Bitboard]:
+        """The host waits for an accelerator on every pass, so there is one loop, of long ones."""
+        return lax.while_loop(lambda carry: carry[1], spread, (sides, empty.any()))[0]
+
+    return apart() if is_cpu() else together()
 
 
 def _eyes(own: Bitboard, other: Bitboard) -> Bitboard:

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.hashing import fingerprint
@@ -40,7 +41,7 @@ def empty_past(max_plies: int) -> Past:
 
 
 def record(state: State) -> Past:
-    """The past with this board as the entry for its ply."""
+    """The past with this board, or each of several, as the entry for its ply."""
     black, white = state.by_colour()
     sums = _checksum(black) | _checksum(white) << _SUM_BITS
     return Past(
@@ -62,26 +63,40 @@ def summary(state: State) -> Word:
 def repeating(state: State, chains: Chains, moves: Bitboard, plies: Array) -> Bitboard:
     """Those of `moves` that bring back one of the first `plies` boards of the past."""
     is_played = jnp.arange(len(state.past.hashes), dtype=jnp.int32) < plies
+    points, is_suspect = _suspects(state, is_played)
+
+    def hash_after(stone: Bitboard) -> Word:
+        stones = state.mover | stone, state.opponent - captured_by(state, chains, stone)
+        return fingerprint(*select(state.turn == 0, stones, stones[::-1]))
+
+    def among_moves(is_named: Array) -> Bitboard:
+        stones = Bitboard.point(moves.shape, points).when(is_named)
+        return moves & jax.tree.map(jnp.bitwise_or.reduce, stones)
 
     def try_next(carry: tuple[Bitboard, Bitboard]) -> tuple[Bitboard, Bitboard]:
         suspects, guilty = carry
         stone = suspects.first()
-        stones = state.mover | stone, state.opponent - captured_by(state, chains, stone)
-        hashed = fingerprint(*select(state.turn == 0, stones, stones[::-1]))
-        return suspects - stone, guilty | stone.when(
-            jnp.any(is_played & (state.past.hashes == hashed))
-        )
+        repeats = jnp.any(is_played & (state.past.hashes == hash_after(stone)))
+        return suspects - stone, guilty | stone.when(repeats)
 
-    start = moves & _suspects(state, is_played), moves.when(False)
-    return lax.while_loop(lambda carry: carry[0].any(), try_next, start)[1]
+    def one_by_one() -> Bitboard:
+        start = among_moves(is_suspect), moves.when(False)
+        return lax.while_loop(lambda carry: carry[0].any(), try_next, start)[1]
+
+    def all_at_once() -> Bitboard:
+        """For an accelerator, which has the width to spare, and is slow to loop."""
+        hashes = jax.vmap(hash_after)(Bitboard.point(moves.shape, points))
+        return among_moves(is_suspect & (state.past.hashes == hashes))
+
+    return one_by_one() if is_cpu() else all_at_once()
 
 
-def _suspects(state: State, is_played: Array) -> Bitboard:
+def _suspects(state: State, is_played: Array) -> tuple[Array, Array]:
+    """For each earlier board, the only move that could lead there, and whether there is one."""
     own_sums = state.past.sums >> (_SUM_BITS * state.turn.astype(jnp.uint32))
     excess = (own_sums - _checksum(state.mover)) % 2**_SUM_BITS
-    point = excess % 2**_POINT_BITS
-    points = Bitboard.point(state.mover.shape, point).when(is_played & (_term(point) == excess))
-    return jax.tree.map(jnp.bitwise_or.reduce, points)
+    points = excess % 2**_POINT_BITS
+    return points, is_played & (_term(points) == excess)
 
 
 def _term(point: Any) -> Any:

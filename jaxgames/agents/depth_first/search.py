@@ -1,4 +1,4 @@
-"""Fail-soft alpha-beta to the end of the game, which can be paused after any number of nodes."""
+"""Fail-soft alpha-beta, which can be paused after any number of nodes."""
 
 import functools
 from typing import Any, NamedTuple
@@ -8,14 +8,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxgames.agents import ordering
+from jaxgames.agents.depth_first.horizon import Horizon
+from jaxgames.agents.depth_first.table import Entry, look_up, store
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
-from jaxgames.solver.table import Entry, look_up, store
-
-# Moves that leave few replies go first, as they are the cheapest to prove. The heuristic, which
-# lies in (-1, 1), counts for this many replies.
-_HEURISTIC_WEIGHT = 6.0
 
 
 class _Frame(NamedTuple):
@@ -37,19 +34,17 @@ class Search(NamedTuple):
     level: Array  # of the frame on top; -1 once the search is over
     past: Any
     nodes: Array  # since the last pause
-
-
-def final_score(game: Game, state: State) -> Array:
-    """The mover's result in a finished game: its margin if it has one, else +1, 0 or -1."""
-    score = jnp.asarray(game.score(state)).astype(jnp.float32)
-    return score if game.has_margin else jnp.sign(score)
+    horizon: Horizon
 
 
 @functools.partial(jax.jit, donate_argnames="table")
-def begin(game: Game, table: Array, state: State, alpha: Array, beta: Array) -> Search:
+def begin(
+    game: Game, table: Array, state: State, alpha: Array, beta: Array, horizon: Horizon
+) -> Search:
     """A search of `state` with the window (alpha, beta). Consumes `table`."""
-    root = _open(game, state, alpha, beta, look_up(table, game, state))
-    return Search(table, repeat(root, game.max_plies + 2), jnp.int32(0), state.past, jnp.int32(0))
+    zero = jnp.int32(0)
+    root = _open(game, table, horizon, zero, state, alpha, beta)
+    return Search(table, repeat(root, game.max_plies + 2), zero, state.past, zero, horizon)
 
 
 @functools.partial(jax.jit, donate_argnames="search")
@@ -81,11 +76,14 @@ def _push(game: Game, search: Search) -> Search:
     top = take(stack, level)
     sort_key = ordering.following(top.sort_keys, top.last_key)
     child = game.step(top.state.replace(past=search.past), ordering.action_of(sort_key))
-    known = look_up(search.table, game, child)
-    frame = _open(game, child, -top.beta, -jnp.maximum(top.alpha, top.best), known)
+    window = -top.beta, -jnp.maximum(top.alpha, top.best)
+    frame = _open(game, search.table, search.horizon, level + 1, child, *window)
     stack = stack._replace(last_key=_put(stack.last_key, sort_key, level))
-    return Search(
-        search.table, _put(stack, frame, level + 1), level + 1, child.past, search.nodes + 1
+    return search._replace(
+        stack=_put(stack, frame, level + 1),
+        level=level + 1,
+        past=child.past,
+        nodes=search.nodes + 1,
     )
 
 
@@ -100,6 +98,7 @@ def _pop(game: Game, search: Search) -> Search:
             top.best < top.beta, jnp.minimum(top.best, top.known.upper), top.known.upper
         ),
         action=jnp.where(top.best > top.alpha, top.best_action, top.known.action),
+        depth=top.known.depth,
     )
     improves = (level > 0) & (-top.best > below.best)
     action = jnp.where(improves, ordering.action_of(below.last_key), below.best_action)
@@ -113,28 +112,29 @@ def _pop(game: Game, search: Search) -> Search:
     )
 
 
-def _open(game: Game, state: State, alpha: Array, beta: Array, known: Entry) -> _Frame:
-    """Looks at all moves at once, to score those that end the game and to order the rest."""
+def _open(
+    game: Game,
+    table: Array,
+    horizon: Horizon,
+    level: Array,
+    state: State,
+    alpha: Array,
+    beta: Array,
+) -> _Frame:
+    """Looks at all moves at once, to score those that are leaves and to order the rest."""
+    known = look_up(table, game, state, horizon.depth_at(level))
     is_settled = (known.lower >= beta) | (known.upper <= alpha) | (known.lower == known.upper)
-    actions = jnp.arange(game.num_actions, dtype=jnp.int32)
-    # Without the past, which only forbids replies, and so cannot make a game seem over.
-    children = jax.vmap(game.step, (None, 0))(state.replace(past=None), actions)
     is_open = game.legal(state) & ~is_settled
-    results = jnp.where(
-        is_open & children.over, -jax.vmap(final_score, (None, 0))(game, children), -jnp.inf
-    )
-    costs = jax.vmap(
-        lambda child: game.moves(child).count() + _HEURISTIC_WEIGHT * game.heuristic(child)
-    )(children)
-    priorities = jnp.where(actions == known.action, jnp.inf, -costs.astype(jnp.float32))
+    is_leaf, values, priorities = horizon.look(game, state, is_open, level)
+    is_known = jnp.arange(game.num_actions, dtype=jnp.int32) == known.action
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),
-        sort_keys=ordering.sort_keys(priorities, is_open & ~children.over),
+        sort_keys=ordering.sort_keys(jnp.where(is_known, jnp.inf, priorities), is_open & ~is_leaf),
         last_key=jnp.asarray(ordering.FIRST),
         alpha=alpha,
         beta=beta,
-        best=jnp.where(is_settled, bound, results.max()),
+        best=jnp.where(is_settled, bound, jnp.where(is_open & is_leaf, values, -jnp.inf).max()),
         best_action=known.action,
         known=known,
     )

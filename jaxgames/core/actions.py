@@ -1,0 +1,87 @@
+"""A game's actions: those that place a stone, then any special moves, and last the pass."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxgames.base.errors import UsageError
+from jaxgames.core.bitboard import Shape
+from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
+
+
+class Actions(NamedTuple):
+    """By default each point is an action. Points that share a name share one, as a column's do."""
+
+    notation: Notation
+    shape: Shape
+    names: tuple[str, ...]  # with the pass, even if the game has none
+    of_points: tuple[int, ...]  # the action that puts a stone on each point
+    placing: int  # how many do that
+    are_points: bool  # whether those are the points, under their usual names
+
+    @property
+    def specials(self) -> dict[int, str]:
+        """The special moves' names by their actions."""
+        return dict(enumerate(self.names[self.placing : -1], self.placing))
+
+    def parse(self, text: str) -> int:
+        """The action that `text` names, in either case."""
+        if (action := _by_name(self.names).get(text.strip().lower())) is not None:
+            return action
+        if self.are_points:
+            return parse_action(self.notation, self.shape, text)  # which says why it is none
+        raise UsageError(f"{text!r} is none of the moves {', '.join(self.names[:-1])}")
+
+    def split(self, text: str) -> list[str]:
+        """The moves in a text. They may run together where that leaves no doubt."""
+        if self.are_points:
+            return split_moves(text)
+        signs = "".join(self.names[: self.placing])
+        run = rf"(?i:[{re.escape(signs)}])+" if len(signs) == self.placing else "(?!)"
+        words = re.findall(r"[^\s,]+", text)
+        return [move for word in words for move in (word if re.fullmatch(run, word) else [word])]
+
+    def permutations(self, of_points: np.ndarray, count: int) -> np.ndarray:
+        """int32[S, count]: where each action of an image comes from, given that of each point."""
+        actions = np.array(self.of_points)
+        placing = actions[of_points[:, np.unique(actions, return_index=True)[1]]]
+        others = np.broadcast_to(
+            np.arange(self.placing, count), (len(placing), count - self.placing)
+        )
+        return np.concatenate([placing, others], axis=1, dtype=np.int32)
+
+
+def spelt_out(
+    notation: Notation, shape: Shape, points: np.ndarray | None, specials: Sequence[str]
+) -> str:
+    """As a state keeps them: each point's name and then the special moves', or "" for the usual."""
+    if points is None and not specials:
+        return ""
+    if points is not None and np.shape(points) != shape:
+        raise UsageError(f"point_names should have shape {shape}, not {np.shape(points)}")
+    own = action_names(notation, shape)[:-1] if points is None else np.ravel(points).tolist()
+    names = [*map(str, own), *specials]
+    if not all(re.fullmatch(r"[\w-]+", name) and name != "pass" for name in names):
+        raise UsageError("a move's name should be letters, digits and hyphens, and not pass")
+    return " ".join(names)
+
+
+@functools.cache
+def actions_of(notation: Notation, shape: Shape, spelt: str) -> Actions:
+    """From what `spelt_out` gives."""
+    usual = action_names(notation, shape)[:-1]
+    words = spelt.split() or usual
+    points, specials = words[: len(usual)], words[len(usual) :]
+    placing = list(dict.fromkeys(points))
+    names, of_points = (*placing, *specials, "pass"), tuple(map(placing.index, points))
+    if len(_by_name(names)) < len(names):
+        raise UsageError("two moves have one name, or names that differ only in their case")
+    return Actions(notation, shape, names, of_points, len(placing), points == usual)
+
+
+@functools.cache
+def _by_name(names: tuple[str, ...]) -> dict[str, int]:
+    return {name.lower(): action for action, name in enumerate(names)}

@@ -1,0 +1,232 @@
+"""Positions whose result under best play is known, as a measure of an agent with no opponent."""
+
+import dataclasses
+import functools
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxgames.agents.base import Agent
+from jaxgames.base.errors import NodeLimitError, UsageError
+from jaxgames.base.frozen import Count, Frozen, repeat, stack, take
+from jaxgames.base.progress import progress_bar
+from jaxgames.base.text import decode
+from jaxgames.core.game import Game
+from jaxgames.core.notation import parse_board
+from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.core.state import State
+from jaxgames.solver.solve import Solver
+
+SOLVER = "solver"
+
+_MOST_NODES = 10**8  # for a position
+_MOST_BYTES = 2**24
+_BOARD = re.compile(r"([-.XO]+)\s+([XO])\s*;(.*)", re.IGNORECASE)
+_LINE = re.compile(r"(?:(.*?)[\s,;]+)?([+-]?[0-9]{1,4}(?:\.[0-9]+)?)[\s,;]*")
+
+
+class SolvedConfig(Frozen):
+    """The keys that ask for these measures, as `solved_positions` takes them."""
+
+    solved: str = ""
+    solved_count: Count = 200
+    solved_empties: Count = 12
+
+    def positions(self, game: Game, progress: bool) -> "SolvedPositions | None":
+        """None if none were asked for."""
+        if not self.solved:
+            return None
+        counts = {"count": self.solved_count, "empties": self.solved_empties}
+        return solved_positions(game, self.solved, **counts, progress=progress)
+
+
+class Marks(NamedTuple):
+    """An agent's, in each of N positions."""
+
+    best_moves: np.ndarray  # 1 where its move keeps the position's result
+    value_error: np.ndarray  # squared
+
+    def means(self) -> dict[str, float]:
+        """By those names."""
+        return {name: float(np.mean(marks)) for name, marks in self._asdict().items()}
+
+
+@dataclasses.dataclass(frozen=True)
+class SolvedPositions:
+    """N unfinished positions, and the truth about them.
+
+    Attributes:
+        game: The rules.
+        states: [N] positions.
+        values: float32[N]: +1, 0 or -1 for the side to move.
+        is_best: bool[N, A]: the moves that keep that result. In a lost position, all legal ones do.
+    """
+
+    game: Game
+    states: State = dataclasses.field(repr=False)
+    values: np.ndarray = dataclasses.field(repr=False)
+    is_best: np.ndarray = dataclasses.field(repr=False)
+
+    def rate(self, agent: Agent) -> dict[str, float]:
+        """Gives an `agent`'s share of `best_moves`, and its mean squared `value_error`."""
+        return self._marks(agent).means()
+
+    def _marks(self, agent: Agent) -> Marks:
+        if not isinstance(agent, Agent):
+            raise UsageError("solved positions rate our own agents, and no outside engine")
+        decision, _ = agent.act(agent.adapt(self.game), jax.random.key(0), self.states)
+        actions, _, values = jax.device_get(decision)
+        is_best = self.is_best[np.arange(len(actions)), actions]
+        return Marks(is_best.astype(float), (values.astype(float) - self.values) ** 2)
+
+
+def solved_positions(
+    game: Game,
+    source: str | os.PathLike[str] = SOLVER,
+    *,
+    count: int = 200,
+    empties: int = 12,
+    progress: bool = True,
+) -> SolvedPositions:
+    """Finds or reads positions with their results. The same call gives the same positions.
+
+    Args:
+        game: The rules. For a network that looks at earlier boards, as `model.adapt` gives them.
+        source: `solver`, for distinct positions from random games. Or a file with a position on
+            each line: moves and then the mover's score, as in Pascal Pons's sets, or OBF. The
+            solver finds whatever the file does not say of the best moves.
+        count: The most positions. A file gives its first.
+        empties: The most empty points in a position from a random game.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        An object whose `rate(agent)` gives `best_moves` and `value_error`. It also has the
+        `states`, their `values`, and `is_best`.
+
+    Example:
+        ```python
+        print(jaxgames.solved_positions(game, empties=9).rate(jaxgames.agent("uct")))
+        ```
+    """
+    SolvedConfig(solved_count=count, solved_empties=empties)
+    path, text = Path(source).expanduser(), None
+    if source != SOLVER:
+        if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+            raise UsageError(f"{source} is neither `solver` nor a file of up to 16 MB")
+        text = decode(path.read_bytes())
+    leaves, structure = jax.tree.flatten(game)
+    asked = _Asked(structure, tuple(map(float, leaves)), text, count, empties, game, path, progress)
+    return _solve(asked)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Asked:
+    """A key for the cache, since each cell of a sweep asks for the same."""
+
+    structure: object
+    reals: tuple[float, ...]
+    text: str | None
+    count: int
+    empties: int
+    game: Game = dataclasses.field(compare=False)
+    path: Path = dataclasses.field(compare=False)
+    progress: bool = dataclasses.field(compare=False)
+
+
+class _Known(NamedTuple):
+    state: State
+    value: float | None
+    of_moves: dict[int, float]
+
+
+@functools.lru_cache(16)
+def _solve(asked: _Asked) -> SolvedPositions:
+    game = asked.game
+    known = _sampled(asked) if asked.text is None else _read(asked, asked.text)
+    values, is_best = (
+        np.zeros(len(known), np.float32),
+        np.zeros((len(known), game.num_actions), bool),
+    )
+    solver = Solver(game, known[0].state, None, lambda done, remark: None)
+    with progress_bar("solve", len(known), asked.progress) as report:
+        for number, (state, value, of_moves) in enumerate(known):
+            solver.limit = solver.nodes + _MOST_NODES
+            try:
+                values[number] = value = solver.outcome(state) if value is None else value
+                for action in np.flatnonzero(game.legal(state)).tolist():
+                    is_best[number, action] = (
+                        of_moves[action] == value
+                        if action in of_moves
+                        else solver.keeps(state, action, value)
+                    )
+            except NodeLimitError:
+                raise UsageError(
+                    f"position {number + 1} is unsolved after {_MOST_NODES:,} nodes; "
+                    "choose positions nearer the end"
+                ) from None
+            if not is_best[number].any():
+                raise UsageError(f"{asked.path}: no move gets the score of position {number + 1}")
+            report(number + 1, f"{number + 1}/{len(known)} positions")
+    return SolvedPositions(game, stack([each.state for each in known]), values, is_best)
+
+
+def _sampled(asked: _Asked) -> list[_Known]:
+    game, plies = asked.game, list[tuple[State, np.ndarray]]()
+    states = repeat(game.init(), 4 * asked.count)
+    while not states.over.all() and len(plies) <= game.max_plies:
+        key = jax.random.fold_in(jax.random.key(0), len(plies))
+        after, has_choice = _play_randomly(game, key, states)
+        plies.append(jax.device_get((states, has_choice & (states.empty.count() <= asked.empties))))
+        states = after
+    places = np.argwhere([fits for _, fits in plies])
+    found: dict[str, State] = {}
+    for ply, place in np.random.default_rng(0).permutation(places):
+        state = take(plies[ply][0], place)
+        found.setdefault(str(jax.tree.leaves((state.mover, state.opponent, state.turn))), state)
+        if len(found) == asked.count:
+            break
+    if not found:
+        raise UsageError(
+            f"random games of {game.name} are over before only {asked.empties} points are empty; "
+            "allow more empties"
+        )
+    return [_Known(state, None, {}) for state in found.values()]
+
+
+@jax.jit
+def _play_randomly(game: Game, key: jax.Array, states: State) -> tuple[State, jax.Array]:
+    actions = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
+    return jax.vmap(game.step)(states, actions), jax.vmap(game.legal)(states).sum(axis=1) > 1
+
+
+def _read(asked: _Asked, text: str) -> list[_Known]:
+    known: list[_Known] = []
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if line and line[0] not in "#%" and len(known) < asked.count:
+            try:
+                known.append(_parse(asked.game, line))
+            except UsageError as error:
+                raise UsageError(f"{asked.path}, line {number}: {error}") from None
+    if not known:
+        raise UsageError(f"{asked.path} holds no position")
+    return known
+
+
+def _parse(game: Game, line: str) -> _Known:
+    found = _LINE.fullmatch(line) if len(line) < 5000 else None
+    if board := _BOARD.fullmatch(line):
+        state = game.setup(*parse_board(game.shape, board[1]), int(board[2] in "oO"))
+        pairs = re.findall(r"\b(\w{1,9})\s*:\s*([+-]?[0-9]{1,4})", board[3])
+        of_moves = {game.parse_move(name): float(np.sign(int(score))) for name, score in pairs}
+        known = _Known(state, max(of_moves.values(), default=None), of_moves)
+    elif found and found[1]:
+        known = _Known(game.replay(found[1]), float(np.sign(float(found[2]))), {})
+    else:
+        raise UsageError("expected moves and a score, or a board, the side to move and a `;`")
+    if known.state.over:
+        raise UsageError("the game is over in this position")
+    return known._replace(state=jax.device_get(known.state))
