@@ -13,7 +13,9 @@ from jax import Array, lax
 
 from jaxgames.agents import ordering
 from jaxgames.agents.base import Agent, decide_by_values
-from jaxgames.base.frozen import select, take
+from jaxgames.agents.depth_first.deepening import TIE_MARGIN, deepen
+from jaxgames.base.devices import is_cpu
+from jaxgames.base.frozen import SettingError, select, take
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, fold
@@ -22,7 +24,6 @@ from jaxgames.evaluators.base import Evaluator, evaluate
 from jaxgames.evaluators.heuristic import Heuristic
 
 _PASSES_BETWEEN_REFILLS = 16
-_TIE_MARGIN = 1e-6
 
 
 class _Frame(NamedTuple):
@@ -50,12 +51,26 @@ class AlphaBeta(Agent):
         evaluator: Values the leaves, and orders the moves by its logits. By default, the game's own
             heuristic.
         depth: In plies.
+        deepening: Whether to search as playing programs do: one position at a time, by iterative
+            deepening, with a transposition table, and with moves in the order of their values.
+            The best moves are the same. It is faster from a depth of about 6, or for one game.
+        solve_empties: With at most so many empty points, the solver finds a move that wins, or
+            failing that draws. Above 0, this implies `deepening`.
     """
 
     evaluator: Evaluator = Heuristic()
     depth: Annotated[int, pydantic.Field(ge=1, le=1000)] = 4
+    deepening: bool = False
+    solve_empties: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
 
     prunes: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.prunes and (self.deepening or self.solve_empties):
+            raise SettingError(
+                "deepening and solve_empties are alphabeta's; minimax prunes nothing"
+            )
 
     @jax.jit
     def act(
@@ -77,11 +92,18 @@ class AlphaBeta(Agent):
         Returns:
             Each move's value [B, A], and the nodes visited below each root [B]. Illegal moves have
             minus infinity. With pruning, a move worse than the best has only a bound.
+            With `deepening`, leaves are judged along with their parent, and are not counted.
         """
         keys = fold(batch_keys(key, states), 1)
+        if self.deepening or self.solve_empties:
+            depth, empties = self.depth, self.solve_empties
+            return lax.map(
+                lambda one: deepen(game, self.evaluator, one[0], one[1], depth, empties),
+                (keys, states),
+            )
         count = len(keys)
-        is_cpu = jax.default_backend() == "cpu"  # where an idle worker costs as much as a busy one
-        width = min(count, max(32, min(count // 8, 512)) if is_cpu else 65_536)
+        # On a CPU an idle worker costs as much as a busy one.
+        width = min(count, max(32, min(count // 8, 512)) if is_cpu() else 65_536)
         infinity = jnp.full(count, jnp.inf, jnp.float32)
         roots, _ = self._open(game, fold(keys, 0), states, -infinity, infinity)
 
@@ -133,7 +155,7 @@ class AlphaBeta(Agent):
         )
         nodes = workers.nodes.at[job].add(tries)
         # At the root the window stays open just below the best, so that ties are found exactly.
-        alpha = jnp.maximum(top.alpha, jnp.where(level == 0, top.best - _TIE_MARGIN, top.best))
+        alpha = jnp.maximum(top.alpha, jnp.where(level == 0, top.best - TIE_MARGIN, top.best))
         child_keys = jax.vmap(jax.random.fold_in)(keys[job], nodes[job])
         child, child_value = self._open(game, child_keys, children, -top.beta, -alpha)
         pushes = tries & ~children.over & (level + 1 < self.depth)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
 from jaxgames.core.decision import Decision
@@ -70,7 +71,7 @@ class Agent(Frozen):
 
 
 def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> Decision:
-    """Takes one of the best moves in each game, at random.
+    """Takes one of the best moves in each game, at random. It does not pass into a loss.
 
     Args:
         game: The rules.
@@ -81,6 +82,8 @@ def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> D
     Returns:
         A decision whose policy is even over the best moves.
     """
+    if game.passing == "free":
+        values = jnp.where(without_losing_pass(game, states, values > -jnp.inf), values, -jnp.inf)
     best = values.max(axis=1)
     is_best = (values == best[:, None]) & ~states.over[:, None]
     return Decision(

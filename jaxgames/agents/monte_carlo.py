@@ -1,20 +1,23 @@
 """Flat Monte Carlo: play each candidate move out at random, and choose the best mean result."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
+import pydantic
 from jax import Array
 
 from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.successors import move_values
-from jaxgames.base.frozen import Count, SettingError
+from jaxgames.base.frozen import SettingError
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, fold
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.rollout import Rollout
+
+Playouts = Annotated[int, pydantic.Field(ge=1, le=1_000_000)]
 
 _DEFAULT_PLAYOUTS = 32
 
@@ -24,13 +27,13 @@ class MonteCarlo(Agent):
 
     Attributes:
         evaluator: By default, one random playout.
-        playouts: Evaluations for each of `game.candidates`. By default, 32.
-        budget: Or evaluations in all, shared evenly.
+        playouts: Evaluations for each of `game.candidates`. By default 32, and at most a million.
+        budget: Or evaluations in all, shared evenly: at most 100 million.
     """
 
     evaluator: Evaluator = Rollout()
-    playouts: Count | None = None
-    budget: Count | None = None
+    playouts: Playouts | None = None
+    budget: Annotated[int, pydantic.Field(ge=1, le=100_000_000)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

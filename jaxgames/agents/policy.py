@@ -6,6 +6,7 @@ import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
+from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.frozen import NonNegative
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
@@ -20,10 +21,13 @@ class Policy(Agent):
     Attributes:
         temperature: Divides the logits to sample from. 0 takes the best, and breaks ties at random.
         sensible: Whether to play only `game.candidates`: no filling of eyes, and no early pass.
+        safe_pass: Whether to play on where a pass would lose, as in Go with dead stones standing.
+            False gives the evaluator's raw policy.
     """
 
     temperature: NonNegative = 0.0
     sensible: bool = False
+    safe_pass: bool = True
 
     @jax.jit
     def act(
@@ -31,6 +35,8 @@ class Policy(Agent):
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         legal = jax.vmap(game.candidates if self.sensible else game.legal)(states)
+        if self.safe_pass:
+            legal = without_losing_pass(game, states, legal)
         logits, values = evaluate(self.evaluator, game, fold(keys, 0), states)
         logits = mask_logits(logits, legal)
         actions = jax.vmap(choose, (0, 0, None))(fold(keys, 1), logits, self.temperature)
@@ -39,3 +45,5 @@ class Policy(Agent):
 
 class Random(Policy):
     """Plays a uniformly random legal move: to the default evaluator, all moves tie."""
+
+    safe_pass: bool = False

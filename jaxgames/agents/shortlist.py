@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxgames.agents.base import Agent, decide_by_values
+from jaxgames.agents.monte_carlo import Playouts
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import Count, Fraction
 from jaxgames.core.decision import Decision
@@ -29,7 +30,7 @@ class Shortlist(Agent):
     """
 
     length: Count = 3
-    playouts: Count = 32
+    playouts: Playouts = 32
     epsilon: Fraction = 0.1
 
     @jax.jit

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
@@ -31,14 +32,14 @@ def move_values(
     if len(keys) * most > jnp.iinfo(ends.dtype).max:
         raise UsageError("too many playouts to count without 64-bit types; lower them or the games")
     firsts = (ends - shares.ravel())[:: game.num_actions]
-    width = min(len(keys) * most, cpu_width if jax.default_backend() == "cpu" else 262_144)
+    width = min(len(keys) * most, cpu_width if is_cpu() else 262_144)
 
     def run_chunk(chunk: Array, totals: Array) -> Array:
         jobs = chunk * width + jnp.arange(width)
         slots = jnp.searchsorted(ends, jnp.minimum(jobs, ends[-1] - 1), side="right")
         games, actions = jnp.divmod(slots, game.num_actions)
         job_keys = jax.vmap(jax.random.fold_in)(keys[games], jobs - firsts[games])
-        children = jax.vmap(game.step)(take(states, games), actions)
+        children = jax.vmap(game.step)(*Devices.of(states).split((take(states, games), actions)))
         _, values = evaluate(evaluator, game, job_keys, children)
         return totals.at[slots].add(jnp.where(jobs < ends[-1], -values, 0))
 

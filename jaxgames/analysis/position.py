@@ -51,7 +51,9 @@ def _draw_values(
 ) -> None:
     draw_board(panel, game, state, title)
     if values is not None:
-        draw_numbers(panel, game, values, 0.5 + 0.4 * values, "RdBu", lambda v: str(round(100 * v)))
+        draw_numbers(
+            panel, game, state, values, 0.5 + 0.4 * values, "RdBu", lambda v: str(round(100 * v))
+        )
 
 
 def _draw_amounts(
@@ -59,4 +61,4 @@ def _draw_amounts(
 ) -> None:
     draw_board(panel, game, state, title)
     shown, shades = np.where(amounts > 0, amounts, np.nan), 0.1 + 0.8 * amounts / amounts.max()
-    draw_numbers(panel, game, shown, shades, colours, lambda amount: f"{amount:.0f}")
+    draw_numbers(panel, game, state, shown, shades, colours, lambda amount: f"{amount:.0f}")

@@ -14,6 +14,7 @@ from jaxgames.core.game import Game
 from jaxgames.core.state import State, for_mover
 from jaxgames.formats.history import GameHistory
 from jaxgames.search.alphago import AlphaGo
+from jaxgames.search.live import most_visited_line
 from jaxgames.search.mcts import TreeSearch
 
 _VARIATION_PLIES = 10
@@ -65,7 +66,7 @@ def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> Pos
             policy=np.asarray(jax.nn.softmax(tree.children_prior_logits[0])),
             values=_root_values(tree),
             visits=tree.children_visits[0],
-            variation=_most_visited_line(tree, int(decision.action)),
+            variation=most_visited_line(tree, int(decision.action)),
             value=float(decision.value),
         )
         return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
@@ -128,15 +129,3 @@ def _with_parts(
     if agent.rollouts:
         parts["rollout_values"] = _root_values(_search(game, agent.replace(mix=1.0), key, state))
     return dataclasses.replace(view, **parts)
-
-
-def _most_visited_line(tree: Tree, first: int) -> list[int]:
-    line, node = [first], tree.children_index[0, first]
-    while (
-        len(line) < _VARIATION_PLIES and node != Tree.UNVISITED and not tree.embeddings.over[node]
-    ):
-        if not tree.children_visits[node].any():
-            break
-        line.append(int(tree.children_visits[node].argmax()))
-        node = tree.children_index[node, line[-1]]
-    return line

@@ -4,6 +4,7 @@ from jaxgames.evaluators.base import Evaluator, Uniform, evaluate
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.heuristic import Hashed, Heuristic
 from jaxgames.evaluators.mix import Mix
+from jaxgames.evaluators.patterns import Patterns
 from jaxgames.evaluators.rollout import GuidedRollout, Rollout
 from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.evaluators.trained import Trained
@@ -15,6 +16,7 @@ __all__ = [
     "Heuristic",
     "Mix",
     "ModelBundle",
+    "Patterns",
     "Rollout",
     "Table",
     "TableConfig",

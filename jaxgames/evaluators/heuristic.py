@@ -1,6 +1,8 @@
 """Evaluators that are a fixed function of the position."""
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxgames.base.frozen import Natural
@@ -16,7 +18,10 @@ class Heuristic(Evaluator):
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         hints = jnp.asarray(game.hints(state), jnp.float32).ravel()
-        logits = jnp.pad(hints, (0, game.num_actions - game.num_points), "minimum")
+        if (placing := game._actions.placing) < game.num_points:
+            hints = jnp.where(game.moves(state).to_grid().ravel(), hints, hints.min())
+            hints = jax.ops.segment_max(hints, np.array(game._actions.of_points, np.int32), placing)
+        logits = jnp.pad(hints, (0, game.num_actions - placing), "minimum")
         # No guess is as good as a win.
         return logits, jnp.clip(jnp.asarray(game.heuristic(state), jnp.float32), -0.999, 0.999)
 

@@ -53,21 +53,21 @@ class GuidedRollout(Evaluator):
 @jax.jit
 def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -> State:
     """The ends of B games of `sensible` moves, drawn from the softmax of the policy's logits."""
-    seeds = jax.vmap(random_word)(keys)
+    seeds, placing = jax.vmap(random_word)(keys), game._actions.placing
 
     def play(state: State, draws: Array) -> State:
         allowed = once(game.sensible(state))
-        point = first_maximum(jnp.where(allowed.to_grid().ravel(), draws, -jnp.inf))
-        return game.step(state, once(jnp.where(allowed.any(), point, game.num_points)))
+        action = first_maximum(jnp.where(game._placing(allowed), draws, -jnp.inf))
+        return game.step(state, once(jnp.where(allowed.any(), action, game.pass_action)))
 
     def with_noise(states: State) -> tuple[State, Array]:
-        return states, _gumbel(random_bits(seeds, states.ply), game.num_points)
+        return states, _gumbel(random_bits(seeds, states.ply), placing)
 
     # The noise is drawn a move ahead. Fused with a lookup of logits, it would not be vectorised.
     def play_all(carry: tuple[State, Array]) -> tuple[State, Array]:
         states, noise = carry
         logits, _ = policy.batch(game, keys, states)
-        return with_noise(jax.vmap(play)(states, logits[:, : game.num_points] + noise))
+        return with_noise(jax.vmap(play)(states, logits[:, :placing] + noise))
 
     start = with_noise(jax.vmap(game.without_past)(states))
     return lax.while_loop(lambda carry: ~carry[0].over.all(), play_all, start)[0]

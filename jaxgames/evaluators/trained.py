@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from jax import Array
 
@@ -35,6 +36,8 @@ class Trained(Evaluator):
                 if key not in game.minor_settings:
                     raise UsageError(message)
                 warnings.warn(message, stacklevel=2)
+        if self.trained_on is not None:
+            self._require_fitting_arrays(game)
         return game
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -42,6 +45,23 @@ class Trained(Evaluator):
         if self.trained_on is None:
             raise UsageError("this model does not know its game; make it with networks.build")
         write_model(Path(path).expanduser(), self, self.trained_on)
+
+    def _require_fitting_arrays(self, game: Game) -> None:
+        """A file's header may disagree with its arrays, which could crash, or pass unnoticed."""
+        expected, held = (
+            {jax.tree_util.keystr(path): np.shape(a) for path, a in jax.tree.leaves_with_path(each)}
+            for each in self._expected_and_held(game)
+        )
+        for name in expected | held if held else ():
+            if expected.get(name) != held.get(name):
+                raise UsageError(
+                    f"the model's arrays do not fit its settings and {game.name}: {name} should "
+                    f"be {expected.get(name, 'absent')}, and is {held.get(name, 'missing')}"
+                )
+
+    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+        """Two pytrees whose shapes should agree."""
+        return None, None
 
     def _require_same_board(self, game: Game) -> None:
         trained = json.loads(self.trained_on or "{}")

@@ -38,6 +38,8 @@ class Gumbel(TreeSearch):
     value_scale: NonNegative = 0.1
 
     _REPLACED_BY_MCTX = ("root_noise", "select", "select_root", "backup")
+    # Below the root its rule keeps to one line, so several simulations would find the same leaf.
+    _IS_ONE_LEAF_A_MOVE = True
 
     def root_noise(self, key: Array, logits: Array) -> Array:
         return logits + self.gumbel_scale * jax.random.gumbel(key, logits.shape, jnp.float32)

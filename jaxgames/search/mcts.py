@@ -9,6 +9,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.agents.base import Agent
+from jaxgames.agents.passing import without_losing_pass
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
@@ -17,12 +19,14 @@ from jaxgames.core.game import Game
 from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
-from jaxgames.search import expansion
+from jaxgames.search import expansion, leaves, parallel
 from jaxgames.search import tree as trees
 from jaxgames.search.node import Node
 
 _ROOT, _NOISE, _SIMULATIONS, _CHOICE = range(4)
 _TO_LOWER = "simulations, or the number of games"
+
+Engine = Literal["jaxgames", "sequential", "parallel", "mctx"]
 
 
 class TreeSearch(Agent):
@@ -35,7 +39,12 @@ class TreeSearch(Agent):
         evaluator: Gives each new node its logits and its value.
         simulations: New nodes for each move.
         sensible: Whether to search only `game.candidates`: no filling of eyes, and no early pass.
-        engine: `mctx` runs mctx's own loop, which gives the same visits more slowly.
+        safe_pass: Whether to play on where a pass would lose, as in Go with dead stones standing.
+        engine: All give the same visits. `sequential` walks each path node by node, `parallel`
+            updates all of a path at once, and `mctx` runs mctx's own loop. `jaxgames` takes the
+            first on a CPU or for a `backup` of your own, and otherwise the second.
+        leaves: The most simulations that share one call of the evaluator. Above 1, a search in a
+            few games at once is faster and may be weaker, and walks its paths node by node.
 
     Example:
         ```python
@@ -47,14 +56,23 @@ class TreeSearch(Agent):
 
     simulations: Count = 32
     sensible: bool = False
-    engine: Literal["jaxgames", "mctx"] = "jaxgames"
+    safe_pass: bool = True
+    engine: Engine = "jaxgames"
+    leaves: Count = 1
 
     _REPLACED_BY_MCTX: ClassVar[tuple[str, ...]] = ("backup",)
+    _IS_ONE_LEAF_A_MOVE: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.engine == "mctx" and (own := list(filter(self._is_own, self._REPLACED_BY_MCTX))):
             raise SettingError(f"engine=mctx would ignore the {own[0]} of {type(self).__name__}")
+        if self.engine == "parallel" and self._is_own("backup"):
+            raise SettingError(f"engine=parallel would ignore the backup of {type(self).__name__}")
+        if self.leaves > 1 and self._is_own("backup"):
+            raise SettingError(f"leaves above 1 would ignore the backup of {type(self).__name__}")
+        if self.leaves > 1 and self.engine in ("parallel", "mctx"):
+            raise SettingError(f"leaves should be 1 with engine={self.engine}, not {self.leaves}")
 
     def root_noise(self, key: Array, logits: Array) -> Array:
         """Perturbs the root's logits before the search. By default there is no noise.
@@ -148,34 +166,73 @@ class TreeSearch(Agent):
         """
         keys = batch_keys(key, states)
         self.check_memory(game, states, _TO_LOWER)
-        evaluator = self.leaf_evaluator
-        root = expansion.root(game, evaluator, fold(keys, _ROOT), states, sensible=self.sensible)
-        expand = expansion.recurrent_fn(game, evaluator, sensible=self.sensible)
-        is_invalid = root.prior_logits == MASKED
-        logits, extra = jax.vmap(self._prepare_root)(fold(keys, _NOISE), root.prior_logits)
-        root = root.replace(prior_logits=logits)
-        keys = fold(keys, _SIMULATIONS)
         if self.engine == "mctx":
-            return self._mctx(keys[0], root, expand, is_invalid, extra)
+            root, is_invalid, extra = self._root(game, keys, states)
+            key = fold(keys, _SIMULATIONS)[0]
+            return self._mctx(key, root, self._recurrent_fn(game), is_invalid, extra)
 
+        tree = self._planted(game, keys, states, memory)
+        if self.leaves > 1:
+            return self._in_rounds(game, keys, tree, states.past, 0, self.simulations)
+        recurrent_fn, keys = self._recurrent_fn(game), fold(keys, _SIMULATIONS)
+
+        def expand(number: Array, actions: Array, parents: State) -> Any:
+            return recurrent_fn(None, fold(keys, number), actions, parents)
+
+        if self._is_parallel:
+            return parallel.simulate(game, tree, states.past, self._kept, expand, self._rules)
+        return self._sequentially(game, tree, states.past, memory is not None, expand)
+
+    def _root(self, game: Game, keys: Array, states: State) -> tuple[mctx.RootFnOutput, Array, Any]:
+        """With the moves that it may not try, and the tree's `extra_data`."""
+        root = expansion.root(
+            game, self.leaf_evaluator, fold(keys, _ROOT), states, sensible=self.sensible
+        )
+        logits = root.prior_logits
+        if self.safe_pass and game.passing == "free":
+            logits = mask_logits(logits, without_losing_pass(game, states, logits > MASKED))
+        prepared, extra = jax.vmap(self._prepare_root)(fold(keys, _NOISE), logits)
+        return root.replace(prior_logits=prepared), logits == MASKED, extra
+
+    def _recurrent_fn(self, game: Game) -> mctx.RecurrentFn:
+        return expansion.recurrent_fn(game, self.leaf_evaluator, sensible=self.sensible)
+
+    def _planted(self, game: Game, keys: Array, states: State, memory: Any) -> mctx.Tree:
+        """The trees before the first simulation."""
+        root, is_invalid, extra = self._root(game, keys, states)
         if memory is None:
             tree = trees.empty(states, self._nodes, game.num_actions)
         else:
             tree = jax.vmap(trees.subtree, (0, 0, None))(memory, states, self._kept)
-        tree = trees.with_root(tree, root).replace(
+        return trees.with_root(tree, root).replace(
             root_invalid_actions=is_invalid, extra_data=extra
         )
-        games = jnp.arange(len(keys), dtype=jnp.int32)
 
-        choices = trees.Choices(*jnp.full((2, len(keys), self._nodes), -1, jnp.int32))
-        if memory is not None:
-            kept = repeat(jnp.arange(self._kept, dtype=jnp.int32), len(keys))
-            choices = trees.reconsider(
-                tree,
-                choices,
-                jnp.where(tree.node_visits[:, : self._kept] > 0, kept, -1),
-                self._select,
-            )
+    def _in_rounds(
+        self, game: Game, keys: Array, tree: mctx.Tree, past: Any, start: ArrayLike, stop: ArrayLike
+    ) -> mctx.Tree:
+        """Some rounds of `leaves` simulations each."""
+        recurrent_fn, keys = self._recurrent_fn(game), fold(keys, _SIMULATIONS)
+
+        def expand(numbers: Array, actions: Array, parents: State) -> Any:
+            many = jax.vmap(fold, (None, 0))(keys, numbers), actions, parents
+            found = recurrent_fn(None, *jax.tree.map(lambda leaf: lax.collapse(leaf, 0, 2), many))
+            return jax.tree.map(lambda leaf: leaf.reshape(*actions.shape, *leaf.shape[1:]), found)
+
+        width = min(self.leaves, self.simulations)
+        rounds = leaves.Rounds(width, self._virtual_loss, self._IS_ONE_LEAF_A_MOVE, start, stop)
+        return leaves.simulate(game, tree, past, self._kept, expand, self._rules, rounds)
+
+    def _sequentially(
+        self, game: Game, tree: mctx.Tree, past: Any, is_reused: bool, expand: parallel.Expand
+    ) -> mctx.Tree:
+        """The simulations, each with a loop down its path and one back up."""
+        games = jnp.arange(len(tree.parents), dtype=jnp.int32)
+        choices = trees.Choices(*jnp.full((2, len(games), self._nodes), -1, jnp.int32))
+        if is_reused:
+            kept = repeat(jnp.arange(self._kept, dtype=jnp.int32), len(games))
+            in_use = jnp.where(tree.node_visits[:, : self._kept] > 0, kept, -1)
+            choices = trees.reconsider(tree, choices, in_use, self._select)
 
         def simulate(number: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             tree, choices, past = carry
@@ -183,15 +240,29 @@ class TreeSearch(Agent):
                 game, tree, choices, jax.vmap(self._select_root)(tree), past
             )
             parents = take(tree.embeddings, (games, edge.parent)).replace(past=edge.past)
-            step, children = expand(None, fold(keys, number), edge.action, parents)
+            step, children = expand(number, edge.action, parents)
             node = self._kept + number
             tree = trees.attach(tree, node, edge, step, children, self.backup)
             first = self._first_choices(tree, jnp.full_like(games, node), step.prior_logits)
             choices = choices._replace(action=choices.action.at[:, node].set(first))
             return tree, trees.reconsider(tree, choices, paths, self._select), edge.past
 
-        start = tree, choices, states.past
+        start = tree, choices, past
         return lax.fori_loop(jnp.int32(0), jnp.int32(self.simulations), simulate, start)[0]
+
+    @property
+    def _virtual_loss(self) -> float:
+        return 0.0
+
+    @property
+    def _rules(self) -> parallel.Rules:
+        return parallel.Rules(self._select_root, lambda tree: self._select(tree, jnp.int32(0)))
+
+    @property
+    def _is_parallel(self) -> bool:
+        if self.engine != "jaxgames":
+            return self.engine == "parallel"
+        return not (is_cpu() or self.leaves > 1 or self._is_own("backup"))
 
     def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
         """The root's logits for the search, and as the tree's `extra_data`, lots to break ties."""
@@ -264,8 +335,10 @@ class TreeSearch(Agent):
         games = states.turn.shape[0]
         stored = states if self.engine == "mctx" else states.replace(past=None)
         per_level = games * game.num_actions * trees.BYTES_PER_EDGE + bytes_of(stored)
-        # mctx copies the tree as it goes, and reuse holds the old one while it builds the new.
-        copies = 2 if self.engine == "mctx" or self._kept > 1 else 1
+        per_level += self._is_parallel * 4 * games * parallel.path_length(game, self._nodes)
+        per_level += (self.leaves > 1) * 4 * games * game.num_actions
+        # mctx copies the tree as it goes, and packing or reuse holds one while it builds another.
+        copies = 2 if self.engine == "mctx" or self._is_parallel or self._kept > 1 else 1
         check_memory(
             copies * self._nodes * per_level,
             f"a search of {self.simulations:,} simulations in {games:,} games at once",

@@ -22,6 +22,7 @@ class VisitSearch(TreeSearch):
     temperature_plies: Natural = 0
     final_temperature: NonNegative = 0.0
     reuse: bool = False
+    virtual_loss: Fraction = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,6 +34,10 @@ class VisitSearch(TreeSearch):
         return decide_by_visits(
             key, root, jnp.where(is_late, self.final_temperature, self.temperature)
         )
+
+    @property
+    def _virtual_loss(self) -> float:
+        return self.virtual_loss
 
     @property
     def _kept(self) -> int:
@@ -54,6 +59,8 @@ class Puct(VisitSearch):
         temperature_plies: If above 0, the ply from which `final_temperature` takes over.
         final_temperature: As above.
         reuse: Whether to keep the subtree from one move to the next, in `act`'s memory.
+        virtual_loss: With `leaves` above 1, how a simulation counts until its leaf is evaluated:
+            from 0, as a visit that changes no value, to 1, as a lost game.
     """
 
     c_puct: NonNegative = 1.5

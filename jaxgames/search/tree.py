@@ -86,13 +86,13 @@ def descend(
         node, child, past, paths, level = carry
         node = jnp.where(child == Tree.UNVISITED, node, child)
         past = jax.vmap(game.record)(take(tree.embeddings, (games, node)).replace(past=past))
-        following = jnp.where(child == Tree.UNVISITED, child, choices.child[games, node])
-        return node, following, past, paths.at[:, level].set(child), level + 1
+        next_child = jnp.where(child == Tree.UNVISITED, child, choices.child[games, node])
+        return node, next_child, past, paths.at[:, level].set(child), level + 1
 
     paths = jnp.full((len(games), min(tree.parents.shape[1], game.max_plies)), -1, jnp.int32)
     start = (
         jnp.zeros_like(games),
-        _child(tree, (games, ROOT, root_action)),
+        following(tree, (games, ROOT, root_action)),
         past,
         paths,
         jnp.int32(0),
@@ -119,8 +119,8 @@ def reconsider(
         places = jnp.minimum(chunk * count + jnp.arange(count, dtype=jnp.int32), ends[-1] - 1)
         games = once(jnp.searchsorted(ends, places, side="right", method="scan_unrolled"))
         nodes = once(paths[games, places - (ends - lengths)[games]])
-        actions = jax.vmap(rule, (0, None))(_alone(tree, games, nodes), jnp.int32(0))
-        new = Choices(actions, _child(tree, (games, nodes, actions)))
+        actions = jax.vmap(rule, (0, None))(alone(tree, games, nodes), jnp.int32(0))
+        new = Choices(actions, following(tree, (games, nodes, actions)))
         return jax.tree.map(lambda old, new: old.at[games, nodes].set(new), choices, new)
 
     return lax.fori_loop(jnp.int32(0), (ends[-1] + count - 1) // count, choose_chunk, choices)
@@ -176,13 +176,14 @@ def subtree(tree: Tree, state: State, limit: int) -> Tree:
     return select(nodes < is_kept.sum(), kept, nothing.replace(root_invalid_actions=None))
 
 
-def _alone(tree: Tree, games: Array, nodes: Array) -> Tree:
+def alone(tree: Tree, games: Array, nodes: Array) -> Tree:
     """A tree of one node for each of these, which is all that a rule reads."""
     rows = take(tree.replace(root_invalid_actions=None, extra_data=None), (games, nodes))
     return take(rows, (slice(None), None)).replace(extra_data=take(tree.extra_data, games))
 
 
-def _child(tree: Tree, edge: tuple[Any, ...]) -> Array:
+def following(tree: Tree, edge: tuple[Any, ...]) -> Array:
+    """The nodes that a descent goes on to. It stops before the end of a game."""
     return jnp.where(tree.children_discounts[edge] == 0, Tree.UNVISITED, tree.children_index[edge])
 
 
@@ -217,12 +218,12 @@ def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array, backup: Ba
             edge_values.at[*at, action].set(child_mean, mode="drop"),
         )
         now = tree.replace(**dict(zip(names, (node_visits, node_values, *edges), strict=True)))
-        alone = _alone(now, *at)
-        mean = jax.vmap(lambda one, value: backup(Node(tree=one, index=0), value))(alone, value)
+        rows = alone(now, *at)
+        mean = jax.vmap(lambda one, value: backup(Node(tree=one, index=0), value))(rows, value)
         mean = mean.astype(jnp.float32)
         statistics = (
             # XLA copies an array unless each write to it depends on all the reads before.
-            node_visits.at[at].set(alone.node_visits[:, 0] + 1, mode="drop"),
+            node_visits.at[at].set(rows.node_visits[:, 0] + 1, mode="drop"),
             node_values.at[at].set(mean, mode="drop"),
             *edges,
         )

@@ -25,6 +25,8 @@ class Uct(VisitSearch):
         temperature_plies: If above 0, the ply from which `final_temperature` takes over.
         final_temperature: As above.
         reuse: Whether to keep the subtree from one move to the next, in `act`'s memory.
+        virtual_loss: With `leaves` above 1, how a simulation counts until its leaf is evaluated:
+            from 0, as a visit that changes no value, to 1, as a lost game.
     """
 
     evaluator: Evaluator = Rollout()

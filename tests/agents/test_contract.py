@@ -21,6 +21,7 @@ SEARCHES = [
     "greedy",
     "shortlist:length=9,playouts=4",
     "alphabeta:depth=2",
+    "alphabeta:depth=2,deepening=true",
     "minimax:depth=3",
 ]
 WIN_AT_2, FORCED, FINISHED = [0, 3, 1, 4], [0, 1, 2, 4, 3, 5, 7, 6], [0, 3, 1, 4, 2]

@@ -34,12 +34,13 @@ def root_visits(player, game, states):
 def test_visits_equal_those_of_mctx(spec, game):
     game = make(game)
     states = mixed_positions(game, 24)
-    ours, theirs = (agent(spec, model=Hashed(), engine=e) for e in ("jaxgames", "mctx"))
     playing = ~states.over
-    assert playing.sum() > 10
-    np.testing.assert_array_equal(
-        root_visits(ours, game, states)[playing], root_visits(theirs, game, states)[playing]
+    theirs, *ours = (
+        root_visits(agent(spec, model=Hashed(), engine=engine), game, states)[playing]
+        for engine in ("mctx", "sequential", "parallel")
     )
+    assert playing.sum() > 10
+    np.testing.assert_array_equal(ours, [theirs, theirs])
 
 
 def test_gumbel_decides_as_mctx_does():
@@ -208,6 +209,20 @@ class TestReuse:
                 max(most, tree.node_visits[0]),
             )
         assert most > 100  # more than the tree has room for
+
+    @pytest.mark.slow
+    def test_both_engines_grow_the_same_trees_through_a_game(self):
+        players = [self.player.replace(c_puct=0.3, engine=e) for e in ("sequential", "parallel")]
+        states = stack([nogo.init(), nogo.replay([5, 6])])
+        memories = [player.blank_memory(nogo, states) for player in players]
+        while not states.over.any():
+            (decision, first), (_, second) = (
+                player.act(nogo, KEY, states, memory)
+                for player, memory in zip(players, memories, strict=True)
+            )
+            jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), first, second)
+            states, memories = jax.vmap(nogo.step)(states, decision.action), [first, second]
+        assert states.ply.max() > 8
 
     def test_nothing_leaks_into_the_next_game(self):
         start = stack([nogo.init()] * 2)

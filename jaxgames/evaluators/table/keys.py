@@ -36,7 +36,7 @@ def full_key(game: Game, state: State, fold: bool) -> Word:
         images = (cells * weights).sum(axis=1, dtype=jnp.uint32)
         halves.append(jnp.where(is_least, images, ~np.uint32(0)).min())
         is_least &= images == halves[-1]
-    follows_pass = (state.last == game.num_points) & (game.passing == "free")
+    follows_pass = (state.last == game.pass_action) & (game.passing == "free")
     flags = (4 + 2 * follows_pass + state.turn).astype(jnp.uint32)
     halves[-2] |= flags << np.uint32(32 - _FLAG_BITS)
     return join(jnp.stack(halves[1::2]), jnp.stack(halves[::2]))

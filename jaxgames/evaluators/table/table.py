@@ -73,6 +73,9 @@ class Table(Trained):
     visits: Array  # not integers, which could overflow
     keys: Word | None = None  # [N, words]
 
+    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+        return jax.eval_shape(self.storage.empty, game), self
+
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
         self._require_same_board(game)
         slots = self._codes(game, states)
