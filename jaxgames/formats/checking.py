@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,16 +18,18 @@ from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.formats.record import Move, Problem, Record
 from jaxgames.formats.sources import read_path
+from jaxgames.formats.spelling import is_standard
 
 _BATCHES = (16, 2048)  # only these sizes are compiled
 _ANY_COLOUR = -1
+_MOST_NAMED = 20
 
 
 def records(*paths: str | os.PathLike[str], game: Game | None = None) -> Iterator[Record]:
     """Reads game records, and replays each to find its first illegal move and its score.
 
     Args:
-        *paths: SGF, WTHOR and transcript files, or folders and archives of them.
+        *paths: SGF, WTHOR, GGF, PGN and transcript files, or folders and archives of them.
         game: The rules, where the files do not say.
 
     Returns:
@@ -44,11 +47,11 @@ def even_lines(path: str, game: Game) -> Iterator[list[int]]:
 
     A record that is bad, has a handicap, or is of another game or size has none.
     """
-    return (_even_line(record, game) for record in records(Path(path).expanduser()))
+    return (even_line(record, game) for record in _named_if_bad(path, game))
 
 
 def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
-    """Reads records as training does.
+    """Reads records as training does. Warnings name the files that are bad, and say why.
 
     Args:
         path: A file, a folder or an archive.
@@ -59,17 +62,35 @@ def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | Non
         handicap, or is of another game. With them comes Black's outcome, or None unless the record
         has one that holds for those moves and this komi.
     """
-    # SGF can name these two games, so only the others' files need to be told their rules.
-    rules = None if game.name in ("go", "othello") else game.replace(history=0)
-    for record in records(Path(path).expanduser(), game=rules):
-        line = _even_line(record, game)
+    for record in _named_if_bad(path, game):
+        line = even_line(record, game)
         gap = 0 if record.komi is None else abs(record.komi - getattr(game, "komi", record.komi))
         yield line, record.outcome() if len(line) == len(record.moves) and gap <= 0.5 else None
 
 
-def _even_line(record: Record, game: Game) -> list[int]:
+def _named_if_bad(path: str, game: Game) -> Iterator[Record]:
+    """Each file that cannot be read is named, and the first few games with a fault."""
+    # Go is what SGF means by default, so only other games need to be told their rules.
+    rules, faults = None if game.name == "go" else game.replace(history=0), 0
+    for record in records(Path(path).expanduser(), game=rules):
+        fault = str(record.error or "")
+        if not fault and not is_standard(record.result or "?"):
+            fault = f"the result {str(record.result)[:40]!r} is not understood"
+        faults += bool(fault and record.game)
+        if fault and (record.game is None or faults <= _MOST_NAMED):
+            warnings.warn(f"{record.file}: {fault}", stacklevel=1)
+        yield record
+    if faults > _MOST_NAMED:
+        more = f"{faults - _MOST_NAMED:,} more games in {path}"
+        warnings.warn(f"{more} have a fault; `jaxgames records` lists them", stacklevel=1)
+
+
+def even_line(record: Record, game: Game) -> list[int]:
+    """One of `even_lines`."""
     is_same = record.game and (record.game.name, record.game.size) == (game.name, game.size)
-    is_even = is_same and not (record.error or record.black_stones or record.white_stones)
+    is_even = is_same and not record.error
+    if is_even and (record.black_stones or record.white_stones):
+        is_even = np.array_equal(record.stones(), game.start())
     in_turn = itertools.takewhile(lambda at: at[1].colour == at[0] % 2, enumerate(record.moves))
     return [move.action for _, move in in_turn] if is_even else []
 
@@ -107,14 +128,14 @@ def _check(batch: list[Record]) -> list[Record]:
     cursors, counts, played = np.zeros(width, int), np.zeros(width, int), []
     while (is_going := cursors < lengths).any():
         colours, actions = script[:, np.arange(width), cursors]
-        is_implied = is_going & np.asarray(_must_pass(game, states)) & (actions != game.num_points)
+        is_implied = is_going & np.asarray(_must_pass(game, states)) & (actions != game.pass_action)
         turns, is_over = np.asarray(states.turn), np.asarray(states.over)
         is_implied &= colours != turns
         # Records may end Othello with passes, where our rules need none.
-        is_closing = is_going & is_over & (actions == game.num_points) & (game.passing == "forced")
+        is_closing = is_going & is_over & (actions == game.pass_action) & (game.passing == "forced")
         cursors, is_going = cursors + is_closing, is_going & ~is_closing
         colours = np.where(is_implied | (colours == _ANY_COLOUR) | ~is_going, turns, colours)
-        actions = np.where(is_implied, game.num_points, actions).astype(np.int32)
+        actions = np.where(is_implied, game.pass_action, actions).astype(np.int32)
         if (is_going & (is_over | (colours != turns))).any():
             states = _give_turn(game, states, colours.astype(np.int32), is_going)
         states, is_legal = _step(game, states, actions, is_going)

@@ -63,7 +63,9 @@ class GameHistory:
     def _add(self, state: State, action: int) -> None:
         after = self.game.step(state, action)
         # Referees and records end Othello with two passes, where our rules need none.
-        is_closing = state.over and action == self.game.num_points and self.game.passing == "forced"
+        is_closing = (
+            state.over and action == self.game.pass_action and self.game.passing == "forced"
+        )
         if after.ply == state.ply and not is_closing:
             raise UsageError(self.game.objection(state, action))
         self.moves.append(Move(int(state.turn), action))

@@ -1,20 +1,17 @@
-"""Othello records: the WTHOR database's .wtb files, and moves as text. Neither writes passes."""
+"""Othello's own formats: the WTHOR database's .wtb files, and the Generic Game Format."""
 
+import dataclasses
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.text import decode
-from jaxgames.core.game import Game
-from jaxgames.core.notation import parse_action, split_moves
-from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
-from jaxgames.games.registry import make
+from jaxgames.core.notation import parse_board
+from jaxgames.formats.record import Problem, Record, result_text
+from jaxgames.formats.transcripts import OTHELLO, from_names, with_start
 
 _HEADER_BYTES, _GAME_BYTES = 16, 68
-_TAG = re.compile(r'\[(\w+)\s+"(.*)"\s*\]')
-_SCORE = re.compile(r"(?<![\w.])([0-9]{1,2}) ?- ?([0-9]{1,2})\s*$")
-_NOT_MOVES = re.compile(r"\{[^{}]*\}|(?<![A-Za-z0-9])[0-9]+\.+|(?<=\s)\*\s*$|;")
-_OTHELLO = make("othello")
+_GGF_PROPERTY = re.compile(r"(?i)(?<![A-Z])([A-Z]{1,2})\[([^\]\[]*+)\]")
 
 
 def read_wthor(data: bytes, file: str) -> Iterator[Record]:
@@ -29,7 +26,7 @@ def read_wthor(data: bytes, file: str) -> Iterator[Record]:
         names = (
             f"{chr(ord('a') + code % 10 - 1)}{code // 10}" for code in game[8:].split(b"\0")[0]
         )
-        yield _record(file, _OTHELLO, names, result=result_text(_OTHELLO, 2 * game[6] - 64))
+        yield from_names(file, OTHELLO, names, result=result_text(OTHELLO, 2 * game[6] - 64))
     if (whole, rest) != (count, 0):
         reason = (
             f"the header promises {count:,} games, and the file holds {whole:,} and {rest} bytes"
@@ -37,69 +34,44 @@ def read_wthor(data: bytes, file: str) -> Iterator[Record]:
         yield Record(file, error=Problem(None, reason))
 
 
-def looks_like_transcript(data: bytes) -> bool:
-    """Whether some line near the start has three moves in a row, or a PGN tag."""
-    text = decode(data[:4096])
-    return bool(
-        re.search(r"(?im)^\W*(([0-9]+\.\s*)?[a-h][1-8][\s,;]*){3}", text) or _TAG.search(text)
-    )
+def looks_like_ggf(start: str) -> bool:
+    """It has SGF's brackets, but names its game in words."""
+    return bool(re.search(r"(?i)\(;\s*GM\[(othello|reversi)\]", start))
 
 
-def read_transcripts(data: bytes, file: str, game: Game | None = None) -> Iterator[Record]:
-    """PGN with tags and numbered moves, or one game a line, as in f5d6c3."""
-    games = list(_split_games(decode(data)))
+def read_ggf(data: bytes, file: str) -> Iterator[Record]:
+    """A record for each game."""
+    _, *games = re.split(r"(?i)\(;(?=\s*GM\[)", decode(data))
     if not games:
-        yield Record(file, error=Problem(None, "no game found"))
-    for tags, moves in games:
-        rules = game or _OTHELLO
-        score = _SCORE.search(moves) or _SCORE.search(tags.get("Result", ""))
-        margin = int(score[1]) - int(score[2]) if score else None
-        if score and int(score[1]) + int(score[2]) == 1:  # 1-0 names only the winner
-            result: str | None = "B+" if margin == 1 else "W+"
-        else:
-            result = None if margin is None else result_text(rules, margin)
-        names = split_moves(_NOT_MOVES.sub(" ", _SCORE.sub("", moves)))
-        yield _record(file, rules, names, result, tags.get("Black", ""), tags.get("White", ""))
-
-
-def _split_games(text: str) -> Iterator[tuple[dict[str, str], str]]:
-    """A game ends with its line, unless it has tags or its moves are numbered."""
-    tags: dict[str, str] = {}
-    lines: list[str] = []
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if line[0] in "#%":
-            continue
-        tag = _TAG.match(line)
-        continues = not tag and not re.match(r"1\.", line) and (tags or re.match(r"[0-9]+\.", line))
-        if lines and not continues:
-            yield tags, " ".join(lines)
-            tags, lines = {}, []
-        if tag:
-            tags[tag[1]] = tag[2]
-        else:
-            lines.append(line)
-    if tags or lines:
-        yield tags, " ".join(lines)
-
-
-def _record(
-    file: str,
-    game: Game,
-    names: Iterable[str],
-    result: str | None,
-    black: str = "",
-    white: str = "",
-) -> Record:
-    moves: list[Move] = []
-    error, shape = None, game.shape
-    for name in names:
+        yield Record(file, error=Problem(None, "no GGF game found: one starts with `(;GM[`"))
+    for text in games:
         try:
-            if len(moves) == MAX_MOVES:
-                raise UsageError(f"the game is longer than {MAX_MOVES:,} moves")
-            is_pass = name.lower() in ("--", "pa", "ps")
-            action = parse_action(game.notation, shape, "pass" if is_pass else name[:20])
-            moves.append(Move(None, action))
-        except UsageError as fault:
-            error = Problem(len(moves) + 1, str(fault))
-            break
-    return Record(file, game, tuple(moves), result=result, black=black, white=white, error=error)
+            yield _ggf_record(file, text)
+        except UsageError as error:
+            yield Record(file, error=Problem(None, str(error)))
+
+
+def _ggf_record(file: str, text: str) -> Record:
+    body, end, _ = text.rpartition(";)")
+    properties = [(name.upper(), value.strip()) for name, value in _GGF_PROPERTY.findall(body)]
+    tags = dict(properties)
+    if not end or _GGF_PROPERTY.sub("", body).strip():
+        raise UsageError("the GGF breaks off, or has text outside its properties")
+    board = re.fullmatch(r"([0-9]{1,2})\s([-*O\s]*)([*O])", tags.get("BO", "").upper())
+    if tags.get("GM", "").lower() not in ("othello", "reversi") or not board:
+        raise UsageError("this GGF game is not Othello, or has no board in BO")
+    if "a" in tags.get("TY", "").lower():
+        raise UsageError("this is anti-Othello, in which the fewer discs win")
+    game, result = OTHELLO.replace(size=int(board[1])), None
+    if written := re.fullmatch(
+        r"([+-]?[0-9]{1,3}(?:\.[0-9]*)?)(?::([a-z]))?", tags.get("RE", "").lower()
+    ):
+        result = result_text(game, float(written[1]))
+        if written[2] in ("r", "t") and result != "0":  # by resignation or on time
+            result = result[:2] + written[2].upper()
+    elif tags.get("RE", "?") != "?":
+        result = tags["RE"]
+    moves = (value.partition("/")[0] for name, value in properties if name in ("B", "W"))
+    record = from_names(file, game, moves, result)
+    record = dataclasses.replace(record, black=tags.get("PB", ""), white=tags.get("PW", ""))
+    return with_start(record, *parse_board(game.shape, board[2].replace("*", "X")), board[3] == "O")

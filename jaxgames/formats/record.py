@@ -40,13 +40,14 @@ class Record:
     black_stones: tuple[int, ...] = ()  # set up before the first move, in addition to `game.start`
     white_stones: tuple[int, ...] = ()
     turn: int = 0  # at the start
-    komi: float | None = None  # as recorded; without it, `game` has the default
-    result: str | None = None  # as recorded, such as "W+4.5"
+    komi: float | None = None  # as recorded. `game` has this or the default, and handicap points
+    result: str | None = None  # as recorded, in SGF's spelling, such as "W+4.5"
     black: str = ""
     white: str = ""
     comment: str = ""
     score: float | None = None  # Black's margin in the last position, by our rules
     error: Problem | None = None
+    handicap: int = 0  # how many of Black's stones are that
 
     def require_sound(self, moves: int | None = None) -> Game:
         """The game, unless the record has an error, or one within its first `moves`."""

@@ -3,37 +3,47 @@
 import dataclasses
 import functools
 import itertools
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sgfmill import sgf_grammar
 
 from jaxgames.base.errors import UsageError
+from jaxgames.core.actions import Actions
 from jaxgames.core.game import Game
-from jaxgames.core.notation import parse_action
+from jaxgames.core.notation import Notation, parse_action
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, for_records
 from jaxgames.formats.sgf_encoding import decode_sgf
+from jaxgames.formats.sgf_repair import repaired
+from jaxgames.formats.spelling import komi_of, standard_result
+from jaxgames.games.go.handicap import Compensation, compensation
 from jaxgames.games.go.rules import Go
+from jaxgames.games.hex import Hex
 from jaxgames.games.registry import GAMES, make
 
 MAX_GAME_BYTES = 4 * 2**20
 MAX_NESTING = 20_000
-GAME_NUMBERS = {"go": "1", "nogo": "1", "othello": "2", "gomoku": "4", "tictactoe": "4"}
+GAME_NUMBERS = {
+    "go": "1",
+    "nogo": "1",
+    "othello": "2",
+    "gomoku": "4",
+    "tictactoe": "4",
+    "hex": "11",
+}
 
 Node = dict[str, list[bytes]]
 
-_NAMES = {"1": "go", "2": "othello", "4": "gomoku"}
-_START, _MOVE = re.compile(rb"\(\s*;"), re.compile(rb";\s*[BW]\[")
+_NAMES = {"1": "go", "2": "othello", "4": "gomoku", "11": "hex"}
+_START, _MOVE = re.compile(rb"\(\s*;"), re.compile(rb";\s*[BW]\s*\[")
 _ROOT = re.compile(rb"\(\s*;(?:\s*[A-Za-z]+\s*\[[^\]]{0,500}\]){0,40}?\s*(?:GM|FF|SZ)\[[0-9:]+\]")
-_NO_FIRST_SEMICOLON = re.compile(r"(\A\s*|\)\s*\n)\(\s*(?=[A-Z]{2}\[[^\\\]]*\])")  # Nihon Ki-in's
+_WITHOUT_COMPENSATION = re.compile(r"(?i)tromp|nz|new.?zealand")
 
 
 def read_sgf(data: bytes, file: str, game: Game | None = None) -> Iterator[Record]:
     """A record for each game. `game` says which rules apply, for files that do not."""
     # Decoded first, since the second byte of a Shift JIS or GBK character can be `\\` or `]`.
-    text = _NO_FIRST_SEMICOLON.sub(r"\1(;", decode_sgf(data))
-    data = text.encode(errors="replace")
+    data = repaired(decode_sgf(data)).encode(errors="replace")
     if not _START.search(data):
         yield Record(file, error=Problem(None, "no SGF game found: one starts with `(;`"))
     # Parted at each root, so that a game that was cut off does not swallow the next.
@@ -82,6 +92,10 @@ def _main_line(tokens: list[tuple[str, bytes]]) -> list[Node]:
                 raise UsageError("the SGF has a value without a property")
             values.append(token)
         elif kind == "I":
+            if not token:
+                raise UsageError("a property's name is in lower case, and SGF's are in upper case")
+            if token in (b"B", b"W") and nodes[-1].keys() & {"B", "W"}:  # a semicolon is missing
+                nodes.append({})
             values = nodes[-1].setdefault(token.decode(), [])
         elif token == b")":
             break
@@ -99,19 +113,20 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
     def text(name: str) -> str:
         return sgf_grammar.simpletext_value((first.get(name) or [b""])[0]).decode().strip()
 
-    komi = _komi(text("KM"), text("KO"), b" ".join(first.get("AP", [])).lower())
+    komi = komi_of(text("KM"), text("KO"), b" ".join(first.get("AP", [])).lower())
     game = _game(text("GM"), text("SZ"), text("RU"), text("JG"), komi, given)
     record = Record(
         file,
         game,
         komi=komi if isinstance(game, Go) else None,
-        result=text("RE") or None,
+        result=standard_result(text("RE")) or None,
         black=text("PB"),
         white=text("PW"),
     )
     moves: list[Move] = []
     stones: dict[int, str] = {}
-    turn, error, shape = None, None, game.shape
+    turn, error, actions = None, None, game._actions
+    action_of = _reader_of(actions)
     try:
         for node in nodes:
             for name in "AE", "AB", "AW":
@@ -123,7 +138,7 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
                 turn = int(node["PL"][0].strip().upper() in (b"W", b"2"))
             for name, values in node.items():
                 for value in values if name in ("B", "W") else ():
-                    moves.append(_move(shape, name, value))
+                    moves.append(Move(int(name == "W"), action_of(value)))
             if len(moves) > MAX_MOVES:
                 raise UsageError(f"the game is longer than {MAX_MOVES:,} moves")
     except UsageError as fault:
@@ -133,34 +148,25 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
         error = Problem(
             None, f"the handicap is {handicap}, but the file does not say where its stones are"
         )
+    handicap = handicap if stones and handicap > 1 else 0
+    if handicap and isinstance(game, Go):
+        game = game.replace(komi=game.komi + compensation(_handicap_rule(text("RU")), handicap))
     return dataclasses.replace(
         record,
+        game=game,
         moves=tuple(moves[:MAX_MOVES]),
         black_stones=tuple(point for point in stones if stones[point] == "AB"),
         white_stones=tuple(point for point in stones if stones[point] == "AW"),
         turn=(moves[0].colour or 0) if moves else int(handicap > 1) if turn is None else turn,
         error=error,
+        handicap=handicap,
     )
 
 
-def _komi(written: str, fallback: str, program: bytes) -> float | None:
-    # Nihon Ki-in and Fox files may keep it in KO, as in KO[7.5] or as points "and a half".
-    if not written and (found := re.search(r"([0-9]+(?:\.[0-9]+)?)(目半)?", fallback)):
-        return float(found[1]) + 0.5 * bool(found[2])
-    if written in ("", "?"):
-        return None
-    try:
-        komi = float(written.replace(",", ".").replace("目半", ".5").removesuffix("目"))
-    except ValueError:
-        komi = math.nan
-    if not math.isfinite(komi):
-        raise UsageError(f"the komi {written[:40]!r} is not a number")
-    if program.startswith(b"jaxgames"):
-        return komi
-    is_fox = b"fox" in program or b"yuanyu" in program
-    if komi % 25 == 0 and (25 if is_fox else 100) <= abs(komi) <= 1000:
-        komi /= 100  # Fox writes hundredths
-    return 2 * komi if komi in (2.75, 3.25, 3.75) else komi  # Chinese komi may be in stones
+def _handicap_rule(rules: str) -> Compensation:
+    if _WITHOUT_COMPENSATION.search(rules):
+        return "none"
+    return "aga" if rules.lower() in ("aga", "bga", "french") else "chinese"
 
 
 @functools.lru_cache(maxsize=256)
@@ -176,27 +182,39 @@ def _game(
             )
         game = make(spec)
     elif number and number not in _NAMES:
-        raise UsageError(f"GM[{number[:20]}] is none of Go, Othello and Gomoku")
+        raise UsageError(f"GM[{number[:20]}] is none of Go, Othello, Gomoku and Hex")
     else:
         name = "nogo" if rules.lower().replace("-", "") == "nogo" else _NAMES[number or "1"]
         game = make(name, size=19) if name == "go" else make(name)
     if size:
         game = game.replace(size="x".join(reversed(size.replace(" ", "").split(":"))))
+    if isinstance(game, Hex) and not (given or spec):  # the file does not say, and may swap
+        game = game.replace(swap=game.shape[0] == game.shape[1])
     return for_records(
         game.replace(komi=komi) if komi is not None and isinstance(game, Go) else game
     )
 
 
-@functools.lru_cache(maxsize=4096)
-def _move(shape: tuple[int, int], name: str, value: bytes) -> Move:
-    return Move(int(name == "W"), _action(shape, value))
+@functools.lru_cache(maxsize=64)
+def _reader_of(actions: Actions) -> Callable[[bytes], int]:
+    """SGF has letters for points, and any other move goes by its name."""
+    by_point = [*actions.of_points, len(actions.names) - 1]
+
+    @functools.lru_cache(maxsize=4096)
+    def action_of(value: bytes) -> int:
+        text = value.decode().strip().lower().removesuffix("-pieces")  # Hex's swap
+        if text in actions.specials.values() or (text and not actions.are_points):
+            return actions.parse(text[:20])
+        return by_point[_action(actions.notation, actions.shape, value)]
+
+    return action_of
 
 
-def _action(shape: tuple[int, int], value: bytes) -> int:
+def _action(notation: Notation, shape: tuple[int, int], value: bytes) -> int:
     text = value.decode().strip().lower()
     if text in ("", "tt", "pass") or (text == "pa" and shape[1] < 16):
         return shape[0] * shape[1]
-    if re.fullmatch("[a-z][0-9]", text) and shape[0] <= 8:  # Othello programs write d3
+    if re.fullmatch("[a-z][0-9]{1,2}", text) and (shape[0] <= 8 or notation == "hex"):  # as in d3
         return parse_action("a1", shape, text)
     column, row = (ord(letter) - ord("a") for letter in text[:2].ljust(2))
     if len(text) != 2 or not (0 <= row < shape[0] and 0 <= column < shape[1]):
@@ -206,7 +224,7 @@ def _action(shape: tuple[int, int], value: bytes) -> int:
 
 def _points(game: Game, value: bytes) -> list[int]:
     """One point, or the rectangle between two."""
-    corners = [_action(game.shape, corner) for corner in value.split(b":", 1)]
+    corners = [_action(game.notation, game.shape, corner) for corner in value.split(b":", 1)]
     if game.num_points in corners:
         return []
     rows, columns = zip(*(divmod(corner, game.shape[1]) for corner in corners), strict=True)

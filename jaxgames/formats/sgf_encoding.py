@@ -28,7 +28,7 @@ def decode_sgf(data: bytes) -> str:
 
 
 def _declared(data: bytes) -> str | None:
-    found = re.search(rb"CA\s*\[\s*([\w -]{1,30})\]", data)
+    found = re.search(rb"(?i)CA\s*\[\s*([\w -]{1,30})\]", data)
     name = found[1].decode().strip() if found else ""
     letters = re.sub(r"[\W_]", "", name).lower()
     name = _SUPERSETS.get(letters, name)

@@ -6,6 +6,7 @@ from jaxgames.base.text import printable
 from jaxgames.formats.record import Record
 from jaxgames.formats.sgf import GAME_NUMBERS
 from jaxgames.games.go.rules import Go
+from jaxgames.games.hex import Hex
 from jaxgames.games.registry import spec_of
 
 
@@ -17,7 +18,16 @@ def to_sgf(record: Record) -> bytes:
 
     def point(action: int) -> str:
         row, column = divmod(action, columns)
-        return "" if action == game.num_points else chr(ord("a") + column) + chr(ord("a") + row)
+        if isinstance(game, Hex):
+            return game.move_name(action)
+        return chr(ord("a") + column) + chr(ord("a") + row)
+
+    def move(action: int) -> str:
+        if action == game.pass_action:
+            return ""
+        if action < game.num_points and game._actions.are_points:
+            return point(action)
+        return game.move_name(action) + "-pieces" * isinstance(game, Hex)
 
     single = {
         "FF": "4",
@@ -37,7 +47,7 @@ def to_sgf(record: Record) -> bytes:
     root = {name: [value] for name, value in single.items() if value}
     stones = {"AB": record.black_stones, "AW": record.white_stones}
     root |= {name: [*map(point, points)] for name, points in stones.items() if points}
-    nodes = [root, *({"W" if colour else "B": [point(action)]} for colour, action in record.moves)]
+    nodes = [root, *({"W" if colour else "B": [move(action)]} for colour, action in record.moves)]
     tree = sgf_grammar.Coarse_game_tree()
     tree.sequence = [
         {name: [*map(_escaped, values)] for name, values in node.items()} for node in nodes

@@ -4,23 +4,29 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import tarfile
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+from jaxgames.base.files import LOCK
 from jaxgames.base.text import decode
 from jaxgames.core.game import Game
-from jaxgames.formats.othello import looks_like_transcript, read_transcripts, read_wthor
+from jaxgames.formats.othello import looks_like_ggf, read_ggf, read_wthor
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
+from jaxgames.formats.transcripts import looks_like_transcript, read_transcripts
 
 MAX_FILE_BYTES = 64 * 2**20
 
+_MOST_NAMED = 20
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_RECORDS = (".sgf", ".sgfs", ".wtb", ".pgn", ".txt")
+_RECORDS = (".sgf", ".sgfs", ".wtb", ".ggf", ".pgn", ".txt")
+_BESIDE_GAMES = (LOCK, "match.json", "tournament.json", "results.json", "unfinished.json")
 _COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _UNREADABLE = (
     OSError,
@@ -35,99 +41,124 @@ _UNREADABLE = (
 
 
 def read_path(path: Path, game: Game | None) -> Iterator[Record]:
-    """The records in a file, archive or folder. What cannot be read is a record's error."""
-    if not path.is_dir():
-        yield from _read_file(path, game, is_named=True)
-        return
-    failures: list[OSError] = []
-    for folder, subfolders, names in os.walk(path, onerror=failures.append):
-        subfolders.sort()
-        for file in (Path(folder, name) for name in sorted(names)):
-            if _is_wanted(file.name) and not (file.exists() and not file.is_file()):
-                yield from _read_file(file, game, is_named=False)
-    yield from (_unreadable(error.filename, error) for error in failures)
+    """The records in a file, archive or folder. What cannot be read is a record's error.
+
+    A warning at the end names the files that are no records.
+    """
+    reader = _Reader(game, [])
+    yield from reader.folder(path) if path.is_dir() else reader.file(path, is_named=True)
+    if names := [name.removeprefix(f"{path}/") for name in reader.passed_over]:
+        more = len(names) - _MOST_NAMED
+        warnings.warn(
+            f"in {path}, these are no game records that we read, and were passed over: "
+            + ", ".join(names[:_MOST_NAMED])
+            + f" and {more:,} more" * (more > 0),
+            stacklevel=1,
+        )
 
 
-def _read_file(path: Path, game: Game | None, is_named: bool) -> Iterator[Record]:
-    try:
-        if path.name.lower().endswith(_TARS):
-            yield from _read_tar(path, game)
-        elif path.suffix.lower() == ".zip":
-            yield from _read_zip(path, game)
+class _Reader(NamedTuple):
+    game: Game | None
+    passed_over: list[str]
+
+    def folder(self, path: Path) -> Iterator[Record]:
+        failures: list[OSError] = []
+        for folder, subfolders, names in os.walk(path, onerror=failures.append):
+            subfolders.sort()
+            links = (each for each in subfolders if Path(folder, each).is_symlink())
+            self.passed_over.extend(f"{folder}/{link} (a link)" for link in links)
+            for file in (Path(folder, name) for name in sorted(names)):
+                if self._takes(str(file), is_file=file.is_file() or not file.exists()):
+                    yield from self.file(file, is_named=False)
+        yield from (_unreadable(error.filename, error) for error in failures)
+
+    def file(self, path: Path, is_named: bool) -> Iterator[Record]:
+        try:
+            if path.name.lower().endswith(_TARS):
+                yield from self._tar(path)
+            elif path.suffix.lower() == ".zip":
+                yield from self._zip(path)
+            else:
+                with path.open("rb") as stream:
+                    yield from self._stream(stream, str(path), is_named)
+        except _UNREADABLE as error:
+            yield _unreadable(str(path), error)
+
+    def _tar(self, path: Path) -> Iterator[Record]:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                name = f"{path}/{member.name}"
+                if not member.isdir() and self._takes(name, member.isfile()):
+                    yield from self._member(archive.extractfile, member, name)
+            # At a damaged header, tarfile stops as if the archive had ended.
+            archive.fileobj.seek(archive.offset)
+            if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("the archive is damaged or cut short")
+
+    def _zip(self, path: Path) -> Iterator[Record]:
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if not member.is_dir() and self._takes(name := f"{path}/{member.filename}", True):
+                    yield from self._member(archive.open, member, name)
+
+    def _member(self, opener: Callable[[Any], Any], member: Any, file: str) -> Iterator[Record]:
+        try:
+            with opener(member) as stream:
+                yield from self._stream(stream, file, is_named=False)
+        except _UNREADABLE as error:
+            yield _unreadable(file, error)
+
+    def _stream(self, stream: IO[bytes], file: str, is_named: bool) -> Iterator[Record]:
+        name = PurePosixPath(file.lower())
+        if name.name.endswith((*_TARS, ".zip")):
+            yield Record(file, error=Problem(None, "an archive inside an archive is not read"))
+            return
+        if name.suffix in _COMPRESSED:
+            stream, name = _COMPRESSED[name.suffix](stream), name.with_suffix("")  # type: ignore[operator]
+        data = stream.read(2**16)
+        if len(data) == 2**16:  # in two steps, since `read` allocates all that it is asked for
+            data += stream.read(MAX_FILE_BYTES)
+        if len(data) > MAX_FILE_BYTES:
+            reason = f"the file is larger than {MAX_FILE_BYTES // 2**20} MB"
+            yield Record(file, error=Problem(None, reason))
+        elif (found := _parse(data, name.suffix, file, self.game)) is not None:
+            yield from found
+        elif is_named:  # a README among the games is no mistake, but naming one is
+            reason = "this is neither SGF, WTHOR (.wtb), GGF nor a transcript"
+            yield Record(file, error=Problem(None, reason))
         else:
-            with path.open("rb") as stream:
-                yield from _read_stream(stream, str(path), game, is_named)
-    except _UNREADABLE as error:
-        yield _unreadable(str(path), error)
+            self.passed_over.append(file)
+
+    def _takes(self, name: str, is_file: bool) -> bool:
+        # macOS adds the first kind to archives, and our own matches keep the others.
+        if (last := PurePosixPath(name).name).startswith("._") or last in _BESIDE_GAMES:
+            return False
+        if not (is_wanted := is_file and _is_wanted(name)):
+            self.passed_over.append(name)
+        return is_wanted
 
 
-def _read_tar(path: Path, game: Game | None) -> Iterator[Record]:
-    with tarfile.open(path) as archive:
-        for member in archive:
-            if member.isfile() and _is_wanted(member.name):
-                yield from _read_member(archive.extractfile, member, f"{path}/{member.name}", game)
-        # At a damaged header, tarfile stops as if the archive had ended.
-        archive.fileobj.seek(archive.offset)
-        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("the archive is damaged or cut short")
-
-
-def _read_zip(path: Path, game: Game | None) -> Iterator[Record]:
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            if not member.is_dir() and _is_wanted(member.filename):
-                yield from _read_member(archive.open, member, f"{path}/{member.filename}", game)
-
-
-def _read_member(
-    opener: Callable[[Any], Any], member: Any, file: str, game: Game | None
-) -> Iterator[Record]:
-    try:
-        with opener(member) as stream:
-            yield from _read_stream(stream, file, game)
-    except _UNREADABLE as error:
-        yield _unreadable(file, error)
-
-
-def _read_stream(
-    stream: IO[bytes], file: str, game: Game | None, is_named: bool = False
-) -> Iterator[Record]:
-    name = PurePosixPath(file.lower())
-    if name.name.endswith((*_TARS, ".zip")):
-        yield Record(file, error=Problem(None, "an archive inside an archive is not read"))
-        return
-    if name.suffix in _COMPRESSED:
-        stream, name = _COMPRESSED[name.suffix](stream), name.with_suffix("")  # type: ignore[operator]
-    data = stream.read(2**16)
-    if len(data) == 2**16:  # in two steps, since `read` allocates all that it is asked for
-        data += stream.read(MAX_FILE_BYTES)
-    if len(data) > MAX_FILE_BYTES:
-        yield Record(
-            file, error=Problem(None, f"the file is larger than {MAX_FILE_BYTES // 2**20} MB")
-        )
-    elif name.suffix == ".wtb":
-        yield from read_wthor(data, file)
-    elif name.suffix in (".sgf", ".sgfs") or _looks_like_sgf(data):
-        yield from read_sgf(data, file, game)
-    elif name.suffix == ".pgn" or looks_like_transcript(data):
-        yield from read_transcripts(data, file, game)
-    elif is_named:  # a README among the games is no mistake, but naming one is
-        yield Record(
-            file, error=Problem(None, "this is neither SGF, WTHOR (.wtb) nor a transcript")
-        )
-
-
-def _looks_like_sgf(data: bytes) -> bool:
-    return "".join(decode(data[:256]).split()).startswith("(;")
+def _parse(data: bytes, suffix: str, file: str, game: Game | None) -> Iterator[Record] | None:
+    """By the file's name, or else by how it starts. None if it is no kind of record."""
+    if suffix == ".wtb":
+        return read_wthor(data, file)
+    if suffix in (".sgf", ".sgfs"):
+        return read_sgf(data, file, game)
+    start = "\n".join(decode(data[:4096]).splitlines())
+    if suffix == ".ggf" or looks_like_ggf(start):
+        return read_ggf(data, file)
+    if re.search(r"(?m)^[ \t]*+\(\s*+;", start):
+        return read_sgf(data, file, game)
+    has_own_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)
+    if suffix == ".pgn" or has_own_names or looks_like_transcript(start):
+        return read_transcripts(data, file, game)
+    return None
 
 
 def _is_wanted(member: str) -> bool:
     name = PurePosixPath(member.lower())
     inner = name.with_suffix("") if name.suffix in _COMPRESSED else name
-    is_resource_fork = name.name.startswith("._")  # what macOS adds to archives
-    return not is_resource_fork and (
-        inner.suffix in _RECORDS or name.name.endswith((*_TARS, ".zip"))
-    )
+    return inner.suffix in _RECORDS or name.name.endswith((*_TARS, ".zip"))
 
 
 def _unreadable(file: str, error: Exception) -> Record:

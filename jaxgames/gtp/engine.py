@@ -3,12 +3,12 @@
 import contextlib
 import os
 import shlex
+import warnings
 from collections.abc import Sequence
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
 from jaxgames.core.game import Game
-from jaxgames.core.notation import parse_action
 from jaxgames.games.go.rules import Go
 from jaxgames.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
 
@@ -65,7 +65,7 @@ class Session:
         if answer.lower() == "resign":
             raise EngineError("resignation", "resigned")
         try:
-            self._told[-1] = parse_action(self._game.notation, self._game.shape, answer)
+            self._told[-1] = self._game.parse_move(answer)
         except UsageError as error:
             raise EngineError("illegal move", f"made an illegal move: {error}") from None
         return self._told[-1]
@@ -75,7 +75,7 @@ class Session:
         try:
             self._tell(moves)
             names = self._connection.ask("final_status_list dead", many_lines=True).split()
-            return {parse_action(self._game.notation, self._game.shape, name) for name in names}
+            return {self._game.parse_move(name) for name in names}
         except (EngineError, UsageError):
             return None
 
@@ -102,7 +102,17 @@ class Session:
         self._connection.ask("clear_board")
         self._told = []
         if isinstance(self._game, Go):
-            self._connection.ask(f"komi {float(self._game.komi):g}")
+            komi = f"{float(self._game.komi):g}"
+            try:
+                self._connection.ask(f"komi {komi}")
+            except RefusalError as error:
+                if "unknown" not in str(error).lower():  # it knows komi, and will not play by ours
+                    raise
+                warnings.warn(
+                    f"the engine {self._engine.command!r} does not know the command komi, so it "
+                    f"plays by its own; its games are scored with {komi}",
+                    stacklevel=1,
+                )
 
     def _tell(self, moves: Sequence[int]) -> None:
         if self._connection.is_closed:
@@ -115,6 +125,6 @@ class Session:
                     f"play {_COLOURS[len(self._told) % 2]} {self._game.move_name(action)}"
                 )
             except RefusalError:
-                if action != self._game.num_points:  # GRhino makes passes itself, and refuses ours
+                if action != self._game.pass_action:  # GRhino makes passes itself, and refuses ours
                     raise
             self._told.append(action)

@@ -3,7 +3,9 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from typing import TextIO
 
 from jaxgames.agents.base import Agent
@@ -11,7 +13,11 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
 from jaxgames.core.game import Game
-from jaxgames.gtp.commands import Commands, GtpError
+from jaxgames.games.go.handicap import Compensation
+from jaxgames.games.go.rules import Go
+from jaxgames.gtp.commands import Commands, Response
+from jaxgames.gtp.go_commands import GoCommands
+from jaxgames.gtp.words import GtpError
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 
@@ -23,6 +29,7 @@ def serve_gtp(
     responses: TextIO | None = None,
     *,
     seed: int = 0,
+    handicap_compensation: Compensation = "chinese",
 ) -> None:
     """Answers a GUI or a referee by the Go Text Protocol, until `quit` or the end of the input.
 
@@ -32,27 +39,67 @@ def serve_gtp(
         commands: The controller's lines. By default, standard input.
         responses: Where the answers go. By default, standard output.
         seed: Decides the agent's chance.
+        handicap_compensation: White's points for N handicap stones in Go: N by `chinese` rules,
+            N - 1 by `aga` rules, or `none`.
     """
     if not isinstance(agent, Agent):
         raise UsageError("only our own agents can be served; connect to an outside engine directly")
-    engine, responses = Commands(game, agent, seed), responses or sys.stdout
+    if isinstance(game, Go):
+        engine: Commands = GoCommands(game, agent, seed, handicap_compensation)
+    else:
+        engine = Commands(game, agent, seed)
     if commands is None:
         commands = (line.decode(errors="replace") for line in sys.stdin.buffer)
-    for line in commands:
+    lines, responses = iter(commands), responses or sys.stdout
+    line = next(lines, None)
+    while line is not None:
         words = _CONTROL_CHARACTERS.sub("", line).partition("#")[0].split()
-        if not words:
-            continue
-        number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
+        number = words.pop(0) if words and re.fullmatch("[0-9]+", words[0]) else ""
+        with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
+            status, response = _answer(engine, words) if words or number else ("", "")
+            if not isinstance(response, str):
+                line = _stream(f"={number}", response, lines, responses)
+                continue
+        if status:
+            print(f"{status}{number} {response}\n", file=responses, flush=True)
+        line = None if words[:1] == ["quit"] and status == "=" else next(lines, None)
+
+
+def _answer(engine: Commands, words: list[str]) -> tuple[str, Response]:
+    try:
+        return "=", engine.run(*words or [""])
+    except GtpError as error:
+        if error.__cause__:
+            note(f"{error}: {printable(str(error.__cause__), 300)}")
+        return "?", str(error)
+    except Exception as error:  # no line may end the process
+        return "?", _internal(error)
+
+
+def _stream(head: str, steps: Iterator[str], lines: Iterator[str], responses: TextIO) -> str | None:
+    """Writes a response as it comes, until the controller sends a line. Returns that line."""
+    following: Future[str | None] = Future()
+
+    def listen() -> None:
         try:
-            with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
-                status, text = "=", engine.run(*words or [""])
-        except GtpError as error:
-            status, text = "?", str(error)
-            if error.__cause__:
-                note(f"{error}: {printable(str(error.__cause__), 300)}")
-        except Exception as error:  # no line may end the process
-            status, text = "?", printable(f"internal error: {error!r}", 300)
-        responses.write(f"{status}{number} {text}\n\n")
-        responses.flush()
-        if words[:1] == ["quit"] and status == "=":
-            return
+            following.set_result(next(lines, None))
+        except BaseException as error:
+            following.set_exception(error)
+
+    print(head, file=responses, flush=True)
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        for text in steps:
+            if text:
+                print(text, file=responses, flush=True)
+            if following.done():
+                break
+    except Exception as error:
+        note(_internal(error))
+    line = following.result()
+    print(file=responses, flush=True)
+    return line
+
+
+def _internal(error: Exception) -> str:
+    return printable(f"internal error: {error!r}", 300)

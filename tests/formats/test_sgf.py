@@ -149,7 +149,7 @@ def test_what_real_games_do_is_read(tmp_path):
         (6, None),
         (1, None),
     ]
-    assert [found[2].score, found[3].score] == [-7.5, 2.5]
+    assert [found[2].score, found[3].score] == [-7.5, -1.5]
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,16 @@ import subprocess
 import pytest
 
 from jaxgames import Agent, agent, make, serve_gtp
-from jaxgames.gtp.commands import _star_points
+from jaxgames.games.go.handicap import star_points
 from tests.support import COMMAND, GNUGO, needs_gnugo
 
 REQUIRED = """protocol_version name version known_command list_commands quit
 boardsize clear_board komi play genmove"""
 
 
-def talk(script, game="go", player=None):
+def talk(script, game="go", player=None, **rules):
     output = io.StringIO()
-    serve_gtp(make(game), player or agent("random"), script.split(";"), output)
+    serve_gtp(make(game), player or agent("random"), script.split(";"), output, **rules)
     assert output.getvalue().endswith("\n\n")
     return [response.strip() for response in output.getvalue().split("\n\n")[:-1]]
 
@@ -116,7 +116,7 @@ def test_fixed_handicaps_are_gnu_gos(size):
     )
     for count, answer in enumerate(answers[2:-1:2], 2):
         expected = set(answer.split()[1:]) if answer.startswith("=") else set()
-        assert set(map(game.move_name, _star_points(game, count))) == expected
+        assert set(map(game.move_name, star_points(game, count))) == expected
 
 
 @pytest.mark.slow

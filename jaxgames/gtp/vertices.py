@@ -1,0 +1,52 @@
+"""A game's actions as GTP's vertices."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxgames.core.game import Game
+from jaxgames.core.notation import action_names, parse_action
+from jaxgames.core.state import State
+from jaxgames.gtp.words import GtpError
+
+
+class Vertices(NamedTuple):
+    """Moves go by the game's own names. But GoGui knows only points, with no I, and row 1 below."""
+
+    game: Game
+    is_gogui: bool
+
+    def name(self, state: State, action: int) -> str:
+        """The vertex of an action in `state`."""
+        actions = self.game._actions
+        if not self.is_gogui or action >= actions.placing:
+            return actions.names[action]
+        point = int(self.game._stone(state, action).index())
+        return action_names("gtp", self.game.shape)[self._turned(point)]
+
+    def action(self, state: State, vertex: str) -> int:
+        """The inverse of `name`."""
+        game, actions = self.game, self.game._actions
+        name = vertex.lower().removesuffix("-pieces")  # Hex's swap
+        is_point = re.fullmatch("[a-z][0-9]{1,2}", name)
+        if not (is_point or name in map(str.lower, actions.names)):
+            raise GtpError("syntax error")
+        if not (is_point and self.is_gogui):
+            return actions.parse(name)
+        return actions.of_points[self._turned(parse_action("gtp", game.shape, name))]
+
+    def board(self, state: State) -> str:
+        """The cells, from the row with the highest number down."""
+        cells = state._diagram().cells.ravel()[self._turned(np.arange(self.game.num_points))]
+        return "\n".join(map(" ".join, cells.reshape(self.game.shape)))
+
+    def _turned(self, points: Any) -> Any:
+        """Between our points and GoGui's, so that a row keeps its number. Hex keeps its slant."""
+        rows, columns = self.game.shape
+        is_upside_down = self.game.notation == "a1"
+        return (
+            (rows - 1 - points // columns) * columns + points % columns
+            if is_upside_down
+            else points
+        )
