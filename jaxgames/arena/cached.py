@@ -1,22 +1,19 @@
 """Matches that are played once, and then found again under a name made from what decides them."""
 
-import functools
-import hashlib
-import json
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from jaxgames.agents.base import Agent
 from jaxgames.arena.match import MatchConfig, adapt, play_match
 from jaxgames.arena.players import Player
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import MATCH, describe_player, load_match, load_players, save_match
-from jaxgames.base.errors import DamagedError
-from jaxgames.base.frozen import stored_name
+from jaxgames.arena.saving import read_match, save_match, signature
+from jaxgames.arena.unfinished import Unfinished
+from jaxgames.base.files import locked
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.base.settings import changed_values
+from jaxgames.base.provenance import Code, code_of
 from jaxgames.core.game import Game
 from jaxgames.evaluators.trained import Trained
 
@@ -41,7 +38,7 @@ def cached_match(
         second: Its opponent.
         games: An even number.
         folder: Holds any number of matches, each under a hash of the game, the players' settings
-            and weights, and the terms.
+            and weights, and the terms. A match of code that you have edited since is played anew.
         seed: Decides the openings and all other chance.
         opening_plies: Random moves that start each pair. By default, just enough to vary them.
         names: What the players go by in the stored games.
@@ -52,32 +49,16 @@ def cached_match(
     """
     terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     place = Path(folder).expanduser() / signature(game, [first, second], terms)
+    code, saved = code_of(game, first, second), read_match(place)
+    if changed := code.changes(saved and saved.header.get("code")):
+        place = place.with_name(f"{place.name}-{signature(code.hashes())}")
+        if not read_match(place):
+            warnings.warn(
+                f"{', '.join(changed)} changed, so the match is played anew", stacklevel=2
+            )
+    players = list(zip(names, (first, second), strict=True))
     with progress_bar("match", games, progress) as report:
-        return kept_match(
-            place, game, list(zip(names, (first, second), strict=True)), terms, report
-        )
-
-
-def signature(*parts: Any) -> str:
-    """Ten hex digits for some plain values, games, terms and players."""
-    text = json.dumps(parts, sort_keys=True, default=_plain)
-    return hashlib.sha256(text.encode()).hexdigest()[:10]
-
-
-class Saved(NamedTuple):
-    """A match, and its first player as `describe_player` gave it."""
-
-    result: MatchResult
-    player: dict[str, Any]
-
-
-def read_match(folder: Path) -> Saved | None:
-    """None if it is missing or damaged, since either way it has to be played."""
-    try:
-        status = (folder / MATCH).stat()
-        return _read(folder.absolute(), status.st_mtime_ns, status.st_size)
-    except (FileNotFoundError, DamagedError):
-        return None
+        return kept_match(place, game, players, terms, report, code)
 
 
 def kept_match(
@@ -86,20 +67,19 @@ def kept_match(
     players: Sequence[tuple[str, Player]],
     terms: MatchConfig,
     report: Report,
+    code: Code,
 ) -> MatchResult:
-    """The match in `folder`, which is played first if it is not there."""
+    """The match in `folder`, of which whatever is not there is played first."""
     if saved := read_match(folder):
         return saved.result
     (_, first), (_, second) = players
     rules = adapt(game, [first, second])
-    result = play_match(rules, (untied(first), untied(second)), terms, report)
-    save_match(folder, rules, players, terms.seed, result)
+    with locked(folder):
+        so_far = Unfinished(folder, signature(game, first, second, terms, code.hashes()))
+        result = play_match(rules, (untied(first), untied(second)), terms, report, so_far)
+        save_match(folder, rules, players, terms.seed, result, code)
+        so_far.remove()
     return result
-
-
-@functools.lru_cache(4096)  # a sweep's table is made anew after every cell
-def _read(folder: Path, *stamp: int) -> Saved:
-    return Saved(load_match(folder), load_players(folder)[0])
 
 
 def untied(player: Any) -> Player:
@@ -107,10 +87,3 @@ def untied(player: Any) -> Player:
     if isinstance(model := getattr(player, "evaluator", None), Trained):
         player = player.replace(evaluator=model.replace(trained_on=None))
     return player
-
-
-def _plain(part: Any) -> Any:
-    plain = [stored_name(part), changed_values(part)]
-    if isinstance(part, Agent):
-        plain += [describe_player("", part)["evaluator"], changed_values(part.evaluator)]
-    return plain

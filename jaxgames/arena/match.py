@@ -1,5 +1,6 @@
 """A match: each opening is played twice, with the colours swapped."""
 
+import dataclasses
 import math
 import os
 from pathlib import Path
@@ -7,18 +8,24 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jaxgames.arena.openings import draw_openings
+from jaxgames.arena.openings import book_openings, draw_openings, read_book
 from jaxgames.arena.players import Player
-from jaxgames.arena.referee import Played, play_games
+from jaxgames.arena.referee import play_games
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import require_free, save_match
+from jaxgames.arena.saving import save_match, signature
 from jaxgames.arena.seats import seated
+from jaxgames.arena.sequential import SequentialTest
+from jaxgames.arena.unfinished import UNFINISHED, Unfinished
 from jaxgames.base.errors import UsageError
+from jaxgames.base.files import LOCK, PARTIAL, locked
 from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.progress import Report, progress_bar
+from jaxgames.base.provenance import code_of
 from jaxgames.core.game import Game
 from jaxgames.gtp.engine import Engine, Session
+
+_PAIRS_BETWEEN_LOOKS = 32
 
 
 class MatchConfig(Frozen):
@@ -46,6 +53,8 @@ def match(
     out: str | os.PathLike[str] | None = None,
     names: tuple[str, str] = ("first", "second"),
     progress: bool = True,
+    openings: str | os.PathLike[str] | None = None,
+    sprt: tuple[float, float] | None = None,
 ) -> MatchResult:
     """Plays two players against each other. Each opening is played twice, with colours swapped.
 
@@ -56,9 +65,14 @@ def match(
         games: An even number.
         seed: Decides the openings and all other chance.
         opening_plies: Random moves that start each pair. By default, just enough to vary them.
-        out: A new folder for the result, and an SGF file of each game.
+        out: A new folder for the result, and an SGF file of each game. If the match is stopped,
+            the same call goes on there.
         names: What the players go by there.
         progress: Whether to show progress on standard error.
+        openings: A book to draw them from: any games that `records` reads. They are cut to
+            `opening_plies`, or else to the shortest.
+        sprt: A lower and a higher lead in Elo. The match ends, with `games` as its limit, once a
+            sequential test can tell which of the two the first player has.
 
     Returns:
         The result, from the first player's side.
@@ -70,15 +84,34 @@ def match(
     """
     terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     game = adapt(game, [first, second])
-    if out is not None:
-        require_free(Path(out))
+    test = None if sprt is None else SequentialTest.between(sprt)
+    book = None if openings is None else read_book(Path(openings).expanduser(), game, opening_plies)
     with progress_bar("match", terms.games, progress) as report:
-        result = play_match(game, (first, second), terms, report)
-    if out is not None:
-        save_match(
-            Path(out), game, list(zip(names, (first, second), strict=True)), terms.seed, result
-        )
+        if out is None:
+            return play_match(game, (first, second), terms, report, Unfinished(), book, test)
+        _require_free(folder := Path(out).expanduser())
+        with locked(folder):
+            _require_free(folder)
+            code, lines = code_of(game, first, second), None if book is None else book.tolist()
+            identity = signature(
+                game, first, second, terms, lines, test and vars(test), code.hashes()
+            )
+            if (so_far := Unfinished(folder, identity)).is_of_another:
+                raise UsageError(
+                    f"{folder} holds part of a match with other players, terms or code; "
+                    "give a new folder"
+                )
+            result = play_match(game, (first, second), terms, report, so_far, book, test)
+            players = list(zip(names, (first, second), strict=True))
+            save_match(folder, game, players, terms.seed, result, code)
+            so_far.remove()
     return result
+
+
+def _require_free(folder: Path) -> None:
+    names = {path.name for path in folder.glob("*")} - {LOCK, UNFINISHED + PARTIAL}
+    if names and UNFINISHED not in names:
+        raise UsageError(f"{folder} is not empty; give a new folder for the match")
 
 
 def adapt(game: Game, players: list[Player]) -> Game:
@@ -109,38 +142,62 @@ def require_pairs(name: str, games: int) -> None:
 
 
 def play_match(
-    game: Game, players: tuple[Player, Player], terms: MatchConfig, report: Report
+    game: Game,
+    players: tuple[Player, Player],
+    terms: MatchConfig,
+    report: Report,
+    so_far: Unfinished,
+    book: np.ndarray | None = None,
+    test: SequentialTest | None = None,
 ) -> MatchResult:
-    """All pairs at once, or with an engine as many at once as it has processes."""
+    """All pairs at once, unless an engine's processes or a test call for waves of them.
+
+    Each wave is two batches of games, one for each colour.
+    """
     per_game = bytes_of(game.init()) + 16 * game.num_actions
     check_memory(8 * terms.games * per_game, f"a match of {terms.games:,} games", "games")
-    pairs = terms.games // 2
+    pairs, batches = terms.games // 2, so_far.batches
     opening_key, play_key = jax.random.split(jax.random.key(terms.seed))
-    openings = draw_openings(game, opening_key, pairs, terms.opening_plies)
+    if book is None:
+        openings = draw_openings(game, opening_key, pairs, terms.opening_plies)
+    else:
+        openings = book_openings(game, opening_key, pairs, book)
     limits = [player.processes for player in players if isinstance(player, Engine)]
-    waves = math.ceil(pairs / min([pairs, *limits]))
+    waves = math.ceil(pairs / min([_PAIRS_BETWEEN_LOOKS if test else pairs, *limits]))
     width = math.ceil(pairs / waves)
-    played: list[Played] = []
 
     def report_ply(ply: int, over: int) -> None:
         # The plies stand in for the games until some are over, so that the bar moves.
-        done = len(played) + max(over, width * ply / (game.max_plies + 1))
-        report(
-            min(done, terms.games - 1),
-            f"{min(len(played) + over, terms.games)}/{terms.games} games over, ply {ply}",
-        )
+        played, llr = sum(map(len, batches)), f", LLR {test.llr:+.2f}" if test else ""
+        done = played + max(over, width * ply / (game.max_plies + 1))
+        remark = f"{min(played + over, terms.games)}/{terms.games} games over, ply {ply}{llr}"
+        report(min(done, terms.games - 1), remark)
 
+    def result() -> MatchResult:
+        played = [each for batch in batches[::2] + batches[1::2] for each in batch]
+        seconds, moves = so_far.costs[:2], map(int, so_far.costs[2:])
+        return MatchResult.from_games(played, tuple(seconds), tuple(moves))  # type: ignore[arg-type]
+
+    so_far.save()
     with seated(players[0], game) as first, seated(players[1], game) as second:
-        for seats in (first, second), (second, first):
-            for start in range(0, pairs, width):
-                # A short last wave keeps the shape, and so the compiled program, of the rest.
-                wave = take(openings, np.arange(start, start + width) % pairs)
-                wave = wave._replace(
-                    states=wave.states.replace(over=start + np.arange(width) >= pairs)
-                )
-                key = jax.random.fold_in(play_key, len(played))
-                played += play_games(game, seats, wave, key, bool(limits), report_ply)
-    report(terms.games, f"{terms.games}/{terms.games} games over")
-    return MatchResult.from_games(
-        played, (first.seconds, second.seconds), (first.moves, second.moves)
-    )
+        first.seconds, second.seconds, first.moves, second.moves = so_far.costs  # type: ignore[assignment]
+        for number in range(len(batches), 2 * math.ceil(pairs / width)):
+            start, colour = number // 2 * width, number % 2
+            if (
+                test
+                and number
+                and not colour
+                and (test := test.after(result().pair_scores())).accepted
+            ):
+                break
+            # A short last wave keeps the shape, and so the compiled program, of the rest.
+            wave = take(openings, np.arange(start, start + width) % pairs)
+            wave = wave._replace(states=wave.states.replace(over=start + np.arange(width) >= pairs))
+            key = jax.random.fold_in(play_key, colour * pairs + start)
+            seats = (second, first) if colour else (first, second)
+            batches.append(play_games(game, seats, wave, key, bool(limits), report_ply))
+            so_far.costs = [first.seconds, second.seconds, first.moves, second.moves]
+            so_far.save()
+    whole = result()
+    report(terms.games, f"{whole.games}/{terms.games} games over")
+    return dataclasses.replace(whole, sprt=test and test.after(whole.pair_scores()))

@@ -1,5 +1,7 @@
-"""Random openings, so that deterministic agents do not play the same game over and over."""
+"""Openings, random or from a book, so that deterministic agents do not repeat one game."""
 
+import warnings
+from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -13,6 +15,7 @@ from jaxgames.core.hashing import fingerprint
 from jaxgames.core.sampling import batch_keys, choose_any
 from jaxgames.core.state import State
 from jaxgames.core.words import as_stored
+from jaxgames.formats.checking import even_line, records
 
 _TRIES_PER_OPENING = 8
 
@@ -70,3 +73,39 @@ def _extend(game: Game, key: Array, states: State) -> tuple[State, Array, Array]
     actions = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
     states = jax.vmap(game.step)(states, actions)
     return states, actions, fingerprint(states.mover, states.opponent)
+
+
+def read_book(path: Path, game: Game, plies: int | None) -> np.ndarray:
+    """int[N, plies]: the distinct starts of a file's games. By default, as long as the shortest."""
+    lines = []
+    for number, record in enumerate(records(path, game=game.replace(history=0)), 1):
+        if not (line := even_line(record, game)):
+            reason = record.error or f"it is no even game of {game.name}:size={game.size}"
+            raise UsageError(f"{record.file}: opening {number} cannot be played: {reason}")
+        lines.append(line)
+    plies = min(map(len, lines), default=0) if plies is None else plies
+    starts = list(dict.fromkeys(tuple(line[:plies]) for line in lines if len(line) >= plies))
+    if not starts:
+        raise UsageError(f"{path} holds no opening of {plies or 1} moves or more")
+    return np.array(starts, np.int32).reshape(len(starts), plies)
+
+
+def book_openings(game: Game, key: Array, count: int, book: np.ndarray) -> Openings:
+    """`count` of a book's lines in a random order. Those that end the game are left out."""
+    moves = book[np.asarray(jax.random.permutation(key, len(book)))]
+    states = repeat(game.init(), len(moves))
+    for actions in moves.T:
+        states = _step(game, states, actions)
+    kept = np.flatnonzero(~np.asarray(states.over))
+    if not len(kept):
+        raise UsageError("every game of the book is over by its last move; give --opening-plies")
+    if len(kept) < count:
+        warnings.warn(
+            f"the book has only {len(kept):,} openings for {count:,} pairs of games; players that "
+            "leave nothing to chance will repeat games, which makes the interval too narrow",
+            stacklevel=1,
+        )
+    return jax.device_put(take(Openings(jax.device_get(states), moves), np.resize(kept, count)))
+
+
+_step = jax.jit(jax.vmap(lambda game, state, action: game.step(state, action), (None, 0, 0)))

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, sparse, special, stats
+from scipy.sparse import linalg
 
-_ELO = 400 / math.log(10)  # per unit of log-odds
+ELO = 400 / math.log(10)  # per unit of log-odds
 _PRIOR_ELO = 1000  # the spread of a prior that keeps a clean sweep finite, and does little else
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -19,8 +20,9 @@ def fit_ratings(
 
     `pair_scores[i, j]` are i's mean scores in its pairs of games against j.
     """
-    elos, covariance = _fit(players, pair_scores, anchor)
-    return elos, _Z * np.sqrt(np.diag(covariance))
+    fits = fit_pooled(players, pair_scores, anchor, [[number] for number in range(players)])
+    elos, margins = np.array(fits).T
+    return elos, margins
 
 
 def fit_pooled(
@@ -29,55 +31,78 @@ def fit_pooled(
     anchor: int,
     pools: Sequence[Sequence[int]],
 ) -> list[tuple[float, float]]:
-    """The same for the mean of each pool of players, who differ only in their seed.
+    """The same for the mean of each pool of players, who differ only in their seed."""
+    return [*map(Fit(players, pair_scores, anchor).pooled, pools)]
 
-    The half-width joins the fit's own with Student's for the spread between the seeds. The luck of
-    the games is in both, so it errs on the wide side.
+
+class Fit:
+    """Ratings above an `anchor`. With none, they follow from those that are `known`.
+
+    Its matrices are sparse, since each of a sweep's many cells meets only a few opponents.
     """
-    elos, covariance = _fit(players, pair_scores, anchor)
-    ratings = []
-    for pool in map(list, pools):
-        of_fit, count = _Z * np.sqrt(covariance[np.ix_(pool, pool)].mean()), len(pool)
-        spread = stats.t.ppf(0.975, count - 1) * stats.sem(elos[pool]) if count > 1 else 0
-        ratings.append((float(elos[pool].mean()), float(np.hypot(of_fit, spread))))
-    return ratings
 
+    def __init__(
+        self,
+        players: int,
+        pair_scores: Mapping[tuple[int, int], np.ndarray],
+        anchor: int | None,
+        known: Mapping[int, float] | None = None,
+    ) -> None:
+        known, samples = known or {}, list(pair_scores.values())
+        counts, means = np.array([[len(sample), sample.mean()] for sample in samples]).T
+        everyone, (first, second) = (
+            sparse.eye_array(players, format="csr"),
+            np.array([*pair_scores]).T,
+        )
+        given = np.zeros(players)
+        given[list(known)] = np.divide(list(known.values()), ELO)
+        self._free = everyone[[number for number in range(players) if number not in known]]
+        leads = everyone[first] - everyone[second]
+        design, offsets, prior = leads @ self._free.T, leads @ given, (ELO / _PRIOR_ELO) ** 2
 
-def _fit(
-    players: int, pair_scores: Mapping[tuple[int, int], np.ndarray], anchor: int
-) -> tuple[np.ndarray, np.ndarray]:
-    design = np.subtract(*np.eye(players)[np.array(list(pair_scores)).T])
-    samples = list(pair_scores.values())
-    counts, means = np.array([[len(sample), sample.mean()] for sample in samples]).T
-    prior = np.eye(players) * (_ELO / _PRIOR_ELO) ** 2
+        def cost(strengths: np.ndarray) -> tuple[float, np.ndarray]:
+            leads = design @ strengths + offsets
+            surprise = -2 * counts @ (means * leads + special.log_expit(-leads))
+            slope = design.T @ (2 * counts * (special.expit(leads) - means))
+            return surprise + prior * strengths @ strengths / 2, slope + prior * strengths
 
-    def cost(strengths: np.ndarray) -> tuple[float, np.ndarray]:
-        leads, pull = design @ strengths, prior @ strengths
-        surprise = -2 * counts @ (means * leads + special.log_expit(-leads))
-        slope = design.T @ (2 * counts * (special.expit(leads) - means))
-        return surprise + strengths @ pull / 2, slope + pull
+        def variances(strengths: np.ndarray) -> np.ndarray:
+            chances = special.expit(design @ strengths + offsets)
+            return counts * chances * (1 - chances)
 
-    def curvature(strengths: np.ndarray) -> np.ndarray:
-        return design.T @ (2 * variances(strengths)[:, None] * design) + prior
+        def bend(strengths: np.ndarray, step: np.ndarray) -> np.ndarray:
+            return design.T @ (2 * variances(strengths) * (design @ step)) + prior * step
 
-    def variances(strengths: np.ndarray) -> np.ndarray:
-        return counts * stats.logistic.pdf(design @ strengths)
+        start = np.zeros(design.shape[1])
+        strengths = optimize.minimize(
+            cost, start, method="trust-ncg", jac=True, hessp=bend, tol=1e-9
+        ).x
+        # Draws and lopsided openings make pairs vary less than two independent games would, and a
+        # cycle of winners makes them vary more around the fit. One pair's worth of doubt is added.
+        expected = special.expit(design @ strengths + offsets)
+        squares = sum(((s - mean) ** 2).sum() for s, mean in zip(samples, expected, strict=True))
+        self._dispersion = (2 * squares + 0.5) / (variances(strengths).sum() + 0.25)
+        curvature = design.T @ sparse.diags_array(2 * variances(strengths)) @ design
+        self._solve = linalg.factorized((curvature + prior * sparse.eye_array(len(start))).tocsc())
+        elos, self._anchor = ELO * (self._free.T @ strengths + given), anchor
+        self.elos: np.ndarray = elos if anchor is None else elos - elos[anchor]
 
-    start = np.zeros(players)
-    strengths = optimize.minimize(
-        cost, start, method="trust-exact", jac=True, hess=curvature, tol=1e-9
-    ).x
-    expected = special.expit(design @ strengths)
+    def margin(self, pool: Sequence[int]) -> float:
+        """The half-width of the 95% interval that the games leave for some players' mean."""
+        contrast = np.bincount(pool, minlength=len(self.elos)) / len(pool)
+        if self._anchor is not None:
+            contrast[self._anchor] -= 1
+        contrast = self._free @ contrast
+        return _Z * ELO * math.sqrt(contrast @ self._solve(contrast) * self._dispersion)
 
-    # Draws and lopsided openings make pairs vary less than two independent games would, and a
-    # cycle of winners makes them vary more around the fit. One pair's worth of doubt is added.
-    squares = sum(
-        ((sample - mean) ** 2).sum() for sample, mean in zip(samples, expected, strict=True)
-    )
-    dispersion = (2 * squares + 0.5) / (variances(strengths).sum() + 0.25)
-    contrasts = np.eye(players) - np.eye(players)[anchor]
-    covariance = contrasts @ np.linalg.solve(curvature(strengths), contrasts.T) * dispersion
-    return _ELO * contrasts @ strengths, _ELO**2 * covariance
+    def pooled(self, pool: Sequence[int]) -> tuple[float, float]:
+        """Their mean, and that half-width joined with Student's for the spread between them.
+
+        The luck of the games is in both, so it errs on the wide side.
+        """
+        elos = self.elos[list(pool)]
+        spread = stats.t.ppf(0.975, len(elos) - 1) * stats.sem(elos) if len(elos) > 1 else 0
+        return float(elos.mean()), float(np.hypot(self.margin(pool), spread))
 
 
 def elo(score: float) -> float | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxgames.arena.ratings import elo, score_interval
 from jaxgames.arena.referee import Played
+from jaxgames.arena.sequential import SequentialTest
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +52,8 @@ class MatchResult(Counts):
         played: Each game's `moves` and `outcome`: those as first, and then as second.
         seconds: The time that each player took.
         timed_moves: The moves that it took that for.
+        sprt: If a sequential test was asked for: its `elo0`, `elo1` and `llr`, and as `accepted`
+            "elo0", "elo1", or None if the games ran out first.
     """
 
     score_low: float
@@ -64,6 +67,7 @@ class MatchResult(Counts):
     played: list[Played] = dataclasses.field(repr=False)
     seconds: tuple[float, float] = dataclasses.field(repr=False)
     timed_moves: tuple[int, int] = dataclasses.field(repr=False)
+    sprt: SequentialTest | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def from_games(
@@ -105,6 +109,7 @@ class MatchResult(Counts):
             for field in dataclasses.fields(self)
             if field.repr
         }
+        figures |= {"sprt": vars(self.sprt)} if self.sprt else {}
         return figures | {"as_first": vars(self.as_first), "as_second": vars(self.as_second)}
 
     def irregular(self) -> str:
@@ -130,6 +135,7 @@ class MatchResult(Counts):
             "as second": self.as_second,
             "games": f"{self.games}, of which {self.distinct_games} distinct",
             "ended": self.irregular(),
+            "SPRT": self.sprt,
         }
         return "\n".join(f"{name:11}{text}" for name, text in lines.items() if text)
 

@@ -4,13 +4,15 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
+import jax
 import numpy as np
 from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.arena.players import Player
-from jaxgames.base.devices import usable_cores
+from jaxgames.base.devices import is_cpu, usable_cores
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys
@@ -58,33 +60,43 @@ class _AgentSeat(Seat):
     def __init__(self, agent: Agent, game: Game) -> None:
         super().__init__(game)
         self._agent, self._memory = agent, None
-        self._places: np.ndarray | None = None  # those still searched, if not all
         self._compiled_widths: set[int] = set()
 
     def begin(self, states: State) -> None:
-        self._memory, self._places = self._agent.blank_memory(self._game, states), None
+        self._memory = self._agent.blank_memory(self._game, states)
 
     def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
-        began, over = time.perf_counter(), np.asarray(states.over)
-        self._narrow(over)
-        if self._places is not None:
-            key, states = take((batch_keys(key, states), states), self._places)
-        decision, self._memory = self._agent.act(self._game, key, states, self._memory)
-        actions = np.zeros(len(over), int)
-        actions[slice(None) if self._places is None else self._places] = decision.action
-        if len(decision.action) in self._compiled_widths:
-            self.seconds += time.perf_counter() - began
-            self.moves += int(np.sum(~over))
-        self._compiled_widths.add(len(decision.action))
+        began, going = time.perf_counter(), np.flatnonzero(~np.asarray(states.over))
+        width = self._width(len(going), len(states.over))
+        if width == len(states.over):
+            decision, self._memory = self._agent.act(self._game, key, states, self._memory)
+            actions = np.asarray(decision.action)
+        else:
+            keys, actions = batch_keys(key, states), np.zeros(len(states.over), int)
+            for start in range(0, len(going), width):
+                places = np.resize(going[start : start + width], width)
+                batch = _rows((keys, states, self._memory), places)
+                decision, memory = self._agent.act(self._game, *batch)
+                actions[places] = decision.action
+                self._memory = _with_rows(self._memory, places, memory)
+        if width in self._compiled_widths:
+            self.seconds, self.moves = (
+                self.seconds + time.perf_counter() - began,
+                self.moves + len(going),
+            )
+        self._compiled_widths.add(width)
         return list(actions.tolist())
 
-    def _narrow(self, over: np.ndarray) -> None:
-        """The last few games of Go run long, so a costly search goes on with a smaller batch."""
+    def _width(self, going: int, games: int) -> int:
+        """A costly search leaves finished games out, by narrower batches. Each must be compiled."""
         simulations = self._agent.simulations if isinstance(self._agent, TreeSearch) else 0
-        is_costly, width = simulations * len(over) >= _WORTH_COMPILING, len(over) // 4
-        if is_costly and self._places is None and np.sum(~over) <= width:
-            self._places = np.argsort(over, stable=True)[:width]
-            self._memory = take(self._memory, self._places)
+        widths = [games]
+        while widths[-1] > 1 and simulations * widths[-1] >= _WORTH_COMPILING:
+            widths.append(-(-widths[-1] // 4))
+        if is_cpu():  # where a search costs by the game, so several batches cost no more than one
+            # A narrower batch must save a tenth.
+            return min(widths, key=lambda w: -(-going // w) * w * 1.1 ** widths.index(w))
+        return min(width for width in widths if width >= going)
 
 
 class _EngineSeat(Seat):
@@ -112,7 +124,7 @@ class _EngineSeat(Seat):
             np.asarray(self._game.moves(states).any()) if self._game.passing == "forced" else True
         )
         places = np.flatnonzero(~np.asarray(states.over) & has_choice).tolist()
-        answers: list[int | EngineError] = [self._game.num_points] * len(lines)
+        answers: list[int | EngineError] = [self._game.pass_action] * len(lines)
         for place, (answer, seconds) in zip(places, self._threads.map(ask, places), strict=True):
             answers[place] = answer
             self.seconds, self.moves = self.seconds + seconds, self.moves + 1
@@ -126,3 +138,11 @@ class _EngineSeat(Seat):
         for session in self._sessions:
             session.close()
         self._threads.shutdown()
+
+
+_rows = jax.jit(take)
+
+
+@jax.jit
+def _with_rows(whole: Any, places: Array, rows: Any) -> Any:
+    return jax.tree.map(lambda old, new: old.at[places].set(new), whole, rows)

@@ -20,7 +20,6 @@ from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import repeat
 from jaxgames.base.text import printable
 from jaxgames.core.game import Game
-from jaxgames.core.notation import parse_action
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record, result_text
 from jaxgames.formats.sgf_writer import to_sgf
@@ -102,7 +101,7 @@ class _Sitting:
                 self._players_move()
             elif self._game.passing == "forced" and self._game.legal(state)[-1]:
                 print("You have no move, and pass.")
-                self._line.play(self._person, self._game.num_points)
+                self._line.play(self._person, self._game.pass_action)
             else:
                 print(f"\n{state}")
                 is_on = self._persons_move()
@@ -129,9 +128,7 @@ class _Sitting:
                 )
             elif text:
                 try:
-                    self._line.play(
-                        self._person, parse_action(self._game.notation, self._game.shape, text)
-                    )
+                    self._line.play(self._person, self._game.parse_move(text))
                     return True
                 except UsageError as error:
                     print(f"{printable(str(error), 120)}. Type another move, or {_COMMANDS}.")
@@ -174,7 +171,7 @@ class _Sitting:
         if self._result == f"{'WB'[self._person]}+R":
             self._result = ""
             return True
-        was_forced = self._game.num_points if self._game.passing == "forced" else None
+        was_forced = self._game.pass_action if self._game.passing == "forced" else None
         own = [
             n
             for n, (side, action) in enumerate(self._line.moves)

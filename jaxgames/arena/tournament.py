@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
+from jaxgames.arena.cached import kept_match
 from jaxgames.arena.match import MatchConfig, adapt, play_match
 from jaxgames.arena.players import Player
 from jaxgames.arena.ratings import fit_ratings
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import MATCH, describe_player, load_match, save_match
+from jaxgames.arena.saving import describe_player, read_match
+from jaxgames.arena.unfinished import Unfinished
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.files import own_folder, write_atomically
+from jaxgames.base.files import own_folder, set_aside, write_atomically
 from jaxgames.base.progress import progress_bar
+from jaxgames.base.provenance import OnChange, code_of, require_choice
 from jaxgames.base.settings import defaults_of, values_of
 from jaxgames.core.game import Game
 from jaxgames.games.registry import spec_of
@@ -99,6 +102,7 @@ def tournament(
     opening_plies: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    changed_code: OnChange = "refuse",
 ) -> TournamentResult:
     """Plays a round robin, and rates all players in one Elo fit.
 
@@ -112,6 +116,8 @@ def tournament(
         out: A folder for the results and the games. The same call resumes there, and players may be
             added at the end.
         progress: Whether to show progress on standard error.
+        changed_code: If you have edited code that saved matches ran: `continue` keeps them, and
+            `restart` sets them aside and plays them again.
 
     Returns:
         The standings, and each match.
@@ -125,7 +131,7 @@ def tournament(
     pairings = sorted(itertools.combinations(range(len(names)), 2), key=lambda pair: pair[::-1])
     matches = {}
     with (
-        _claim(out, game, players, terms, anchor),
+        _claim(out, game, players, terms, anchor, changed_code),
         progress_bar("tournament", len(pairings), progress) as report,
     ):
         for number, (i, j) in enumerate(pairings):
@@ -133,22 +139,14 @@ def tournament(
             def report_games(done: float, remark: str, number: int = number) -> None:
                 report(number + done / terms.games, f"match {number + 1}/{len(pairings)}, {remark}")
 
-            folder = None if out is None else match_folder(Path(out), i, j)
-            if folder and (folder / MATCH).exists():
-                matches[i, j] = load_match(folder)
-                continue
-            # Each match has openings of its own, since the fit takes matches to be independent.
-            own_seed = int(np.random.SeedSequence([terms.seed, i, j]).generate_state(1)[0])
-            pair = players[names[i]], players[names[j]]
-            matches[i, j] = play_match(rules, pair, terms.replace(seed=own_seed), report_games)
-            if folder:
-                save_match(
-                    folder,
-                    rules,
-                    [(names[i], pair[0]), (names[j], pair[1])],
-                    own_seed,
-                    matches[i, j],
-                )
+            pair = [(names[n], players[names[n]]) for n in (i, j)]
+            (_, first), (_, second) = pair
+            own = _terms_of(terms, i, j)
+            if out is None:
+                matches[i, j] = play_match(rules, (first, second), own, report_games, Unfinished())
+            else:
+                folder, code = match_folder(Path(out), i, j), code_of(game, first, second)
+                matches[i, j] = kept_match(folder, game, pair, own, report_games, code)
         result = _tabulate(names, anchor, matches)
         if out is not None:
             write_atomically(Path(out, RESULTS), json.dumps(result.summary(), indent=2) + "\n")
@@ -160,6 +158,11 @@ def match_folder(tournament: Path, first: int, second: int) -> Path:
     return tournament / "matches" / f"{first + 1:02d}-{second + 1:02d}"
 
 
+def _terms_of(terms: MatchConfig, i: int, j: int) -> MatchConfig:
+    """Each match has openings of its own, since the fit takes matches to be independent."""
+    return terms.replace(seed=int(np.random.SeedSequence([terms.seed, i, j]).generate_state(1)[0]))
+
+
 @contextlib.contextmanager
 def _claim(
     out: str | os.PathLike[str] | None,
@@ -167,6 +170,7 @@ def _claim(
     players: Mapping[str, Player],
     terms: MatchConfig,
     anchor: str,
+    on_change: OnChange,
 ) -> Iterator[None]:
     if out is None:
         yield
@@ -179,14 +183,27 @@ def _claim(
             for key in plan
             if saved.get(key, plan[key]) != plan[key]
         ]
-        # One who has finished no match, such as a mistyped engine, may still be put right.
-        finished = (path.parent.name for path in Path(out).glob(f"matches/*-*/{MATCH}"))
-        veterans = max((int(name.partition("-")[2]) for name in finished), default=0)
-        for before, now in itertools.zip_longest(saved.get("players", [])[:veterans], entries):
-            if before and not (now and _is_same(before, now, players[now["name"]])):
-                changes.append(f"the player {before['name']!r} changed, moved or left out")
+        # The matches say who played, so one who has finished none, such as a mistyped engine, may
+        # still be put right.
+        code, edited = code_of(game, *players.values()), {}
+        for folder in sorted(Path(out).glob("matches/[0-9]*-[0-9]*")):
+            if not (match := read_match(folder)):
+                continue
+            places = [int(number) - 1 for number in folder.name.split("-")]
+            for place, before in zip(places, match.header["players"], strict=True):
+                now = entries[place] if place < len(entries) else None
+                if not (now and _is_same(before, now, players[now["name"]])):
+                    changes.append(f"the player {before['name']!r} changed, moved or left out")
+            own = _terms_of(terms, *places)
+            if (match.header["seed"], match.result.games) != (own.seed, own.games):
+                changes.append("another seed or number of games")
+            if files := code.changes(match.header.get("code")):
+                edited[folder] = files
         if changes:
             raise UsageError(f"cannot resume {out} with {changes[0]}; give a new --out")
+        require_choice(on_change, sorted({*itertools.chain(*edited.values())}), str(out))
+        for folder in edited if on_change == "restart" else ():
+            set_aside(folder, Path(out, "old"))
         write_atomically(
             Path(out, MARKER),
             json.dumps(saved | plan | {"anchor": anchor, "players": entries}, indent=2) + "\n",

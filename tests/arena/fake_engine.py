@@ -26,5 +26,7 @@ for command, *words in map(str.split, sys.stdin):
     print("thinking " * 20_000, file=sys.stderr)
     if habit == "refuse" and command == "genmove":
         print("? no\n", flush=True)
+    elif command == "komi":
+        print("? unknown command\n", flush=True)
     else:  # a stray line, no space after the sign, no blank line, and no notice of `quit`
         print(f"ready\r\n={answer.upper()}\r", flush=True)

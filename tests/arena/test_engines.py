@@ -141,3 +141,12 @@ def test_grhino_plays_through_passes(tmp_path):
     assert [abs(record.score) for record in records(tmp_path)] == [
         float(g.result[2:] or 0) for g in result.played
     ]
+
+
+def test_an_engine_that_does_not_know_komi_plays_with_a_warning(fake):
+    with pytest.warns(UserWarning, match="does not know the command komi"):
+        session = Session(fake("loose"), make("go", size=3))
+    try:
+        assert session.choose([]) == 6
+    finally:
+        session.close()

@@ -11,6 +11,7 @@ from jaxgames.arena.ratings import elo, score_interval
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import load_match
+from jaxgames.arena.seats import seated
 from jaxgames.evaluators import Hashed
 from tests.reference import rules_of
 from tests.support import KEY
@@ -125,4 +126,23 @@ def test_a_search_that_leaves_finished_games_behind_plays_the_same_games(monkeyp
     monkeypatch.setattr(type(players[0]), "act", watched)
     monkeypatch.setattr("jaxgames.arena.seats._WORTH_COMPILING", 0)
     assert match(nogo, *players, 48).played == whole.played
-    assert widths == {24, 6}
+    assert {24} < widths <= {24, 6, 2, 1}
+
+
+@pytest.mark.parametrize(
+    ("backend", "going", "width"),
+    [
+        ("cpu", 64, 64),
+        ("cpu", 60, 64),
+        ("cpu", 30, 16),
+        ("cpu", 3, 4),
+        ("gpu", 30, 64),
+        ("gpu", 9, 16),
+    ],
+)
+def test_a_costly_search_takes_the_batch_that_wastes_least(backend, going, width, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    with seated(agent("uct:simulations=800"), make("tictactoe")) as costly:
+        assert costly._width(going, 64) == width
+    with seated(agent("uct:simulations=8"), make("tictactoe")) as cheap:
+        assert cheap._width(going, 64) == 64
