@@ -1,22 +1,27 @@
 """The methods that `jaxgames.train` runs, as classes to use, compose and subclass."""
 
 from jaxgames.learners.alphago.pipeline import Pipeline
-from jaxgames.learners.alphazero import AlphaZero, AlphaZeroState
+from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.klent import Klent
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.sections import Loss, SelfPlay, Targets
+from jaxgames.learners.self_play import AlphaZeroState
 from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
+from jaxgames.learners.td_patterns import PatternTD
 from jaxgames.learners.td_table import TableTD
 
 __all__ = [
     "AlphaZero",
     "AlphaZeroState",
+    "Klent",
     "Learner",
     "Loader",
     "Loss",
     "NetworkTD",
+    "PatternTD",
     "Pipeline",
     "PlayoutLearner",
     "Search",

@@ -1,49 +1,24 @@
 """AlphaZero (Silver et al., Science 362, 2018): a network learns from its own searches' games."""
 
-import functools
-import warnings
-from typing import Any, NamedTuple, Self
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.tree_util import Partial
 
 from jaxgames import training
+from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices
-from jaxgames.base.frozen import repeat
-from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.base.frozen import SettingError, repeat
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
-from jaxgames.learners.base import Learner, Loader
-from jaxgames.learners.fitting import update_on
 from jaxgames.learners.search_config import Search
-from jaxgames.learners.sections import Loss, SelfPlay, Targets
-from jaxgames.learners.warm_start import initial_model
-from jaxgames.networks.architecture import Architecture
-from jaxgames.networks.model import Model, untrained
-from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory
-from jaxgames.training.types import Metrics
+from jaxgames.learners.sections import Loss
+from jaxgames.learners.self_play import SelfPlayLearner
+from jaxgames.networks.model import Model
+from jaxgames.training.losses import LossFn
 
 
-class AlphaZeroState(NamedTuple):
-    """All that AlphaZero carries from one iteration to the next.
-
-    Attributes:
-        train_state: The network and its optimiser.
-        states: [B] games in progress.
-        replay: Their positions, as `training.Examples`.
-        recent: Their latest moves, unless the target is the game's result.
-    """
-
-    train_state: TrainState
-    states: State
-    replay: Replay
-    recent: Trajectory | None
-
-
-class AlphaZero(Learner):
+class AlphaZero(SelfPlayLearner):
     """Learns from self-play. An iteration is some moves in every game, and then some updates.
 
     In place of a section, `network` takes a Flax module, `search` an agent, `targets` and `loss` a
@@ -57,7 +32,6 @@ class AlphaZero(Learner):
         targets: What the value learns.
         loss: What the updates lower.
         optimizer: How they do it.
-        first_model: `initial_model`, once `prepare` has loaded it.
 
     Example:
         ```python
@@ -66,125 +40,55 @@ class AlphaZero(Learner):
         ```
     """
 
-    initial_model: str = ""
-    network: Architecture = Architecture()
     search: Search = Search()
-    selfplay: SelfPlay = SelfPlay()
-    targets: Targets = Targets()
     loss: Loss = Loss()
-    optimizer: Optimizer = Optimizer()
-    first_model: Model | None = None
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
-        if any(part.plugin for part in (self.network, self.targets, self.loss, self.optimizer)):
-            # Shapes alone show most faults in a user's parts, before any folder is made.
-            state = jax.eval_shape(self.init, game, key)
-            _, losses = jax.eval_shape(self._update, game, key, 0, state.train_state, state.replay)
-            if self.network.plugin and "board_loss" not in losses:
-                self._warn_if_board_is_unused()
-        return self.replace(
-            first_model=initial_model(game, key, self.network, self.initial_model, loader)
-        )
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.selfplay.fast_simulations >= self.search.simulations:
+            raise SettingError("selfplay.fast_simulations should be below search.simulations")
+        if self.selfplay.fast_simulations and self.search.reuse:
+            raise SettingError("search.reuse cannot go with selfplay.fast_simulations")
 
     def adapt(self, game: Game) -> Game:
-        game, devices, selfplay = self.network.adapt(game), Devices.current(), self.selfplay
-        devices.require_divides("selfplay.games", selfplay.games)
-        devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
-        held = bytes_of(jax.eval_shape(self._begin, game)) // devices.count
-        check_memory(held, "the replay buffer", "selfplay.replay or selfplay.games")
-        share = jax.eval_shape(lambda: repeat(game.init(), selfplay.games // devices.count))
+        game = super().adapt(game)
+        games = self.selfplay.games // Devices.current().count
+        share = jax.eval_shape(lambda: repeat(game.init(), games))
         self.search.check_memory(game, share, "search.simulations or selfplay.games")
-        self.optimizer.check_memory(game, self.network)
-        if not (self.network.plugin or self.network.is_residual):
-            self._warn_if_board_is_unused()
         return game
 
-    def init(self, game: Game, key: Array) -> AlphaZeroState:
-        model = self.first_model or untrained(game, self.network, key)
-        train_state = Devices.current().copy(TrainState.create(model, self.optimizer))
-        return AlphaZeroState(train_state, *self._begin(game))
+    def _agent(self, model: Model) -> Agent:
+        return self.search.agent(model)
 
-    def step(self, game: Game, key: Array, state: AlphaZeroState) -> tuple[AlphaZeroState, Metrics]:
-        play_key, update_key = jax.random.split(key)
-        agent = self.search.agent(self.model(state))
-        states, trajectory = training.self_play(
-            game, agent, play_key, state.states, self.selfplay.moves
-        )
-        replay, recent = self._store(game, state.replay, state.recent, trajectory)
-        train_state, history = state.train_state, []
-        for number, chosen in enumerate(self._batches(update_key)):
-            train_state, losses = self._update(
-                game, update_key, np.uint32(number), train_state, replay, chosen
-            )
-            history.append(losses)
-        metrics = training.mean_metrics(history) | training.game_metrics(trajectory)
-        metrics["evaluations"] = metrics["positions"] * (getattr(agent, "simulations", 0) + 1)
-        return AlphaZeroState(train_state, states, replay, recent), metrics
+    def _loss(self) -> LossFn:
+        return self.loss.make() if self.loss.plugin else super()._loss()
 
-    def model(self, state: AlphaZeroState) -> Model:
-        return state.train_state.model
+    def _check_heads(self, game: Game, key: Array) -> None:
+        if not self.loss.plugin:  # which may use the targets in its own way
+            super()._check_heads(game, key)
 
-    @jax.jit
-    def _begin(self, game: Game) -> tuple[State, Replay, Trajectory | None]:
+    def _play(
+        self, game: Game, key: Array, model: Model, states: State, starts: State | None
+    ) -> tuple[State, training.Trajectory, int]:
+        """With playout caps (Wu, 2019), a lot decides whether all games' next search is full."""
         selfplay = self.selfplay
-        recent = Trajectory.empty(game, game.max_plies + selfplay.moves, selfplay.games)
-        replay = Replay.like(self._examples(game, recent), selfplay.capacity(game))
-        kept = None if self.targets.kind == "result" else Devices.current().split(recent, axis=1)
-        return training.start(game, selfplay.games), replay, kept
+        if not selfplay.fast_simulations:
+            return super()._play(game, key, model, states, starts)
+        fast = self.search.replace(simulations=selfplay.fast_simulations)
+        lot_key, play_key = jax.random.split(key)
+        lots = jax.random.uniform(lot_key, (selfplay.moves,), jnp.float32)
+        are_full, moves = np.asarray(lots) < selfplay.full_share, []
+        searches = [self.search if is_full else fast for is_full in are_full]
+        for number, search in enumerate(searches):
+            key = jax.random.fold_in(play_key, number)
+            states, move = training.self_play(game, search.agent(model), key, states, 1, starts)
+            moves.append(move)
+        evaluations = selfplay.games * sum(search.simulations + 1 for search in searches)
+        return states, _joined(moves, are_full), evaluations
 
-    def _examples(self, game: Game, trajectory: Trajectory) -> Examples:
-        """As they are stored."""
-        examples = self.targets(game, trajectory)
-        if self.selfplay.final_board_weight is not None and examples.final_board is None:
-            examples = examples.replace(final_board=training.final_boards(trajectory))
-        value = examples.value.astype(jnp.int8 if self.targets.kind == "result" else jnp.float32)
-        return examples.replace(policy=examples.policy.astype(jnp.float16), value=value)
 
-    @functools.partial(jax.jit, donate_argnames="replay")
-    def _store(
-        self, game: Game, replay: Replay, recent: Trajectory | None, new: Trajectory
-    ) -> tuple[Replay, Trajectory | None]:
-        if recent is None:  # a result can be filled in later, with no need to keep the moves
-            return training.fill_results(replay, new).add(self._examples(game, new)), None
-        recent = jax.tree.map(lambda old, new: jnp.concatenate([old[len(new) :], new]), recent, new)
-        return replay.add(self._examples(game, recent), replacing=game.max_plies), recent
-
-    @jax.jit
-    def _update(
-        self,
-        game: Game,
-        key: Array,
-        number: Array,
-        state: TrainState,
-        replay: Replay,
-        chosen: Any = None,
-    ) -> tuple[TrainState, dict[str, Array]]:
-        """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
-        sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
-        size = self.optimizer.batch_size
-        examples = replay.sample(sample_key, size) if chosen is None else replay.newest(chosen)
-        policy = examples.policy.astype(jnp.float32)  # rounding has moved its sum
-        policy /= jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6)
-        weights = {"value_weight": self.optimizer.value_weight}
-        if self.selfplay.final_board_weight is not None:
-            weights["final_board_weight"] = self.selfplay.final_board_weight
-        loss = (
-            self.loss.make() if self.loss.plugin else Partial(training.policy_value_loss, **weights)
-        )
-        return update_on(game, update_key, state, examples.replace(policy=policy), loss)
-
-    def _batches(self, key: Array) -> list[Any]:
-        """What `_update` takes as `chosen`, for each update of an iteration."""
-        selfplay, optimizer = self.selfplay, self.optimizer
-        if not selfplay.one_pass:
-            return [None] * optimizer.updates
-        order = np.asarray(jax.random.permutation(key, selfplay.games * selfplay.moves))
-        return list(np.resize(order, (optimizer.updates, optimizer.batch_size)))
-
-    def _warn_if_board_is_unused(self) -> None:
-        if self.selfplay.final_board_weight is not None and not self.loss.plugin:
-            warnings.warn(
-                f"selfplay.final_board_weight does nothing, as network.kind={self.network.kind} "
-                "does not predict the board",
-                stacklevel=1,
-            )
+@jax.jit
+def _joined(moves: list[training.Trajectory], are_full: Array) -> training.Trajectory:
+    """Only a full search gives a policy to learn."""
+    whole = jax.tree.map(lambda *parts: jnp.concatenate(parts), *moves)
+    return whole.replace(policy=whole.policy * are_full[:, None, None])

@@ -8,6 +8,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxgames import training
+from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
 from jaxgames.training import Examples, TrainState
@@ -33,19 +34,32 @@ def update_on(
 
 
 def fit_examples(
-    game: Game, key: Array, state: TrainState, examples: Examples, sensible: bool = False
+    game: Game,
+    key: Array,
+    state: TrainState,
+    examples: Examples,
+    sensible: bool = False,
+    loss: LossFn | None = None,
 ) -> tuple[TrainState, Metrics]:
     """One update on each batch of `examples`, in order, and the mean losses."""
     history, size = [], state.optimizer.batch_size
     for number in range(state.optimizer.updates):
-        batch = take(examples, slice(number * size, (number + 1) * size))
-        state, losses = _update(game, key, np.uint32(number), state, batch, sensible)
+        batch = Devices.sharing(size).split(
+            take(examples, slice(number * size, (number + 1) * size))
+        )
+        state, losses = _update(game, key, np.uint32(number), state, batch, loss, sensible)
         history.append(losses)
     return state, training.mean_metrics(history)
 
 
 @functools.partial(jax.jit, static_argnames="sensible")
 def _update(
-    game: Game, key: Array, number: Array, state: TrainState, examples: Examples, sensible: bool
+    game: Game,
+    key: Array,
+    number: Array,
+    state: TrainState,
+    examples: Examples,
+    loss: LossFn | None,
+    sensible: bool,
 ) -> tuple[TrainState, dict[str, Array]]:
-    return update_on(game, jax.random.fold_in(key, number), state, examples, sensible=sensible)
+    return update_on(game, jax.random.fold_in(key, number), state, examples, loss, sensible)

@@ -19,18 +19,19 @@ from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.search.gumbel import Gumbel
-from jaxgames.search.mcts import TreeSearch
+from jaxgames.search.mcts import Engine, TreeSearch
 from jaxgames.search.puct import Puct
 
 
 class Search(Pluggable):
     """A config's `[search]` section: the tree searches' settings, with the noise of self-play.
 
-    `simulations`, `sensible` and `engine` are those of `search.TreeSearch`. `candidates`,
-    `gumbel_scale` and `value_scale` are `search.Gumbel`'s. `c_puct`, `unvisited_value`,
-    `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`, `temperature`,
-    `temperature_plies`, `final_temperature` and `reuse` are `search.Puct`'s. Each kind ignores
-    the keys that it does not have, so that one config can be run with either.
+    `simulations`, `sensible`, `safe_pass`, `engine` and `leaves` are those of `search.TreeSearch`.
+    `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s. `c_puct`,
+    `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
+    `temperature`, `temperature_plies`, `final_temperature`, `reuse` and `virtual_loss` are
+    `search.Puct`'s. Each kind ignores the keys that it does not have, so that one config can be run
+    with either.
 
     Attributes:
         kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys
@@ -41,7 +42,9 @@ class Search(Pluggable):
     kind: str = "gumbel"
     simulations: Count = 16
     sensible: bool = False
-    engine: Literal["jaxgames", "mctx"] = "jaxgames"
+    safe_pass: bool = False
+    engine: Engine = "jaxgames"
+    leaves: Count = 1
     q_transform: Literal["default", "raw", "rescaled"] = "default"
 
     candidates: Count = 16
@@ -57,6 +60,7 @@ class Search(Pluggable):
     temperature_plies: Natural = 0
     final_temperature: NonNegative = 0.0
     reuse: bool = False
+    virtual_loss: Fraction = 0.1
 
     NOUN, KINDS, SUPPLIED = "search", {"gumbel": Gumbel, "puct": Puct}, ("evaluator",)
 

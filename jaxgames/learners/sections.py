@@ -1,8 +1,12 @@
-"""The sections of a config that are AlphaZero's own."""
+"""The sections of a config for learning from self-play."""
+
+from typing import Annotated
+
+import pydantic
 
 from jaxgames import training
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative
+from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, NonNegative, Positive
 from jaxgames.base.plugins import Pluggable
 from jaxgames.core.game import Game
 
@@ -17,6 +21,15 @@ class SelfPlay(Frozen):
         one_pass: Whether the updates go through the iteration's own positions, with no replay.
         final_board_weight: The weight of a loss for predicting whose stone ends on each point.
             With None, final boards are not kept.
+        ownership_weight: The same for whose each point is by `game.owned`, which counts territory.
+        score_weight: The same for the final margin.
+        opening_plies: Each game starts with up to this many moves that are drawn from the policy,
+            with no search, and are not learnt from.
+        opening_temperature: Divides the logits of those.
+        fast_simulations: If above 0, most moves get only so many, and teach the policy nothing.
+        full_share: The share of the moves that then get the full search.
+        teacher: A model that plays all the games in place of the network, which may be of any
+            other kind. This hands what one network knows to the next.
     """
 
     games: Count = 256
@@ -24,6 +37,20 @@ class SelfPlay(Frozen):
     replay: Count = 65_536
     one_pass: bool = False
     final_board_weight: NonNegative | None = None
+    ownership_weight: NonNegative | None = None
+    score_weight: NonNegative | None = None
+    opening_plies: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
+    opening_temperature: Positive = 1.0
+    fast_simulations: Natural = 0
+    full_share: Annotated[Positive, pydantic.Field(le=1)] = 0.25
+    teacher: str = ""
+
+    def heads(self) -> dict[str, float]:
+        """Gives the weight of each further head that is to be trained, by its name."""
+        weights = {
+            head: getattr(self, f"{head}_weight") for head in ("final_board", "ownership", "score")
+        }
+        return {head: weight for head, weight in weights.items() if weight is not None}
 
     def capacity(self, game: Game) -> int:
         """Gives the positions of `game` to keep, so that none goes before its result is known."""
@@ -70,7 +97,7 @@ class Loss(Pluggable):
 
     Attributes:
         kind: `policy_value`, which is `training.policy_value_loss` with `optimizer.value_weight`
-            and `selfplay.final_board_weight`; or the import path of a function from
+            and the weights in `[selfplay]`; or the import path of a function from
             `(outputs, batch)` to the total and a dict of metrics. Its keyword parameters are
             further keys.
     """

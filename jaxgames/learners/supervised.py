@@ -7,6 +7,7 @@ import numpy as np
 import pydantic
 from jax import Array
 
+from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
 from jaxgames.learners.base import Learner, Loader
@@ -80,7 +81,8 @@ class Supervised(Learner):
 
     def init(self, game: Game, key: Array) -> SupervisedState:
         model = self.first_model or untrained(game, self.network, key)
-        return SupervisedState(TrainState.create(model, self.optimizer), jnp.int32(0))
+        state = SupervisedState(TrainState.create(model, self.optimizer), jnp.int32(0))
+        return Devices.sharing(self.optimizer.batch_size).copy(state)
 
     def step(
         self, game: Game, key: Array, state: SupervisedState

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxgames.agents.base import Agent
+from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import Count, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
@@ -22,7 +23,7 @@ from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import TrainState
+from jaxgames.training.update import TrainState, health, mean_metrics
 
 
 class ValueLearnerState(NamedTuple):
@@ -103,7 +104,9 @@ class ValueLearner(Learner):
         train_state = TrainState.create(
             self.first_model or untrained(game, self.network, key), self.optimizer
         )
-        return ValueLearnerState(train_state, self.play.init(game), repeat(empty, rows))
+        state = ValueLearnerState(train_state, self.play.init(game), repeat(empty, rows))
+        # Every device holds all of this. They share out the evaluations, and each batch.
+        return Devices.sharing(self.optimizer.batch_size).copy(state)
 
     def step(
         self, game: Game, key: Array, state: ValueLearnerState
@@ -117,7 +120,7 @@ class ValueLearner(Learner):
             train_state, loss = self._update(game, update_key, number, train_state, recent, ends)
             losses.append(loss)
         return ValueLearnerState(train_state, games, recent), self.play.metrics(stats) | {
-            "loss": float(np.mean(jax.device_get(losses))),
+            **mean_metrics(losses),
             "evaluations": int(evaluations),
         }
 
@@ -138,7 +141,8 @@ class ValueLearner(Learner):
         state = ValueLearnerState(
             state.train_state, games._replace(iteration=games.iteration + 1), recent
         )
-        return state, jnp.cumsum(recent.has_value), new.stats, new.evaluations.sum()
+        played = state, jnp.cumsum(recent.has_value), new.stats, new.evaluations.sum()
+        return Devices.of(state).copy(played)
 
     @jax.jit
     def _update(
@@ -149,7 +153,7 @@ class ValueLearner(Learner):
         train_state: TrainState,
         recent: Examples,
         ends: Array,
-    ) -> tuple[TrainState, Array]:
+    ) -> tuple[TrainState, dict[str, Array]]:
         """One gradient step. `ends` counts the examples with a value, up to each row."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         count = self.optimizer.batch_size
@@ -157,4 +161,4 @@ class ValueLearner(Learner):
         examples = take(recent, jnp.searchsorted(ends, ranks, side="right"))
         examples = examples.replace(policy=jnp.zeros((count, game.num_actions), jnp.float32))
         train_state, losses = update_on(game, update_key, train_state, examples)
-        return train_state, losses["value_loss"]
+        return train_state, health(losses) | {"loss": losses["value_loss"]}

@@ -17,8 +17,8 @@ def initial_model(
 ) -> Model | None:
     """The model that `initial_model` names, or None if it names none.
 
-    A residual network may have more blocks than the model, since a new one is the identity, and
-    another kind of value head, which then starts afresh.
+    A residual network may have more blocks than the model, or pooling, since both start as the
+    identity; and another kind of value head, which then starts afresh.
     """
     if not source:
         return None
@@ -28,12 +28,18 @@ def initial_model(
     if not (isinstance(model, Model) and model.architecture.is_residual and network.is_residual):
         return model_for(network, model, "network")
     old = model.architecture
-    shared = network.replace(kind=old.kind, blocks=min(network.blocks, old.blocks))
+    # A trunk with normalisation has nothing in common with one without.
+    kind = network.kind if "batchnorm" in (old.kind, network.kind) else old.kind
+    pooling = network.pooling and old.pooling
+    shared = network.replace(kind=kind, blocks=min(network.blocks, old.blocks), pooling=pooling)
     weights = model_for(shared, model, "network").weights
     if old.kind != network.kind:
         weights = {name: weights[name] for name in weights if not name.startswith("Dense")}
     fresh = untrained(game, network, key)
-    return fresh.replace(weights=fresh.weights | weights)
+    kept = model.collections and {
+        name: fresh.collections[name] | layers for name, layers in model.collections.items()
+    }
+    return fresh.replace(weights=fresh.weights | weights, collections=kept)
 
 
 def model_for(network: Architecture, model: Trained, section: str) -> Model:

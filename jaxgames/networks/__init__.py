@@ -12,11 +12,13 @@ from jaxgames.networks.modules import (
     Perceptron,
     Residual,
 )
+from jaxgames.networks.normalised import BatchNorm, Tuples
 from jaxgames.networks.outputs import Outputs
 
 __all__ = [
     "AlphaGo",
     "Architecture",
+    "BatchNorm",
     "Counting",
     "Dense",
     "Lookup",
@@ -26,5 +28,6 @@ __all__ = [
     "Paper",
     "Perceptron",
     "Residual",
+    "Tuples",
     "build",
 ]

@@ -9,7 +9,7 @@ from flax import nnx
 from jax import Array
 
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.frozen import Count, Natural, select
+from jaxgames.base.frozen import Count, select
 from jaxgames.base.plugins import Pluggable
 from jaxgames.base.specs import split_names
 from jaxgames.core.bitboard import Bitboard
@@ -27,11 +27,14 @@ from jaxgames.networks.modules import (
     Perceptron,
     Residual,
 )
+from jaxgames.networks.normalised import BatchNorm, Tuples
 from jaxgames.networks.outputs import Outputs, checked_outputs
 
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
     "counting": Counting,
+    "batchnorm": BatchNorm,
+    "tuples": Tuples,
     "paper": Paper,
     "dense": Dense,
     "perceptron": Perceptron,
@@ -44,12 +47,13 @@ class Architecture(Pluggable):
     """A network without its weights: a config's `[network]` section.
 
     Attributes:
-        kind: `residual`, `counting`, `paper`, `alphago`, `lookup`, `dense` or `perceptron`, or the
-            import path of any Flax module. Such a module's own fields are further keys. It is given
-            `num_actions` and the three keys below if it has fields of those names, and in nnx also
-            `rngs` and `input_shape`, which is (rows, columns, P).
+        kind: `batchnorm`, `tuples`, `residual`, `counting`, `paper`, `alphago`, `lookup`, `dense`
+            or `perceptron`, or the import path of any Flax module. Such a module's own fields are
+            further keys. It is given `num_actions`, `channels`, `blocks` and `dtype` if it has
+            such fields, and in nnx also `rngs` and `input_shape`, which is (rows, columns, P).
         channels: The width of a layer.
-        blocks: The depth.
+        blocks: The depth, up to 1,000.
+        pooling: Global pooling, for `batchnorm`, `residual` and `counting`.
         dtype: What it computes in. Weights stay float32.
         features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.
         history: Earlier boards to add to the planes.
@@ -57,7 +61,8 @@ class Architecture(Pluggable):
 
     kind: str = "residual"
     channels: Count = 32
-    blocks: Natural = 2
+    blocks: Annotated[int, pydantic.Field(ge=0, le=1000)] = 2
+    pooling: bool = False
     features: str = ""
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"
@@ -65,6 +70,7 @@ class Architecture(Pluggable):
     NOUN, KINDS, SHARED = "network", NETWORKS, ("channels", "blocks", "dtype")
     SUPPLIED = ("rngs", "input_shape", "parent", "name", *flax_modules.TRAINING_FLAGS)
     OPTIONAL = ("num_actions",)
+    _NEWER_THAN_HASHES = ("pooling",)
 
     @classmethod
     def own_defaults(cls, kind: Any) -> dict[str, Any]:
@@ -118,12 +124,15 @@ class Architecture(Pluggable):
 
     @property
     def is_residual(self) -> bool:
-        """Whether it is a built-in kind that can gain blocks, and predicts the final board."""
+        """Whether it is a built-in kind that has residual blocks of convolutions."""
         return issubclass(NETWORKS.get(self.kind, Network), Residual)
 
     @property
     def _is_network(self) -> bool:
         return self.plugin is None or _is_network(self.plugin.target)
+
+    def _ignored(self) -> list[str]:
+        return super()._ignored() + ["pooling"] * (not self.is_residual)
 
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)
@@ -147,7 +156,8 @@ class Architecture(Pluggable):
         """Without a key, an nnx module has only the shapes of its variables."""
         if self.plugin is None:
             dtype = jnp.dtype(self.dtype)
-            return NETWORKS[self.kind](num_actions, self.channels, self.blocks, dtype)
+            own: dict[str, Any] = {"pooling": self.pooling} if self.is_residual else {}
+            return NETWORKS[self.kind](num_actions, self.channels, self.blocks, dtype, **own)
         if isinstance(target := self.plugin.target, nnx.Module):
             return target
         supplied: dict[str, Any] = {"num_actions": num_actions, "input_shape": planes.shape[1:]}

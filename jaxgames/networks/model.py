@@ -4,9 +4,11 @@ from typing import Any
 from urllib.parse import quote
 
 import jax
-from flax import traverse_util
+import jax.numpy as jnp
+from flax import errors, traverse_util
 from jax import Array
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
@@ -49,7 +51,14 @@ class Model(Trained):
         Returns:
             All of its heads.
         """
-        return self.architecture._apply(game.num_actions, self.variables, planes, None)[0]
+        try:
+            outputs, _, sown = self.architecture._apply(
+                game.num_actions, self.variables, planes, None
+            )
+        except (errors.ScopeParamShapeError, errors.ScopeParamNotFoundError) as error:
+            cause = str(error).partition(" (https")[0]
+            raise UsageError(f"the model's weights do not fit its network: {cause}") from error
+        return outputs._replace(extras=jax.tree.map(jnp.float32, sown) | outputs.extras)
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         self._require_same_board(game)
@@ -66,6 +75,12 @@ class Model(Trained):
 
     def __repr__(self) -> str:
         return f"Model({self.architecture}, trained on {self.trained_on})"
+
+    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+        if self.architecture.plugin:  # which may hold variables only while it trains
+            return None, None
+        initial, game = self.architecture._initial_variables, self.architecture.adapt(game)
+        return jax.eval_shape(lambda: initial(game, jax.random.key(0))), self.variables
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         others = {COLLECTION + name: tree for name, tree in (self.collections or {}).items()}

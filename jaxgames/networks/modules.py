@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+from collections.abc import Callable
 from typing import ClassVar
 
 import flax.linen as nn
@@ -58,6 +59,19 @@ class Network(nn.Module):
         initial = nn.initializers.variance_scaling(gain, "fan_in", "normal")
         return nn.Dense(units, dtype=self.dtype, kernel_init=initial)
 
+    def _for_actions(self, of_points: Array, board: Array, summary: Array) -> Array:
+        """The points' logits and the rest. Actions that are fewer than points read the `board`."""
+        if (others := self.num_actions - of_points.shape[-1]) < 0:
+            return self.dense(self.num_actions, gain=0.01)(board)
+        if not others:
+            return of_points
+        return jnp.concatenate([of_points, self.dense(others, gain=0.01)(summary)], axis=-1)
+
+    def _sow(self, **heads: Array) -> None:
+        """Further heads, which a loss may leave untrained."""
+        for name, head in heads.items():
+            self.sow("auxiliary", name, head)
+
 
 class Paper(Network):
     """The network of "Research on No Go game system based on AlphaZero", whose sizes are fixed."""
@@ -78,25 +92,49 @@ class Residual(Network):
 
     Each block starts as the identity, which trains without batch normalisation. So a position's
     output depends on no other in its batch, and the weights are the network's whole state.
+    It also predicts the `final_board`, `ownership`, the `score`, and each move's value as `q`.
+
+    Attributes:
+        pooling: Whether every second block adds a function of the board's mean to each point.
     """
+
+    pooling: bool = False
 
     @nn.compact
     def __call__(self, planes: Array) -> tuple[Array, Array]:
         features = nn.relu(self.conv(self.channels, 3)(planes))
-        for _ in range(self.blocks):
-            inner = nn.relu(self.conv(self.channels, 3)(features))
+        for block in range(self.blocks):
+            inner = self._pooled(nn.relu(self.conv(self.channels, 3)(features)), block)
             features = nn.relu(features + self.conv(self.channels, 3, gain=0.0)(inner))
-        maps = Heads(max(8, self.channels // 2))(features)
-        logits = _flatten(maps[..., :1])
-        self.sow("auxiliary", "final_board", _flatten(maps[..., 1:2]))
-        summary = nn.relu(self.dense(2 * self.channels)(self.total(maps[..., 1:])))
-        if self.num_actions > logits.shape[-1]:
-            logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
-        return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
+        return self._heads(features, nn.relu)
 
     def total(self, maps: Array) -> Array:
         """Pools the value head's `maps`, [..., rows, columns, C], to [..., C]."""
         return nn.relu(maps).mean(axis=(-3, -2))
+
+    def _pooled(self, features: Array, block: int) -> Array:
+        """Global pooling (Wu, 2019), which starts as the identity."""
+        if not self.pooling or block % 2:
+            return features
+        zeros = nn.initializers.zeros
+        layer = nn.Dense(self.channels, dtype=self.dtype, kernel_init=zeros, name=f"pool_{block}")
+        return features + layer(features.mean(axis=(-3, -2), keepdims=True))
+
+    def _heads(self, features: Array, activate: Callable[[Array], Array]) -> tuple[Array, Array]:
+        maps = Heads(max(8, self.channels // 2))(features)
+        logits, board, ownership, advantage = (_flatten(maps[..., k : k + 1]) for k in range(4))
+        summary = activate(self.dense(2 * self.channels)(self.total(maps[..., 1:])))
+        if (others := self.num_actions - logits.shape[-1]) < 0:
+            advantage = self.dense(self.num_actions, gain=1.0)(advantage)
+        else:
+            advantage = jnp.pad(advantage, [(0, 0)] * (advantage.ndim - 1) + [(0, others)])
+        logits = self._for_actions(logits, _flatten(maps), summary)
+        value = self.dense(1, gain=0.01)(summary).astype(jnp.float32)
+        score = maps[..., 4].mean(axis=(-2, -1))
+        # A map starts at a size near 1, and the differences between moves are far smaller.
+        q = jnp.tanh(value + 0.1 * advantage)
+        self._sow(final_board=board, ownership=ownership, score=score, q=q)
+        return logits, jnp.tanh(value)[..., 0]
 
 
 class Counting(Residual):
@@ -125,8 +163,7 @@ class AlphaGo(Network):
         logits = _flatten(maps[..., :1])
         logits += self.param("point_bias", nn.initializers.zeros, logits.shape[-1], jnp.float32)
         summary = nn.relu(self.dense(256)(_flatten(maps[..., 1:])))
-        if self.num_actions > logits.shape[-1]:
-            logits = jnp.concatenate([logits, self.dense(1, gain=0.01)(summary)], axis=-1)
+        logits = self._for_actions(logits, logits, summary)
         return logits, jnp.tanh(self.dense(1, gain=0.01)(summary).astype(jnp.float32))[..., 0]
 
 

@@ -18,6 +18,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative, field_types, is_setting
 from jaxgames.base.naming import describe
 from jaxgames.base.plugins import Pluggable
+from jaxgames.base.provenance import Code, code_of
 from jaxgames.base.settings import build, defaults_of, expand_kinds, find_class, keys_of, values_of
 from jaxgames.base.specs import format_spec, require_known
 from jaxgames.core.game import Game
@@ -26,20 +27,25 @@ from jaxgames.games.registry import GAMES, make, spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
+from jaxgames.learners.klent import Klent
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
+from jaxgames.learners.td_patterns import PatternTD
 from jaxgames.learners.td_table import TableTD
 from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.runs.presets import flatten, locate, read_toml
+from jaxgames.solver.truth import SolvedConfig
 from jaxgames.training.optimizer import is_optimizer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 LEARNERS: dict[str, type[Learner]] = {
     "alphazero": AlphaZero,
+    "klent": Klent,
     "td-table": TableTD,
+    "td-patterns": PatternTD,
     "td-network": NetworkTD,
     "shortlist": PlayoutLearner,
     "supervised": Supervised,
@@ -47,15 +53,17 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 # Each key that stops a run, with the metric that it bounds.
 LIMITS = {"iterations": "iteration", "max_seconds": "seconds", "max_evaluations": "evaluations"}
-MAY_CHANGE = re.compile("|".join([*LIMITS, r"logging\..*", r"evaluation\.(every|(final_)?games)"]))
+MAY_CHANGE = re.compile(
+    "|".join([*LIMITS, r"logging\..*", r"evaluation\.(every|(final_)?games|solved.*)"])
+)
 _LONGEST_NAME = 120
 
 
-class Evaluation(Frozen):
+class Evaluation(SolvedConfig):
     """The `[evaluation]` section. 0 switches off `every` or `final_games`."""
 
     agent: str = ""  # around the model in training; by default, the learner's own
-    opponent: str = "mc:playouts=32"  # or "untrained": `agent`, around the model at the start
+    opponent: str = "mc:playouts=32"  # or "none", or "untrained": `agent` as it starts
     every: Natural = 10  # iterations
     games: Count = 40
     final_games: Natural = 200
@@ -110,6 +118,10 @@ class Config:
         sections = (s for s in _sections(self.learner).values() if isinstance(s, Architecture))
         return next((each.plugin.target for each in sections if each.plugin), None)
 
+    def code(self, *more: Any) -> Code:
+        """The user's own code in it, and in any `more` objects."""
+        return code_of(self.game, self.learner, self.values(), *more)
+
     def to_toml(self) -> str:
         """The complete config, which `read_config` reads back."""
         tables: dict[str, Any] = {}
@@ -122,11 +134,11 @@ class Config:
                 table[name] = value
         return tomli_w.dumps(tables)
 
-    def require_continues(self, saved: Path) -> None:
-        """Refuses to resume a run whose saved config differs in more than stopping and logging."""
+    def require_continues(self, saved: Path, values: Mapping[str, Any]) -> None:
+        """Refuses to resume a run whose `saved` keys differ in more than stopping and logging."""
         # A key that the saved config lacks is newer than the run, which had its default.
         defaults = defaults_of(self.plan) | defaults_of(self.learner)
-        before = defaults | read_toml(saved)
+        before = defaults | dict(values)
         changes = [
             f"{key} (was {before.get(key)!r}, now {value!r})"
             for key, value in self.values().items()

@@ -44,7 +44,8 @@ def plot_learning_curve(
 def _by_metric(rows: list[dict[str, Any]]) -> list[_Curves]:
     last = rows[-1]
     losses = [name for name in last if name.endswith("_loss") and not name.startswith("held_out")]
-    return [
+    marked = [row for row in rows if "best_moves" in row]
+    return [(_words(name), marked, [name]) for name in ("best_moves", "value_error") if marked] + [
         (_words(name), rows, [each for each in (name, f"held_out_{name}") if each in last])
         for name in [*(losses or ["loss"]), "held_out_accuracy"]
         if name in last

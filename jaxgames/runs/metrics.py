@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,15 @@ class MetricsLog:
 
     def _write_events(self, rows: list[Row]) -> None:
         if self._events:
+            now = time.time()
             for row in rows:
+                # A resumed run's rows keep their distance in training time, and end now.
+                when = now - (rows[-1]["seconds"] - row["seconds"])
                 for name, value in row.items():
                     if name != "iteration" and isinstance(value, int | float):
                         self._events.write_event(
-                            Event(step=row["iteration"], summary=scalar(name, value))
+                            Event(
+                                wall_time=when, step=row["iteration"], summary=scalar(name, value)
+                            )
                         )
             self._events.flush()

@@ -25,7 +25,7 @@ from jaxgames.models.loading import load
 from jaxgames.runs.config import Config
 from jaxgames.training.types import Recorded
 
-UNTRAINED = "untrained"
+UNTRAINED, NO_OPPONENT = "untrained", "none"
 
 
 class PreparedRun:
@@ -35,7 +35,8 @@ class PreparedRun:
         self.config, self.plan, self.progress = config, config.plan, progress
         contract.require_methods(learner := config.learner)
         self.game = learner.adapt(config.game)
-        self._opponent = self._find_player(self.plan.evaluation.opponent)
+        opponent = self.plan.evaluation.opponent
+        self.opponent = None if opponent == NO_OPPONENT else self._find_player(opponent)
         loader = loader_for(config.own_network)._replace(
             agent=self._find_agent, games=self._read_games, note=self.note
         )
@@ -45,10 +46,11 @@ class PreparedRun:
         evaluation = self.plan.evaluation
         require_playable(
             self.game,
-            [agent(evaluation.agent, model=Uniform()), self._opponent],
+            [agent(evaluation.agent, model=Uniform()), *filter(None, [self.opponent])],
             max(evaluation.games, evaluation.final_games),
             evaluation.opening_plies,
         )
+        self.solved = evaluation.positions(self.game, progress)
 
     def key(self, iteration: int) -> jax.Array:
         """The random key of an iteration, or for 0 of the start."""
@@ -57,15 +59,23 @@ class PreparedRun:
     def play(self, model: Evaluator, games: int, progress: bool = False) -> MatchResult:
         """A match against the fixed opponent, from the same openings each time."""
         evaluation = self.plan.evaluation
+        assert self.opponent
         return match(
             self.game,
-            untied(agent(evaluation.agent, model=model)),
-            self._opponent,
+            self._player(model),
+            self.opponent,
             games,
             seed=self.plan.seed,
             opening_plies=evaluation.opening_plies,
             progress=progress,
         )
+
+    def mark(self, model: Evaluator) -> dict[str, float]:
+        """The exact measures, if the config asks for them."""
+        return self.solved.rate(self._player(model)) if self.solved else {}  # type: ignore[arg-type]
+
+    def _player(self, model: Evaluator) -> Player:
+        return untied(agent(self.plan.evaluation.agent, model=model))
 
     def note(self, message: str) -> None:
         """Tells the user, unless progress is switched off."""

@@ -2,13 +2,15 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.specs import DEEPEST, parse_toml
 from jaxgames.base.text import decode
+
+_MOST_BYTES = 2**20
 
 
 def presets() -> dict[str, Path]:
@@ -31,16 +33,27 @@ def locate(source: str | os.PathLike[str]) -> Path:
 def read_toml(path: Path) -> dict[str, Any]:
     """A file's values by dotted key, whatever its encoding and line ends."""
     try:
-        text = decode(path.read_bytes())
-        return flatten(tomllib.loads(re.sub("\r\n?", "\n", text)))
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except tomllib.TOMLDecodeError as error:
+    if len(data) > _MOST_BYTES:
+        raise UsageError(f"{path} is larger than 1 MB, which is the limit for a config")
+    return toml_values(decode(data), path)
+
+
+def toml_values(text: str, path: Path) -> dict[str, Any]:
+    """The same, of the `text` that `path` holds."""
+    try:
+        return flatten(parse_toml(re.sub("\r\n?", "\n", text)))
+    except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as dotted keys."""
+    if prefix.count(".") > DEEPEST:
+        raise UsageError(f"it nests deeper than {DEEPEST} levels")
     values: dict[str, Any] = {}
     for key, value in tables.items():
         is_table = isinstance(value, Mapping)

@@ -8,34 +8,49 @@ import jax
 
 from jaxgames.base import hosts
 from jaxgames.base.errors import UsageError
+from jaxgames.base.files import set_aside
+from jaxgames.base.progress import note
+from jaxgames.base.provenance import Code, OnChange
 from jaxgames.learners import contract
 from jaxgames.models.loading import save_snapshot, snapshots_of
 from jaxgames.runs import arrays
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.folder import claim
-from jaxgames.runs.metrics import METRICS, MetricsLog, Row
+from jaxgames.runs.metrics import METRICS, MetricsLog, Row, read_metrics
 from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.times import Times
 
 
 class RunWriter:
     """`rows` are the metrics so far. `held` releases the folder and its files."""
 
-    def __init__(self, prepared: PreparedRun, folder: Path, held: contextlib.ExitStack) -> None:
+    def __init__(
+        self,
+        prepared: PreparedRun,
+        folder: Path,
+        held: contextlib.ExitStack,
+        code: Code,
+        on_change: OnChange,
+    ) -> None:
         self._prepared, self._folder, self._held = prepared, folder, held
         self._logging = prepared.plan.logging
         self._checkpoints = Checkpoints(folder, self._logging.keep_checkpoints)
         self._log: MetricsLog  # the leader's alone, once it has started
         self._resumed_at = self._saved_at = 0
         self.rows: list[Row] = []
-        hosts.by_leader(lambda: held.enter_context(claim(folder, prepared.config)))
+        hosts.by_leader(lambda: held.enter_context(claim(folder, prepared.config, code, on_change)))
+        self.times = Times(folder, is_new=not read_metrics(folder))
 
     def start(self) -> Any:
         """The learner's state: from the newest intact checkpoint, or else a new one."""
         learner, game, key = self._prepared.learner, self._prepared.game, self._prepared.key(0)
-        newest, state = hosts.by_leader(self._find_checkpoint), learner.init(game, key)
+        newest = hosts.by_leader(self._find_checkpoint)
+        with self.times.spending("compiling"):
+            state = learner.init(game, key)
         contract.layout_of(learner, state)
         _require_all_hosts(state)
         if newest is None:
+            hosts.by_leader(self._set_earlier_snapshots_aside)
             self.save(state, is_due=True)
         else:
             state = like = arrays.outline(state)
@@ -46,6 +61,7 @@ class RunWriter:
             model = contract.checked_model(learner, state)
             hosts.by_leader(lambda: self._rewind_snapshots(model))
         hosts.by_leader(self._open_log)
+        self.save_times()
         return state
 
     def append(self, row: Row) -> None:
@@ -55,6 +71,16 @@ class RunWriter:
 
     def save(self, state: Any, is_due: bool) -> None:
         """Writes what the `[logging]` section asks for now, and everything if `is_due`."""
+        with self.times.spending("saving"):
+            self._save(state, is_due)
+        if self.is_saved:
+            self.save_times()
+
+    def save_times(self) -> None:
+        """Writes what has been spent besides training."""
+        hosts.by_leader(self.times.save)
+
+    def _save(self, state: Any, is_due: bool) -> None:
         iteration = len(self.rows)
         is_due = is_due or iteration % self._logging.checkpoint_every == 0
         if is_due or iteration % self._logging.snapshot_every == 0:
@@ -75,6 +101,11 @@ class RunWriter:
     def _find_checkpoint(self) -> int | None:
         is_new = not self._checkpoints.iterations() and not (self._folder / METRICS).exists()
         return None if is_new else self._checkpoints.resume_point()
+
+    def _set_earlier_snapshots_aside(self) -> None:
+        if snapshots_of(self._folder).keys() - {0}:
+            place = set_aside(self._folder / "snapshots", self._folder / "old")
+            note(f"The snapshots of an earlier training are now in {place}.")
 
     def _rewind_snapshots(self, model: Any) -> None:
         for iteration, path in snapshots_of(self._folder).items():
@@ -101,5 +132,5 @@ def _require_all_hosts(state: Any) -> None:
     if jax.process_count() > 1 and all(leaf.is_fully_addressable for leaf in leaves):
         raise UsageError(
             "this learner keeps all its state on one host, so several would each train alone; "
-            "alphazero, and a learner whose games come from training.start, can share the work"
+            "the learners of networks, and one whose games come from training.start, can share"
         )

@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import take
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import Game
@@ -71,17 +72,17 @@ def make_batch(
             f"and these have {examples.value.shape}"
         )
     turns = game.symmetries if symmetries else ()
-    table = jnp.asarray(symmetry.permutations(turns, game.shape, game.num_actions))
-    orders = table[jax.random.randint(key, examples.value.shape, 0, len(table), jnp.int32)]
+    tables = [*map(jnp.asarray, game._permutations(turns))]
+    images = jax.random.randint(key, examples.value.shape, 0, len(tables[0]), jnp.int32)
 
-    def one(example: Examples, order: Array) -> Batch:
+    def one(example: Examples, of_points: Array, order: Array) -> Batch:
         state, extras = example.states, dict(example.extras or {})
         if example.final_board is not None:
             black, white = (stones.to_grid().astype(jnp.float32) for stones in example.final_board)
             extras["final_board"] = for_mover(state, black - white).ravel()
-        turned = functools.partial(_turned, game, order)
+        turned = functools.partial(_turned, game, of_points, order)
         return Batch(
-            planes=symmetry.permute_planes(model.architecture.planes(game, state), order),
+            planes=symmetry.permute_planes(model.architecture.planes(game, state), of_points),
             legal=(game.candidates if sensible else game.legal)(state)[order],
             policy=example.policy[order].astype(jnp.float32),
             value=example.value.astype(jnp.float32),
@@ -90,13 +91,15 @@ def make_batch(
         )
 
     devices = Devices.of(examples)
-    return devices.split(jax.vmap(one)(devices.split(examples), orders))
+    return devices.split(jax.vmap(one)(devices.split(examples), *take(tables, images)))
 
 
-def _turned(game: Game, order: Array, target: Array | Bitboard) -> Array:
+def _turned(game: Game, of_points: Array, of_actions: Array, target: Array | Bitboard) -> Array:
     if isinstance(target, Bitboard):
         target = target.to_grid().astype(jnp.float32)
     if target.shape[:2] == game.shape:
-        return symmetry.permute_planes(target.reshape(*game.shape, -1), order).reshape(target.shape)
-    is_by_move = target.shape in ((game.num_points,), (game.num_actions,))
-    return target[order[: len(target)]] if is_by_move else target
+        return symmetry.permute_planes(target.reshape(*game.shape, -1), of_points).reshape(
+            target.shape
+        )
+    order = next((each for each in (of_actions, of_points) if each.shape == target.shape), None)
+    return target if order is None else target[order]

@@ -13,7 +13,6 @@ import numpy as np
 from jax import Array, lax
 
 from jaxgames.base.frozen import repeat, select, take
-from jaxgames.core import symmetry
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.training.targets import Examples
@@ -70,6 +69,11 @@ class GameDataset:
             has_value=has_value,
         )
 
+    def final_states(self, game: Game, games: np.ndarray) -> State:
+        """Replays the numbered `games` of `game` to their last positions."""
+        lengths = self.lengths[games]
+        return self._replay(game, np.cumsum(self.lengths, dtype=np.int64)[games] - lengths, lengths)
+
     def _replay(self, game: Game, firsts: np.ndarray, plies: np.ndarray) -> State:
         # In order of ply, since a batch takes as long as its longest game.
         order, chunks = np.argsort(plies, kind="stable"), []
@@ -105,7 +109,7 @@ def split_games(game: Game, games: Iterable[Recorded], held_out: float) -> Split
     Returns:
         The `GameDataset`s `training` and `held_out`, and the counts `duplicates` and `unusable`.
     """
-    images = symmetry.permutations(game.symmetries, game.shape, game.num_actions).astype("<i2")
+    images = game._permutations(game.symmetries)[1].astype("<i2")
     sides = [tuple(array.array(code) for code in "hib") for _ in range(2)]
     seen, duplicates, unusable = set(), 0, 0
     for line, outcome in games:

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxgames.agents.base import Agent
+from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
@@ -57,8 +58,9 @@ def play_episodes(
     another's move. A game's keys are its own, so it does not depend on what it is batched with.
     """
     count = len(schedule)
-    width = min(count, _CPU_WIDTH) if jax.default_backend() == "cpu" else count
-    states = _start(game, count)
+    width = min(count, _CPU_WIDTH) if is_cpu() else count
+    devices = Devices.sharing(width)
+    states = _start(game, count, devices)
     actions, plies = np.zeros(schedule.shape, np.int16), np.zeros(count, np.int32)
     while len(going := np.flatnonzero(~np.array(states.over))):
         going = going[np.argsort(plies[going], kind="stable")]  # so that all end about together
@@ -71,19 +73,21 @@ def play_episodes(
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def _start(game: Game, count: int) -> State:
-    return repeat(game.init(), count)
+def _start(game: Game, count: int, devices: Devices) -> State:
+    return devices.copy(repeat(game.init(), count))
 
 
 @functools.partial(jax.jit, donate_argnames="states")
 def _move(
     game: Game, agent: Agent, key: Array, states: State, chosen: Array
 ) -> tuple[State, Array]:
-    before = take(states, chosen)
+    devices = Devices.of(states)
+    before = devices.split(take(states, chosen))
     keys = jax.vmap(jax.random.fold_in, (None, 0))(key, chosen)
     decision, _ = agent.act(game, jax.vmap(jax.random.fold_in)(keys, before.ply), before)
     after = jax.vmap(game.step)(before, decision.action)
-    return jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after), decision.action
+    states = jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after)
+    return devices.copy((states, decision.action))
 
 
 @jax.jit

@@ -20,6 +20,8 @@ def policy_value_loss(
     batch: Batch,
     value_weight: ArrayLike = 1.0,
     final_board_weight: ArrayLike = 1.0,
+    ownership_weight: ArrayLike | None = None,
+    score_weight: ArrayLike | None = None,
 ) -> tuple[Array, dict[str, Array]]:
     """Adds the policy's cross-entropy over legal moves to the value's squared error.
 
@@ -29,10 +31,13 @@ def policy_value_loss(
         value_weight: The weight of the squared error.
         final_board_weight: That of a cross-entropy for who ends on each point. It applies if the
             outputs' and the batch's extras both have a `final_board`.
+        ownership_weight: The same for their `ownership`, as `final_standing` gives it, or None.
+        score_weight: That of a Huber loss for their `score`, or None.
 
     Returns:
-        The total, and as metrics `policy_loss`, `value_loss`, any `board_loss`, the policy's
-        `entropy`, and the share of examples that are `labelled` with a value.
+        The total, and as metrics `policy_loss`, `value_loss`, any `board_loss`, `ownership_loss`
+        and `score_loss`, and the policy's `entropy`. Each loss is a mean over the examples that
+        have its target, and exactly 0 if none has. A policy of zeros is no target.
 
     Example:
         A loss of one's own can start from this:
@@ -45,19 +50,41 @@ def policy_value_loss(
     """
     logits = jnp.where(batch.legal, outputs.logits, MASKED / 2)
     log_policy = jax.nn.log_softmax(logits) * batch.legal
-    labelled = batch.has_value.astype(jnp.float32)
-    errors = labelled * (outputs.value - batch.value) ** 2
     metrics = {
-        "policy_loss": -(batch.policy * log_policy).sum(axis=1).mean(),
-        "value_loss": errors.sum() / jnp.maximum(labelled.sum(), 1),
-        "labelled": labelled.mean(),
+        "policy_loss": mean_where(
+            -(batch.policy * log_policy).sum(axis=1), batch.policy.any(axis=1)
+        ),
+        "value_loss": mean_where((outputs.value - batch.value) ** 2, batch.has_value),
         "entropy": -(jnp.exp(log_policy) * log_policy).sum(axis=1).mean(),
     }
     total = metrics["policy_loss"] + value_weight * metrics["value_loss"]
-    if "final_board" in outputs.extras and "final_board" in batch.extras:
-        board = batch.extras["final_board"]
-        guess = outputs.extras["final_board"].reshape(board.shape)
-        errors = optax.sigmoid_binary_cross_entropy(guess, (board + 1) / 2).mean(axis=1)
-        metrics["board_loss"] = (errors * board.any(axis=1)).mean()
-        total += final_board_weight * metrics["board_loss"]
+    heads, guesses, targets = (
+        outputs.extras.keys() & batch.extras.keys(),
+        outputs.extras,
+        batch.extras,
+    )
+    if "final_board" in heads:
+        has_ended = targets["final_board"].any(axis=1)
+        errors = _by_point(guesses["final_board"], targets["final_board"])
+        metrics["board_loss"] = mean_where(errors, has_ended)
+        total += final_board_weight * (errors * has_ended).mean()
+    if "ownership" in heads and ownership_weight is not None:
+        errors = _by_point(guesses["ownership"], targets["ownership"])
+        metrics["ownership_loss"] = mean_where(errors, targets["has_ended"])
+        total += ownership_weight * metrics["ownership_loss"]
+    if "score" in heads and score_weight is not None:
+        errors = optax.huber_loss(guesses["score"], targets["score"])
+        metrics["score_loss"] = mean_where(errors, targets["has_ended"])
+        total += score_weight * metrics["score_loss"]
     return total, metrics
+
+
+def mean_where(errors: Array, counts: Array) -> Array:
+    """The mean of the errors [B] that count, or 0."""
+    weights = counts.astype(jnp.float32)
+    return (weights * errors).sum() / jnp.maximum(weights.sum(), 1)
+
+
+def _by_point(logits: Array, owners: Array) -> Array:
+    chances = (owners.astype(jnp.float32) + 1) / 2
+    return optax.sigmoid_binary_cross_entropy(logits.reshape(owners.shape), chances).mean(axis=1)

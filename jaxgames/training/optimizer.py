@@ -1,15 +1,17 @@
 """An optax optimiser as a config describes it."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
 import optax
+import pydantic
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Fraction, NonNegative, Positive
+from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.plugins import Pluggable
 from jaxgames.core.game import Game
@@ -28,7 +30,7 @@ class Optimizer(Pluggable):
             schedule as its `learning_rate`, and its other parameters are further keys. An
             optimiser that is given ready-made is used as it is, with no schedule or clipping.
         batch_size: Examples in an update.
-        updates: Updates in an iteration.
+        updates: Updates in an iteration, up to a million.
         learning_rate: The peak, after one iteration of warm-up.
         horizon: Iterations for which the rate then falls, on a cosine.
         final_fraction: The share of the peak at which it stays after that.
@@ -36,11 +38,13 @@ class Optimizer(Pluggable):
         max_gradient_norm: Longer gradients are scaled down to this.
         value_weight: The weight of the value's squared error, in the built-in loss.
         symmetries: Whether to show each example under a random symmetry.
+        averaging: If above 0, the model that plays and is saved has a moving average of the
+            weights, over about so many updates.
     """
 
     kind: str = "adamw"
     batch_size: Count = 256
-    updates: Count = 32
+    updates: Annotated[int, pydantic.Field(ge=1, le=1_000_000)] = 32
     learning_rate: Positive = 0.003
     horizon: Count = 100
     final_fraction: Fraction = 0.1
@@ -48,6 +52,7 @@ class Optimizer(Pluggable):
     max_gradient_norm: Positive = 1.0
     value_weight: NonNegative = 1.0
     symmetries: bool = True
+    averaging: Natural = 0
 
     NOUN, KINDS = "optimizer", dict.fromkeys(("adamw", "muon"))
     SHARED = ("weight_decay", "learning_rate")
@@ -82,8 +87,9 @@ class Optimizer(Pluggable):
         weights = jax.eval_shape(untrained, game, architecture, jax.random.key(0)).weights
         # A lower bound: weights, gradients and two moments, and each layer's output at each point.
         outputs = sum(leaf.shape[-1] for leaf in jax.tree.leaves(weights) if leaf.ndim == 4)
+        share = self.batch_size // Devices.sharing(self.batch_size).count
         check_memory(
-            4 * bytes_of(weights) + 4 * outputs * game.num_points * self.batch_size,
+            4 * bytes_of(weights) + 4 * outputs * game.num_points * share,
             "an update",
             f"{section}optimizer.batch_size, or the network's channels or blocks",
         )

@@ -94,7 +94,7 @@ def start(game: Game, games: int) -> State:
 
 @functools.partial(jax.jit, static_argnames="moves")
 def self_play(
-    game: Game, agent: Agent, key: Array, states: State, moves: int
+    game: Game, agent: Agent, key: Array, states: State, moves: int, starts: State | None = None
 ) -> tuple[State, Trajectory]:
     """Lets an agent play both sides for some moves in each game. A finished game starts again.
 
@@ -107,6 +107,7 @@ def self_play(
         key: One random key.
         states: [B] unfinished positions, from `start` or from the call before.
         moves: T, the moves to make in each game.
+        starts: [B] unfinished positions, one for each place's new games. By default, the start.
 
     Returns:
         The [B] positions to go on from, and the [T, B] moves that were made.
@@ -118,9 +119,9 @@ def self_play(
         ```
     """
 
-    def play(shared: tuple[Game, Agent], own: tuple[Array, State]) -> tuple[State, Trajectory]:
-        (game, agent), (keys, states) = shared, own
-        starts = repeat(game.init(), len(keys))
+    def play(shared: tuple[Game, Agent], own: tuple[Any, ...]) -> tuple[State, Trajectory]:
+        (game, agent), (keys, states, starts) = shared, own
+        starts = repeat(game.init(), len(keys)) if starts is None else starts
 
         def move(carry: tuple[State, Any], number: Array) -> tuple[tuple[State, Any], Trajectory]:
             states, memory = carry
@@ -141,7 +142,7 @@ def self_play(
         return states, trajectory
 
     keys = indexed_keys(key, len(states.turn))
-    return Devices.of(states).on_each(play, (game, agent), (keys, states), axes=(0, 1))
+    return Devices.of(states).on_each(play, (game, agent), (keys, states, starts), axes=(0, 1))
 
 
 def game_metrics(trajectory: Trajectory) -> Metrics:

@@ -1,6 +1,7 @@
 """From moves that were played to positions with targets."""
 
 import functools
+import math
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from jax.typing import ArrayLike
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select, take
 from jaxgames.core.bitboard import Bitboard
+from jaxgames.core.game import Game
 from jaxgames.core.state import State, for_mover
 from jaxgames.training.replay import Replay
 from jaxgames.training.selfplay import Trajectory
@@ -95,6 +97,42 @@ def final_boards(trajectory: Trajectory) -> tuple[Bitboard, Bitboard]:
     Both are empty where that is unfinished. This is `Examples.final_board`.
     """
     return at_game_end(trajectory, trajectory.next_states.by_colour())[0]
+
+
+@jax.jit
+def final_standing(game: Game, trajectory: Trajectory) -> dict[str, Array]:
+    """Gives each move the targets for ownership and score (Wu, 2019), as `Examples.extras`.
+
+    Args:
+        game: The rules.
+        trajectory: [T, B] moves.
+
+    Returns:
+        For the side to move: `ownership`, int8[T, B, points], 1 on the points that it owns at the
+        end of the game and -1 on the opponent's; and `score`, float32[T, B], its final margin, or
+        its lead in such points if the game has no margin, in units of the root of the number of
+        points. Both are 0 where `has_ended`, bool[T, B], is False.
+    """
+    standings = jax.vmap(jax.vmap(functools.partial(_standing, game)))(trajectory.next_states)
+    standings, has_ended = at_game_end(trajectory, standings)
+    return _for_mover(trajectory.states, standings) | {"has_ended": has_ended}
+
+
+def standing_for(game: Game, state: State, final: State) -> dict[str, Array]:
+    """The same two targets for one state, given the last of its game."""
+    return _for_mover(state, _standing(game, final))
+
+
+def _standing(game: Game, final: State) -> dict[str, Array]:
+    """For Black."""
+    own, other = (points.to_grid().astype(jnp.int8).ravel() for points in game.owned(final))
+    ownership = for_mover(final, own - other)
+    score = game.margin(final) if game.has_margin else ownership.sum(dtype=jnp.float32)
+    return {"ownership": ownership, "score": score / math.sqrt(game.num_points)}
+
+
+def _for_mover(states: State, standings: dict[str, Array]) -> dict[str, Array]:
+    return select(states.turn == 0, standings, jax.tree.map(jnp.negative, standings))
 
 
 @jax.jit

@@ -1,7 +1,8 @@
 """One gradient step, for any network, loss and optimiser."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,15 +12,23 @@ from jax import Array
 from jax.custom_derivatives import SymbolicZero
 from jax.tree_util import Partial
 
-from jaxgames.base.devices import Devices
+from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
+from jaxgames.networks.firing import with_firing
 from jaxgames.networks.model import Model
 from jaxgames.networks.outputs import Outputs
 from jaxgames.training.batch import Batch
 from jaxgames.training.losses import LossFn, policy_value_loss
 from jaxgames.training.optimizer import Optimizer, as_transformation
 from jaxgames.training.types import Metrics
+
+
+class Latest(NamedTuple):
+    """The network after the last update, and the number of updates."""
+
+    model: Model
+    updates: Array
 
 
 class TrainState(Frozen):
@@ -29,11 +38,13 @@ class TrainState(Frozen):
         model: The network as it stands, ready to play.
         opt_state: The optimiser's state.
         optimizer: The optimiser.
+        latest: If the optimiser averages, the weights that it moves, of which `model` has the mean.
     """
 
     model: Model
     opt_state: Any
     optimizer: Any
+    latest: Latest | None = None
 
     @classmethod
     def create(cls, model: Model, optimizer: optax.GradientTransformation | Optimizer) -> Self:
@@ -48,7 +59,8 @@ class TrainState(Frozen):
         if not isinstance(optimizer, Optimizer):  # as a pytree with no leaves
             optimizer = jax.tree.map(Partial, as_transformation(optimizer))
         opt_state, traced = _initial(optimizer, model.weights)
-        return cls(model=model, opt_state=opt_state, optimizer=traced)
+        latest = Latest(model, jnp.int32(0)) if getattr(optimizer, "averaging", 0) else None
+        return cls(model=model, opt_state=opt_state, optimizer=traced, latest=latest)
 
     @property
     def params(self) -> Any:
@@ -71,7 +83,9 @@ def gradient_step(
             function is compiled anew, so define it once, outside your loop.
 
     Returns:
-        The new state, and the metrics before the step, with the total as `loss`.
+        The new state, and the metrics before the step, with the total as `loss`. They also hold the
+        `gradient_norm`, before any clipping, and if the network calls `nn.relu`, the share of
+        `dead_units`: channels and dense units that fired nowhere in the batch.
 
     Raises:
         UsageError: If the network has a further head that the loss does not train.
@@ -83,13 +97,19 @@ def gradient_step(
 def mean_metrics(history: Sequence[Mapping[str, Array]]) -> Metrics:
     """Averages a `history` of metrics from `gradient_step`, to plain numbers on the host.
 
-    `value_loss` becomes None if no example had a value target.
+    A `NAME_loss` of exactly 0 had no target, and is left out. If all were, it becomes None.
     """
     history = jax.device_get(history)
-    metrics: Metrics = {name: float(np.mean([row[name] for row in history])) for name in history[0]}
-    if not metrics.pop("labelled", True):
-        metrics["value_loss"] = None
+    metrics: Metrics = {}
+    for name in history[0]:
+        known = [row[name] for row in history if row[name] != 0 or not name.endswith("_loss")]
+        metrics[name] = float(np.mean(known)) if known else None
     return metrics
+
+
+def health(metrics: Mapping[str, Any]) -> Metrics:
+    """Those of an update's metrics that every learner of a network logs."""
+    return {name: metrics[name] for name in ("gradient_norm", "dead_units") if name in metrics}
 
 
 @jax.jit
@@ -102,18 +122,20 @@ def _step(
     state: TrainState, key: Array, batch: Batch, loss: LossFn
 ) -> tuple[TrainState, dict[str, Array]]:
     """The loss is that of the whole batch, so among several devices XLA sums the gradients."""
-    devices, model = Devices.of(batch), state.model
+    devices, model = Devices.of(batch), (state.latest or state).model
     batch = devices.split(batch)
     pieces = _pieces(model, batch.planes) if devices.count == 1 else [batch.planes]
 
     def objective(weights: Any) -> tuple[Array, Any]:
         variables = model.variables | {"params": weights}
-        passes = [
-            model.architecture._apply(
-                batch.legal.shape[1], variables, planes, jax.random.fold_in(key, n)
-            )
-            for n, planes in enumerate(pieces)
-        ]
+        forward = functools.partial(model.architecture._apply, batch.legal.shape[1], variables)
+        passes, firing = zip(
+            *(
+                with_firing(functools.partial(forward, planes, jax.random.fold_in(key, n)))
+                for n, planes in enumerate(pieces)
+            ),
+            strict=True,
+        )
         outputs, sown = jax.tree.map(
             lambda *parts: jnp.concatenate(parts), *(p[::2] for p in passes)
         )
@@ -121,6 +143,9 @@ def _step(
         outputs = _watched(outputs) if outputs.extras else outputs
         extras = jax.tree.map(jnp.float32, sown) | outputs.extras
         total, metrics = _checked(loss(outputs._replace(extras=extras), batch))
+        if firing[0]:
+            fired = jnp.stack([jnp.concatenate(layers) for layers in firing]).any(axis=0)
+            metrics = {**metrics, "dead_units": (~fired).mean(dtype=jnp.float32)}
         return total, (metrics, passes[0][1])
 
     (total, (metrics, collections)), gradients = jax.value_and_grad(objective, has_aux=True)(
@@ -131,12 +156,29 @@ def _step(
         gradients, state.opt_state, model.weights, **for_line_search
     )
     weights = optax.apply_updates(model.weights, changes)
+    state = _with_model(state, model.replace(weights=weights, collections=collections or None))
     state = state.replace(
-        model=model.replace(weights=weights, collections=collections or None),
         # With 64-bit types on, a Python number in an optimiser can widen its state.
         opt_state=jax.tree.map(lambda new, old: new.astype(old.dtype), opt_state, state.opt_state),
     )
-    return devices.copy((state, {**metrics, "loss": total}))
+    return devices.copy(
+        (state, {**metrics, "loss": total, "gradient_norm": optax.tree.norm(gradients)})
+    )
+
+
+def _with_model(state: TrainState, model: Model) -> TrainState:
+    if state.latest is None:
+        return state.replace(model=model)
+    # The mean starts short, or the first weights would linger in it.
+    share = jnp.maximum(
+        1 / state.optimizer.averaging, 4 / (state.latest.updates.astype(jnp.float32) + 4)
+    )
+
+    def blend(mean: Array, new: Array) -> Array:
+        return mean + share * (new - mean) if jnp.issubdtype(new.dtype, jnp.floating) else new
+
+    latest = Latest(model, state.latest.updates + 1)
+    return state.replace(model=jax.tree.map(blend, state.model, model), latest=latest)
 
 
 def _checked(returned: Any) -> tuple[Array, Mapping[str, Array]]:
@@ -176,7 +218,7 @@ _watched.defvjp(
 
 def _pieces(model: Model, planes: Array) -> list[Array]:
     """On the CPU a lone convolution may get one core only, but separate ones run side by side."""
-    is_worth_it = jax.default_backend() == "cpu" and planes[..., 0].size >= 8192
+    is_worth_it = is_cpu() and planes[..., 0].size >= 8192
     # Any other module may look across the batch, as batch normalisation does.
     is_apart = model.architecture._is_network and not model.collections
     return jnp.array_split(planes, 4 if is_worth_it and is_apart else 1)

@@ -1,13 +1,12 @@
 """Measures a network on examples that it has not learnt from."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import mask_logits
+from jaxgames.core.sampling import batch_keys, mask_logits
 from jaxgames.networks.model import Model
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
@@ -39,7 +38,7 @@ def held_out_metrics(game: Game, model: Model, examples: Examples) -> Metrics:
     """The share of the moves that the model predicts, passes aside, and its squared error."""
     moves, values = predict(game, model, examples)
     is_right = examples.policy[np.arange(len(moves)), moves] > 0
-    is_stone = examples.policy[:, : game.num_points].any(axis=1)
+    is_stone = examples.policy[:, : game.pass_action].any(axis=1)
     errors = ((values - examples.value) ** 2)[np.asarray(examples.has_value)]
     return {
         "held_out_accuracy": float(is_right[is_stone].mean()) if is_stone.any() else None,
@@ -49,5 +48,6 @@ def held_out_metrics(game: Game, model: Model, examples: Examples) -> Metrics:
 
 @jax.jit
 def _predict(game: Game, model: Model, examples: Examples) -> tuple[Array, Array]:
-    logits, values = model.batch(game, jnp.zeros(()), examples.states)
+    keys = batch_keys(jax.random.key(0), examples.states)
+    logits, values = model.batch(game, keys, examples.states)
     return mask_logits(logits, jax.vmap(game.legal)(examples.states)).argmax(axis=1), values

@@ -10,8 +10,10 @@ from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import repeat
 from jaxgames.learners.alphago.reinforce import Reinforce, sampling
 from jaxgames.learners.alphago.value import Value
+from jaxgames.learners.alphago.value_targets import final_targets, lambda_returns
 from jaxgames.networks.architecture import Architecture
 from jaxgames.runs.config import read_config
+from jaxgames.training.dataset import GameDataset
 from jaxgames.training.episodes import play_episodes
 from tests.support import KEY, Fixed, assert_same
 
@@ -177,3 +179,55 @@ def test_the_papers_preset_has_its_13_layers():
     assert shapes == [(5, 5, 48, 192)] + [(3, 3, 192, 192)] * 11 and "Conv_12" not in weights
     assert weights["Heads_0"]["kernel"].shape == (192, 2) and weights["point_bias"].shape == (361,)
     assert network.features == "alphago" and config.game.size == 19
+
+
+def test_a_game_gives_the_positions_from_its_random_move_on_and_is_held_out_whole():
+    stage = Value(game_iterations=2, games=50, last_ply=4, positions=3)
+    state = stage.init(ttt, KEY, networks.build(ttt, NETWORK, KEY))
+    for iteration in range(2):
+        state, _ = stage.play(
+            ttt, jax.random.fold_in(KEY, iteration), [LOWEST, HIGHEST], state, iteration
+        )
+    dataset, cuts = GameDataset.from_rows(*state.games), np.asarray(state.cuts)
+    aside, kept = (
+        list(zip(*dataset.locate(part), strict=True)) for part in stage._split(dataset, cuts, 0.1)
+    )
+    assert aside == [(game, cuts[game]) for game in range(10)]
+    ends = np.minimum(cuts + 3, dataset.lengths)
+    assert kept == [(game, ply) for game in range(10, 100) for ply in range(cuts[game], ends[game])]
+    for line, cut, length in zip(state.games.actions, cuts, dataset.lengths, strict=True):
+        assert line[: cut - 1].tolist() == list(range(cut - 1))
+        assert (
+            line[cut:length].tolist()
+            == sorted(set(range(9)) - set(line[:cut]))[::-1][: length - cut]
+        )
+
+
+def test_the_draws_average_to_the_lambda_return():
+    # Black wins with the fifth move, and the model says 0.25 for whoever is to move.
+    dataset = GameDataset(np.int16([0, 3, 1, 4, 2]), np.int32([5]), np.int8([1]))
+    draws = lambda_returns(ttt, KEY, Fixed(value=0.25), dataset, np.arange(5000) % 5, 0.6)
+    expected = [1.0]
+    for _ in range(4):
+        expected.insert(0, -(0.4 * 0.25 + 0.6 * expected[0]))
+    assert draws.reshape(-1, 5).mean(axis=0) == pytest.approx(expected, abs=0.06)
+
+
+def test_ownership_and_score_are_those_of_the_games_end_for_the_side_to_move():
+    game = jaxgames.make("go:size=3,komi=0.5,ko=simple")
+    dataset = GameDataset(np.int16([9, 4, 9, 9, 4, 9, 9]), np.int32([4, 3]), np.int8([-1, 1]))
+    positions = np.array([0, 1, 4, 5])
+    targets = final_targets(game, dataset, positions, dataset.examples(game, positions))
+    assert targets["ownership"].tolist() == [[sign] * 9 for sign in (-1, 1, 1, -1)]
+    assert 3 * targets["score"] == pytest.approx([-9.5, 9.5, 8.5, -8.5])
+
+
+@pytest.mark.slow
+def test_the_value_stage_resumes_with_its_further_targets(whole, tmp_path):
+    value = {"positions": 4, "td_lambda": 0.8, "ownership_weight": 1.0, "score_weight": 1.0}
+    keys = {"stages": "value", "initial_model": str(whole.folder), "value": value}
+    unbroken = train(tmp_path / "a", **keys)
+    for iterations in 1, 3, 4:
+        resumed = train(tmp_path / "b", **keys, iterations=iterations)
+    assert_same(resumed.model, unbroken.model)
+    assert unbroken.metrics[-1]["value_loss"] != whole.metrics[-1]["value_loss"]

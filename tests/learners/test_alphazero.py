@@ -34,17 +34,16 @@ def test_the_board_adds_to_the_loss_and_such_a_run_resumes_exactly(tmp_path):
     assert_same(whole.model, resumed.model)
     last = whole.metrics[-1]
     assert last["board_loss"] > 0
-    assert last["loss"] == pytest.approx(
-        sum(last[f"{p}_loss"] for p in ("policy", "value", "board"))
-    )
+    # The board counts in the total by the share of the examples whose game has ended.
+    assert 0.1 < (last["loss"] - last["policy_loss"] - last["value_loss"]) / last["board_loss"] < 1
 
 
 @pytest.mark.slow
 def test_a_network_that_cannot_predict_the_board_trains_without_it():
     learner = read_config(TINY, WITH_THE_BOARD | {"network.kind": "alphago"}).learner
     with pytest.warns(UserWarning, match="does not predict the board"):
-        game = learner.adapt(ttt)
-    _, metrics = learner.step(game, KEY, learner.init(game, KEY))
+        learner = learner.prepare(ttt, KEY, LOADER)
+    _, metrics = learner.step(ttt, KEY, learner.init(ttt, KEY))
     assert metrics["policy_loss"] > 0 and "board_loss" not in metrics
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import jax
 import numpy as np
@@ -12,13 +13,25 @@ import optax
 
 import jaxgames
 from jaxgames import networks, search, training
-from jaxgames.base.devices import one_device
+from jaxgames.base.devices import Devices, one_device
 from jaxgames.runs.config import read_config
 from jaxgames.studies import job
+from tests.learners.test_alphago import SMALL
 from tests.own_parts import Normed
 from tests.support import KEY, TINY, comparable
 
 COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
+_COMMON = {
+    "game": "tictactoe",
+    "iterations": 3,
+    "optimizer": TINY["optimizer"],
+    "evaluation": {"every": 0, "final_games": 0},
+}
+OTHER_LEARNERS = {
+    "klent": _COMMON | {"learner": "klent", **{key: TINY[key] for key in ("network", "selfplay")}},
+    "td-network": _COMMON | {"learner": "td-network", "play": {"games": 8, "moves": 4}},
+    "alphago": SMALL | {"iterations": 12},
+}
 
 
 def step_by_step():
@@ -65,6 +78,26 @@ def own_loop():
     return {"own_loop_shards": [parts, whole], "own_loop_gap": gap(spread, alone)}
 
 
+def other_learners(folder):
+    """For each, the devices that share its batches, and how far it ends from one device's run."""
+    found, make_batch = {}, training.make_batch
+    for name, config in OTHER_LEARNERS.items():
+        counts = set()
+
+        def watched(game, model, key, examples, counts=counts, **terms):
+            counts.add(Devices.of(examples).count)
+            return make_batch(game, model, key, examples, **terms)
+
+        with mock.patch.object(training, "make_batch", watched):
+            for iterations in 1, config["iterations"]:
+                spread = jaxgames.train(config, {"iterations": iterations}, out=folder / name)
+        with one_device():
+            alone = jaxgames.train(config, out=folder / f"{name}-alone", progress=False)
+        losses = ([row["loss"] or 0 for row in run.metrics] for run in (spread, alone))
+        found[name] = [sorted(counts), gap(*losses)]
+    return found
+
+
 def shards(array):
     return [shard.data.shape[0] for shard in array.addressable_shards]
 
@@ -99,6 +132,9 @@ def sweep_devices(folder):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    if sys.argv[2:]:
+        print(json.dumps(other_learners(folder)))
+        sys.exit()
     jaxgames.train(TINY, {"iterations": 4}, out=folder / "run", progress=False)
     refusals = [refusal(folder, {key: 6}) for key in ("selfplay.games", "optimizer.batch_size")]
     print(

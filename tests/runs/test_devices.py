@@ -35,9 +35,23 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def four(folder):
     jaxgames.train(TINY, {"iterations": 2}, out=folder / "run", progress=False)
-    command = [sys.executable, "-m", "tests.runs.on_four_devices", folder]
+    return json.loads(on_four(folder).stdout)
+
+
+def on_four(*arguments):
+    command = [sys.executable, "-m", "tests.runs.on_four_devices", *arguments]
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    return json.loads(subprocess.check_output(command, env=environment, cwd=ROOT, timeout=600))
+    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.slow
+def test_the_other_learners_share_their_batches_out_and_learn_what_one_device_does(tmp_path):
+    done = on_four(tmp_path, "others")
+    assert done.stderr.count("Training on 4 x cpu.") == 6
+    for name, (counts, gap) in json.loads(done.stdout).items():
+        assert counts == [4] and gap < 1e-3, name
 
 
 @pytest.mark.slow

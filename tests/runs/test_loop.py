@@ -1,6 +1,7 @@
 import json
 import shutil
 import struct
+import time
 
 import filelock
 import pytest
@@ -20,17 +21,24 @@ def rows_of(folder):
     return [{key: value for key, value in row.items() if key != "seconds"} for row in rows]
 
 
-def events_of(folder, tag):
+def all_events(folder):
     (path,) = (folder / "tensorboard").iterdir()
     data, events = path.read_bytes(), []
     while data:  # a length, its checksum, the event, and its checksum
         (length,) = struct.unpack("<Q", data[:8])
         events.append(Event.FromString(data[12 : 12 + length]))
         data = data[16 + length :]
+    return events
+
+
+def events_of(folder, tag):
+    events = all_events(folder)
     return [(e.step, v.simple_value) for e in events for v in e.summary.value if v.tag == tag]
 
 
 def assert_same_run(folder, unbroken):
+    times = [event.wall_time for event in all_events(folder) if event.step]
+    assert times == sorted(times) and time.time() - 86_400 < times[0] < times[-1] <= time.time()
     assert rows_of(folder) == rows_of(unbroken.folder)
     assert events_of(folder, "loss") == events_of(unbroken.folder, "loss")
     assert_same(jaxgames.load(folder), unbroken.model)

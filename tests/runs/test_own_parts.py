@@ -261,5 +261,5 @@ def test_untrained_means_the_initial_model(tiny_run):
         ALONE | sparring, {"network": {"kind": "residual", **TINY["network"]}, **overrides}
     )
     prepared = PreparedRun(config, progress=False)
-    for opponent in prepared.learner.play.opponents[0], prepared._opponent:
+    for opponent in prepared.learner.play.opponents[0], prepared.opponent:
         assert_same(opponent.evaluator.weights, tiny_run.model.weights)

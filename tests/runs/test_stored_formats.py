@@ -1,6 +1,7 @@
 """Samples of each format version. They must open in every later release, so never rewrite them."""
 
 import contextlib
+import csv
 import json
 import shutil
 import warnings
@@ -13,6 +14,7 @@ import jaxgames
 from jaxgames.base.frozen import stack
 from jaxgames.runs.config import read_config
 from jaxgames.runs.metrics import read_metrics
+from jaxgames.runs.presets import read_toml
 from tests.support import KEY, ROOT, assert_same
 
 SAMPLES = ROOT / "tests" / "samples"
@@ -83,9 +85,11 @@ def test_a_key_that_a_saved_config_lacks_counts_as_its_default(run_v1):
     saved = run_v1 / "config.toml"
     config = read_config(saved)
     saved.write_text(saved.read_text().replace("value_weight = 1.0\n", ""))
-    config.require_continues(saved)
+    config.require_continues(saved, read_toml(saved))
     with pytest.raises(jaxgames.UsageError, match=r"value_weight \(was 1.0, now 2.0\)"):
-        read_config(saved, {"optimizer.value_weight": 2.0}).require_continues(saved)
+        read_config(saved, {"optimizer.value_weight": 2.0}).require_continues(
+            saved, read_toml(saved)
+        )
 
 
 @pytest.mark.slow
@@ -110,7 +114,9 @@ def test_a_sweep_of_version_1_is_found_finished_and_exports_the_same_examples(tm
     shutil.unpack_archive(SAMPLES / "sweep-v1-examples-v1.zip", tmp_path)
     folder, stored = tmp_path / "sweep", (tmp_path / "sweep" / "results.csv").read_text()
     jaxgames.report(folder, snapshots=0, progress=False)
-    assert (folder / "report" / "table.csv").read_text() == stored
+    table = (folder / "report" / "table.csv").read_text()
+    for before, now in zip(*(csv.DictReader(t.splitlines()) for t in (stored, table)), strict=True):
+        assert before.items() <= now.items() and now["includes_compiling"] == "True"
     result = jaxgames.sweep(
         tmp_path / "tiny.toml", {"seed": [0, 1]}, out=folder, games=4, dry_run=True
     )

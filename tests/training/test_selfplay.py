@@ -20,7 +20,9 @@ class Scripted(Agent):
 
     def act(self, game, key, states, memory=None):
         actions = jnp.array(self.moves, jnp.int32)[states.ply]
-        return Decision(actions, jax.nn.one_hot(actions, 9), (states.ply + 1) / 10), None
+        return Decision(
+            actions, jax.nn.one_hot(actions, game.num_actions), (states.ply + 1) / 10
+        ), None
 
 
 def played(line, moves):

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, Frozen
 from jaxgames.base.memory import bytes_of, check_memory
@@ -155,7 +156,7 @@ class Pipeline(Learner):
         for role, name in ("value", "deep"), ("linear", "linear"):
             if role in given:
                 value = value._replace(**{name: getattr(value, name).replace(model=given[role])})
-        return PipelineState(
+        state = PipelineState(
             key=jax.random.key_data(key),
             iteration=jnp.int32(0),
             uct=self.uct.empty(game) if self._plays_own_games else None,
@@ -164,6 +165,7 @@ class Pipeline(Learner):
             reinforce=self.reinforce.init(given.get("reinforce") or policy),
             value=value,
         )
+        return Devices.sharing(self.supervised.optimizer.batch_size).copy(state)
 
     def step(self, game: Game, key: Array, state: PipelineState) -> tuple[PipelineState, Metrics]:
         number = int(state.iteration)

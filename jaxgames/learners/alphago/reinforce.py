@@ -17,7 +17,7 @@ from jaxgames.training.episodes import Episodes, play_episodes
 from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import TrainState
+from jaxgames.training.update import TrainState, health
 
 
 class ReinforceState(NamedTuple):
@@ -65,6 +65,7 @@ class Reinforce(Frozen):
         return ReinforceState(train_state, pool), {
             "loss": losses["loss"],
             "entropy": losses["entropy"],
+            **health(losses),
             "pool_score": float(rewards.mean() + 1) / 2,
             **played.metrics(),
             "evaluations": int(played.lengths.sum()),
@@ -89,4 +90,4 @@ class Reinforce(Frozen):
 
 def sampling(model: Model) -> Policy:
     """A policy as it plays in training: by its probabilities, and on until the board is settled."""
-    return Policy(evaluator=model, temperature=1.0, sensible=True)
+    return Policy(evaluator=model, temperature=1.0, sensible=True, safe_pass=False)

@@ -1,6 +1,8 @@
-"""The value network and its linear twin, which learn from one position of each game.
+"""The value network and its linear twin, which learn the results of the policies' games.
 
-The positions of a game share its result, so a network that saw them all would learn it by heart.
+The paper takes one position from each game, as a network that saw them all would learn the result
+by heart. That needs millions of games. From thousands, more positions can be taken if their targets
+differ, as lambda-returns do, or say more, as ownership does.
 """
 
 from typing import NamedTuple
@@ -9,20 +11,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxgames.agents.policy import Policy
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Frozen, Positive
+from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative, Positive
 from jaxgames.core.game import Game
+from jaxgames.learners.alphago.value_targets import final_targets, lambda_returns
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model, untrained
 from jaxgames.training.dataset import GameDataset, scattered
 from jaxgames.training.episodes import Episodes, play_episodes
+from jaxgames.training.losses import policy_value_loss
 from jaxgames.training.optimizer import Optimizer
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
-from jaxgames.training.update import TrainState
+from jaxgames.training.update import TrainState, health
 from jaxgames.training.validation import held_out_metrics
 
 _RANDOM = 1  # its place among the agents, between the supervised and the reinforced policy
@@ -30,11 +35,15 @@ _MOST_HELD_OUT = 2048
 
 
 class ValueState(NamedTuple):
-    """Both networks, and their games, each cut off after the position that it gives."""
+    """Both networks, and their games.
+
+    Without `cuts`, each game is cut off after the one position that it gives.
+    """
 
     deep: TrainState
     linear: TrainState
     games: Episodes
+    cuts: Array | None = None  # int32[games]: the ply of each game's first position
 
 
 class Value(Frozen):
@@ -42,7 +51,12 @@ class Value(Frozen):
 
     game_iterations: Count = 64
     games: Count = 512  # in each of those
-    last_ply: Count = 70  # the latest at which a position is taken
+    last_ply: Count = 70  # the latest at which a game's first position is taken
+    positions: Count = 1  # from each game, on consecutive plies
+    temperature: NonNegative = 1.0  # of the reinforced policy
+    td_lambda: Fraction = 1.0
+    ownership_weight: NonNegative | None = None
+    score_weight: NonNegative | None = None
     iterations: Count = 16  # of fitting
     from_supervised: bool = True  # start the deep network from the supervised policy's weights
     optimizer: Optimizer = Optimizer(learning_rate=0.001, horizon=16)
@@ -65,11 +79,12 @@ class Value(Frozen):
         if self.from_supervised:
             policy = policy.replace(architecture=deep.architecture, trained_on=None)
             deep = jax.tree.map(_padded_like, policy, deep)
-        games = Episodes.empty(self.game_iterations * self.games, self._last_ply(game) + 1)
+        count = self.game_iterations * self.games
         return ValueState(
             TrainState.create(deep, self.optimizer),
             TrainState.create(linear, self._linear_optimizer),
-            games,
+            Episodes.empty(count, self._plies_kept(game)),
+            jnp.zeros(count, jnp.int32) if self._keeps_whole_games else None,
         )
 
     def play(
@@ -80,11 +95,18 @@ class Value(Frozen):
         cuts = np.asarray(jax.random.randint(cut_key, (self.games,), 1, self._last_ply(game) + 1))
         schedule = _RANDOM + np.sign(np.arange(game.max_plies) - (cuts[:, None] - 1))
         supervised, reinforced = policies
-        agents = [supervised, Policy(sensible=True), reinforced]
+        reinforced = reinforced.replace(temperature=self.temperature)
+        agents = [supervised, Policy(sensible=True, safe_pass=False), reinforced]
         played = play_episodes(game, play_key, agents, schedule)
+        ends = cuts + 1
+        if state.cuts is not None:
+            ends, batch = played.lengths, slice(iteration * len(cuts), (iteration + 1) * len(cuts))
+            state = state._replace(
+                cuts=jnp.asarray(state.cuts).at[batch].set(cuts.astype(np.int32))
+            )
         kept = played._replace(
-            actions=played.actions[:, : self._last_ply(game) + 1],
-            lengths=np.where(played.lengths > cuts, cuts + 1, 0),
+            actions=played.actions[:, : self._plies_kept(game)],
+            lengths=np.where(played.lengths > cuts, ends, 0),
         )
         metrics = {"loss": None, **played.metrics(), "evaluations": int(played.lengths.sum())}
         return state._replace(games=state.games.with_batch(iteration, kept)), metrics
@@ -99,23 +121,61 @@ class Value(Frozen):
     ) -> tuple[ValueState, Metrics]:
         """One iteration of updates, on the same positions for both networks."""
         dataset = GameDataset.from_rows(*jax.device_get(state.games))
-        lasts = np.cumsum(dataset.lengths)[dataset.lengths > 0] - 1
-        if not len(lasts):
-            raise UsageError("every game ended before its position; lower value.last_ply")
-        aside, kept = np.split(lasts, [int(held_out * len(lasts))])
+        aside, kept = self._split(dataset, state.cuts, held_out)
         count = self.optimizer.updates * self.optimizer.batch_size
-        examples = _results(game, dataset, kept[scattered(len(kept), iteration * count, count)])
+        chosen = kept[scattered(len(kept), iteration * count, count)]
+        examples = _results(game, dataset, chosen)
+        if self.td_lambda < 1:
+            targets = lambda_returns(
+                game,
+                jax.random.fold_in(key, count),
+                state.deep.model,
+                dataset,
+                chosen,
+                self.td_lambda,
+            )
+            examples = examples.replace(value=targets)
+        if self._heads:
+            examples = examples.replace(extras=final_targets(game, dataset, chosen, examples))
+        loss = Partial(policy_value_loss, value_weight=self.optimizer.value_weight, **self._heads)
         unseen = _results(game, dataset, aside[:_MOST_HELD_OUT]) if len(aside) else None
 
         fits, metrics = [], {}
         for prefix, before in ("", state.deep), ("linear_", state.linear):
-            fit, losses = fit_examples(game, key, before, examples)
+            fit, losses = fit_examples(game, key, before, examples, loss=loss)
             fits.append(fit)
             metrics[f"{prefix}value_loss"] = losses["value_loss"]
+            metrics = health(losses) | metrics  # the deep network's
             if unseen:
                 measured = held_out_metrics(game, fit.model, unseen)
                 metrics[f"held_out_{prefix}value_loss"] = measured["held_out_value_loss"]
-        return ValueState(fits[0], fits[1], state.games), {"loss": metrics["value_loss"], **metrics}
+        metrics = {"loss": metrics["value_loss"], **metrics}
+        return state._replace(deep=fits[0], linear=fits[1]), metrics
+
+    def _split(
+        self, dataset: GameDataset, cuts: Array | None, held_out: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of each held-out game's first position, and of all the other games'."""
+        lengths, ends = dataset.lengths, np.cumsum(dataset.lengths)
+        if not lengths.any():
+            raise UsageError("every game ended before its position; lower value.last_ply")
+        firsts = ends - 1 if cuts is None else ends - lengths + np.asarray(cuts)
+        firsts, ends = firsts[lengths > 0], ends[lengths > 0]
+        aside = int(held_out * len(firsts))
+        kept = firsts[aside:, None] + np.arange(min(self.positions, lengths.max()))
+        return firsts[:aside], kept[kept < ends[aside:, None]]
+
+    @property
+    def _heads(self) -> dict[str, float]:
+        weights = {"ownership_weight": self.ownership_weight, "score_weight": self.score_weight}
+        return {name: weight for name, weight in weights.items() if weight is not None}
+
+    @property
+    def _keeps_whole_games(self) -> bool:
+        return self.positions > 1 or self.td_lambda < 1 or bool(self._heads)
+
+    def _plies_kept(self, game: Game) -> int:
+        return game.max_plies if self._keeps_whole_games else self._last_ply(game) + 1
 
     @property
     def _linear_optimizer(self) -> Optimizer:

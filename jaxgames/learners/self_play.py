@@ -1,0 +1,228 @@
+"""What AlphaZero and KLENT share: self-play, a replay buffer, and updates drawn from it."""
+
+import functools
+import warnings
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from jaxgames import training
+from jaxgames.agents.base import Agent
+from jaxgames.agents.policy import Policy
+from jaxgames.base.devices import Devices
+from jaxgames.base.frozen import repeat, select
+from jaxgames.base.memory import bytes_of, check_memory
+from jaxgames.core.game import Game
+from jaxgames.core.state import State
+from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.fitting import update_on
+from jaxgames.learners.sections import SelfPlay, Targets
+from jaxgames.learners.warm_start import initial_model
+from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.model import Model, untrained
+from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory
+from jaxgames.training.losses import LossFn
+from jaxgames.training.types import Metrics
+
+
+class AlphaZeroState(NamedTuple):
+    """All that AlphaZero or KLENT carries from one iteration to the next.
+
+    Attributes:
+        train_state: The network and its optimiser.
+        states: [B] games in progress.
+        replay: Their positions, as `training.Examples`.
+        recent: Their latest moves, unless the targets are only the result and the final board.
+    """
+
+    train_state: TrainState
+    states: State
+    replay: Replay
+    recent: Trajectory | None
+
+
+class SelfPlayLearner(Learner):
+    """An iteration is some moves in every game, and then some updates. A subclass has the agent.
+
+    Attributes:
+        initial_model: A model whose weights training starts from, as `jaxgames.load` names it.
+        network: The module, and its planes.
+        selfplay: How much it plays, and how much is kept.
+        targets: What the value learns.
+        optimizer: The updates.
+        first_model: `initial_model`, once `prepare` has loaded it.
+        teacher: `selfplay.teacher`, likewise.
+    """
+
+    initial_model: str = ""
+    network: Architecture = Architecture()
+    selfplay: SelfPlay = SelfPlay()
+    targets: Targets = Targets()
+    optimizer: Optimizer = Optimizer()
+    first_model: Model | None = None
+    teacher: Model | None = None
+
+    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        # Shapes alone show most faults in a user's parts, before any folder is made.
+        self._check_heads(game, key)
+        if any(getattr(part, "plugin", None) for part in vars(self).values()):
+            state = jax.eval_shape(self.init, game, key)
+            jax.eval_shape(self._update, game, key, 0, state.train_state, state.replay)
+        teacher: Any = loader.model(self.selfplay.teacher) if self.selfplay.teacher else None
+        first = initial_model(game, key, self.network, self.initial_model, loader)
+        return self.replace(first_model=first, teacher=teacher)
+
+    def adapt(self, game: Game) -> Game:
+        game, devices = self.network.adapt(game), Devices.current()
+        game = self.teacher.adapt(game) if self.teacher else game
+        devices.require_divides("selfplay.games", self.selfplay.games)
+        devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
+        held = bytes_of(jax.eval_shape(self._begin, game)) // devices.count
+        check_memory(held, "the replay buffer", "selfplay.replay or selfplay.games")
+        self.optimizer.check_memory(game, self.network)
+        return game
+
+    def init(self, game: Game, key: Array) -> AlphaZeroState:
+        model = self.first_model or untrained(game, self.network, key)
+        train_state = Devices.current().copy(TrainState.create(model, self.optimizer))
+        return AlphaZeroState(train_state, *self._begin(game))
+
+    def step(self, game: Game, key: Array, state: AlphaZeroState) -> tuple[AlphaZeroState, Metrics]:
+        play_key, update_key = jax.random.split(key)
+        state, trajectory, evaluations = self._collect(game, key, play_key, state)
+        train_state, history = state.train_state, []
+        for number, chosen in enumerate(self._batches(update_key)):
+            train_state, losses = self._update(
+                game, update_key, np.uint32(number), train_state, state.replay, chosen
+            )
+            history.append(losses)
+        metrics = training.mean_metrics(history) | training.game_metrics(trajectory)
+        return state._replace(train_state=train_state), metrics | {"evaluations": evaluations}
+
+    def model(self, state: AlphaZeroState) -> Model:
+        return state.train_state.model
+
+    def _collect(
+        self, game: Game, key: Array, play_key: Array, state: AlphaZeroState
+    ) -> tuple[AlphaZeroState, Trajectory, int]:
+        """Plays and stores an iteration's moves, and counts their evaluations."""
+        player, selfplay = self.teacher or self.model(state), self.selfplay
+        states, starts = state.states, None
+        if selfplay.opening_plies:
+            sampler = Policy(
+                evaluator=player,
+                temperature=selfplay.opening_temperature,
+                sensible=True,
+                safe_pass=False,
+            )
+            starts = training.sample_openings(
+                game, sampler, jax.random.fold_in(key, 2), selfplay.games, selfplay.opening_plies
+            )
+            states = select(states.ply == 0, starts, states)
+        states, trajectory, evaluations = self._play(game, play_key, player, states, starts)
+        replay, recent = self._store(game, state.replay, state.recent, trajectory)
+        evaluations += selfplay.games * selfplay.opening_plies
+        return AlphaZeroState(state.train_state, states, replay, recent), trajectory, evaluations
+
+    def _agent(self, model: Model) -> Agent:
+        """The one that plays."""
+        raise NotImplementedError
+
+    def _play(
+        self, game: Game, key: Array, model: Model, states: State, starts: State | None
+    ) -> tuple[State, Trajectory, int]:
+        """One iteration's moves, and the evaluations that they took."""
+        agent = self._agent(model)
+        states, trajectory = training.self_play(
+            game, agent, key, states, self.selfplay.moves, starts
+        )
+        return states, trajectory, trajectory.done.size * (getattr(agent, "simulations", 0) + 1)
+
+    def _loss(self) -> LossFn:
+        weights = {f"{head}_weight": weight for head, weight in self.selfplay.heads().items()}
+        return Partial(
+            training.policy_value_loss, value_weight=self.optimizer.value_weight, **weights
+        )
+
+    def _extras(self, game: Game, trajectory: Trajectory) -> dict[str, Any]:
+        """Further targets to store."""
+        is_wanted = self.selfplay.heads().keys() & {"ownership", "score"}
+        return training.final_standing(game, trajectory) if is_wanted else {}
+
+    @jax.jit
+    def _begin(self, game: Game) -> tuple[State, Replay, Trajectory | None]:
+        selfplay = self.selfplay
+        recent = Trajectory.empty(game, game.max_plies + selfplay.moves, selfplay.games)
+        examples = self._examples(game, recent)
+        replay = Replay.like(examples, selfplay.capacity(game))
+        is_filled_later = self.targets.kind == "result" and not examples.extras
+        kept = None if is_filled_later else Devices.current().split(recent, axis=1)
+        return training.start(game, selfplay.games), replay, kept
+
+    def _examples(self, game: Game, trajectory: Trajectory) -> Examples:
+        """As they are stored."""
+        examples = self.targets(game, trajectory)
+        if self.selfplay.final_board_weight is not None and examples.final_board is None:
+            examples = examples.replace(final_board=training.final_boards(trajectory))
+        if extras := self._extras(game, trajectory):
+            examples = examples.replace(extras=extras | (examples.extras or {}))
+        value = examples.value.astype(jnp.int8 if self.targets.kind == "result" else jnp.float32)
+        return examples.replace(policy=examples.policy.astype(jnp.float16), value=value)
+
+    @functools.partial(jax.jit, donate_argnames="replay")
+    def _store(
+        self, game: Game, replay: Replay, recent: Trajectory | None, new: Trajectory
+    ) -> tuple[Replay, Trajectory | None]:
+        if recent is None:  # a result can be filled in later, with no need to keep the moves
+            return training.fill_results(replay, new).add(self._examples(game, new)), None
+        recent = jax.tree.map(lambda old, new: jnp.concatenate([old[len(new) :], new]), recent, new)
+        return replay.add(self._examples(game, recent), replacing=game.max_plies), recent
+
+    @jax.jit
+    def _update(
+        self,
+        game: Game,
+        key: Array,
+        number: Array,
+        state: TrainState,
+        replay: Replay,
+        chosen: Any = None,
+    ) -> tuple[TrainState, dict[str, Array]]:
+        """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
+        sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
+        size = self.optimizer.batch_size
+        examples = replay.sample(sample_key, size) if chosen is None else replay.newest(chosen)
+        policy = examples.policy.astype(jnp.float32)  # rounding has moved its sum
+        policy /= jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6)
+        return update_on(game, update_key, state, examples.replace(policy=policy), self._loss())
+
+    def _batches(self, key: Array) -> list[Any]:
+        """What `_update` takes as `chosen`, for each update of an iteration."""
+        selfplay, optimizer = self.selfplay, self.optimizer
+        if not selfplay.one_pass:
+            return [None] * optimizer.updates
+        order = np.asarray(jax.random.permutation(key, selfplay.games * selfplay.moves))
+        return list(np.resize(order, (optimizer.updates, optimizer.batch_size)))
+
+    def _heads(self, game: Game, key: Array) -> dict[str, Any]:
+        """The shapes of the network's further heads."""
+        game = self.network.adapt(game)
+
+        def extras() -> dict[str, Any]:
+            model = untrained(game, self.network, key)
+            return model.apply(game, model.planes(game, repeat(game.init(), 2))).extras
+
+        return jax.eval_shape(extras)
+
+    def _check_heads(self, game: Game, key: Array) -> None:
+        wanted = self.selfplay.heads()
+        for head in sorted(wanted and wanted.keys() - self._heads(game, key).keys()):
+            warnings.warn(
+                f"selfplay.{head}_weight does nothing, as network.kind={self.network.kind} "
+                f"does not predict the {head.removeprefix('final_')}",
+                stacklevel=1,
+            )

@@ -1,0 +1,59 @@
+"""Floating-point operations of a network, by XLA's own count: a cost that no machine changes.
+
+They are counted for the CPU and before optimisation. The body of a loop counts once.
+"""
+
+import functools
+from typing import Any
+
+import jax
+from jax import Array
+
+from jaxgames.base.devices import on_cpu
+from jaxgames.base.frozen import repeat
+from jaxgames.core.game import Game
+from jaxgames.networks.model import Model
+
+_POSITIONS = 64  # so that work on the weights alone hardly counts
+
+
+def evaluation_flops(game: Game, model: Any) -> int | None:
+    """For each position that it judges. None unless `model` is one network."""
+    return _flops(_forward, game, model)
+
+
+def update_flops(game: Game, model: Any) -> int | None:
+    """For each example of an update, forward and backward, without the optimiser."""
+    return _flops(_backward, game, model)
+
+
+def _flops(function: Any, game: Game, model: Any) -> int | None:
+    if not isinstance(model, Model):
+        return None
+    leaves, structure = jax.tree.flatten((model.replace(trained_on=None), game))
+    types = map(jax.typeof, leaves)
+    return _count(function, structure, *(jax.ShapeDtypeStruct(t.shape, t.dtype) for t in types))
+
+
+@functools.lru_cache(256)
+def _count(function: Any, structure: Any, *shapes: jax.ShapeDtypeStruct) -> int | None:
+    def planes_of(model: Model, game: Game) -> Array:
+        return model.planes(game, repeat(model.architecture.adapt(game).init(), _POSITIONS))
+
+    model, game = jax.tree.unflatten(structure, shapes)
+    with on_cpu():
+        planes = jax.eval_shape(planes_of, model, game)
+        analysis = jax.jit(function).lower(model, game, planes).cost_analysis()
+    return round(analysis.get("flops", 0) / _POSITIONS) if analysis else None
+
+
+def _forward(model: Model, game: Game, planes: Array) -> tuple[Array, Array]:
+    return model.apply(game, planes)[:2]
+
+
+def _backward(model: Model, game: Game, planes: Array) -> Any:
+    def total(weights: Any) -> Array:
+        logits, values = _forward(model.replace(weights=weights), game, planes)
+        return logits.sum() + values.sum()
+
+    return jax.value_and_grad(total)(model.weights)
