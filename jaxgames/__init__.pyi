@@ -39,5 +39,7 @@ from .runs.loop import train as train
 from .solver.every_line import worst_outcome as worst_outcome
 from .solver.solve import accuracy as accuracy
 from .solver.solve import solve as solve
+from .solver.truth import solved_positions as solved_positions
+from .studies.frames import dataframes as dataframes
 from .studies.report import report as report
 from .studies.sweep import sweep as sweep

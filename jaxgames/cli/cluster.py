@@ -39,6 +39,10 @@ def joined(
         raise UsageError(
             f"JAX found no cluster ({error}); give --coordinator, --processes and --process-id"
         ) from error
+    if _has_its_host_to_itself() and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
+        # Under Slurm and MPI, JAX expects a process for each GPU, and has just hidden the others.
+        for platform in "cuda", "rocm":
+            jax.config.update(f"jax_{platform}_visible_devices", "all")
     try:
         yield
     except Exception as error:
@@ -50,3 +54,9 @@ def joined(
             traceback.print_exc()
         # JAX's own exit would wait minutes for the others, which may be gone or waiting for us.
         os._exit(2 if isinstance(error, UsageError | OSError) else 1)
+
+
+def _has_its_host_to_itself() -> bool:
+    if "OMPI_COMM_WORLD_LOCAL_SIZE" in os.environ:
+        return os.environ["OMPI_COMM_WORLD_LOCAL_SIZE"] == "1"
+    return os.environ.get("SLURM_STEP_NUM_NODES") == os.environ.get("SLURM_NTASKS", "")

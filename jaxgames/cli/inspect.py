@@ -60,7 +60,7 @@ def records(path: Path, /, *paths: Path, game: _Rules = None, as_json: Json = Fa
     """Check and list game records. The exit status is 1 if any is bad.
 
     Args:
-        path: An SGF, WTHOR or transcript file, a folder, or a tar or zip archive.
+        path: An SGF, WTHOR, GGF, PGN or transcript file, a folder, or a tar or zip archive.
         paths: More of them.
     """
     count = bad = 0
@@ -70,7 +70,7 @@ def records(path: Path, /, *paths: Path, game: _Rules = None, as_json: Json = Fa
         if count % 10_000 == 0:
             note(f"{count:,} records so far")
     if not count:
-        raise jaxgames.UsageError("found no .sgf, .wtb, .pgn or transcript file there")
+        raise jaxgames.UsageError("found no .sgf, .wtb, .ggf, .pgn or transcript file there")
     note(f"{count:,} records: {count - bad:,} good, {bad:,} bad")
     return int(bad > 0)
 

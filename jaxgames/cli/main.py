@@ -42,11 +42,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status: 2 for a user's mistake."""
     previous = signal.signal(signal.SIGTERM, stop)
     wrapt.register_post_import_hook(_use_cache, "jax")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not {"train", "sweep"} & set(arguments[:1]):
+        # JAX would take three quarters of a GPU, which another engine may need.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            # Python 3.12 finds this in a docstring of sgfmill's, and no user can mend it.
+            warnings.filterwarnings("ignore", r"invalid escape sequence '\\ '")
             status = _app(
-                sys.argv[1:] if arguments is None else arguments,
+                arguments,
                 print_error=False,
                 exit_on_error=False,
             )

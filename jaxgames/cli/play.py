@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import jaxgames
 from jaxgames.base.specs import format_spec, parse_spec
-from jaxgames.cli.options import Json
+from jaxgames.cli.options import ChangedCode, Json
 from jaxgames.gtp.client import PROCESSES, TIMEOUT
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
@@ -32,6 +32,8 @@ def match(
     out: Path | None = None,
     timeout: _Timeout = TIMEOUT,
     processes: _Processes = PROCESSES,
+    openings: Path | None = None,
+    sprt: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     as_json: Json = False,
 ) -> None:
     """Play two agents against each other, in colour-swapped pairs of games.
@@ -42,12 +44,25 @@ def match(
         second: Its opponent, such as mc:playouts=32 or "gtp:gnugo --mode gtp".
         games: An even number.
         seed: Decides the openings and all other chance.
-        out: A new folder for the result, and an SGF file of each game.
+        out: A new folder for the result, and an SGF file of each game. The same command
+            again goes on with a match that was stopped.
+        openings: A book to draw the openings from: any games that `records` reads.
+        sprt: Two leads in Elo, such as 0,20. Stop once a sequential test can tell which the first
+            agent has, or at --games.
     """
     rules, names = jaxgames.make(game), (first, second)
     one, other = (_player(spec, timeout, processes) for spec in names)
     result = jaxgames.match(
-        rules, one, other, games, seed=seed, opening_plies=opening_plies, out=out, names=names
+        rules,
+        one,
+        other,
+        games,
+        seed=seed,
+        opening_plies=opening_plies,
+        out=out,
+        names=names,
+        openings=openings,
+        sprt=sprt,  # type: ignore[arg-type]
     )
     print(json.dumps(result.summary()) if as_json else f"{first} against {second}\n{result}")
 
@@ -63,6 +78,7 @@ def tournament(
     out: Path | None = None,
     timeout: _Timeout = TIMEOUT,
     processes: _Processes = PROCESSES,
+    changed_code: ChangedCode = "refuse",
     as_json: Json = False,
 ) -> None:
     """Play a round robin, and rate all agents in one Elo fit.
@@ -88,6 +104,7 @@ def tournament(
         seed=seed,
         opening_plies=opening_plies,
         out=out,
+        changed_code=changed_code,
     )
     print(json.dumps(result.summary()) if as_json else result)
 
@@ -118,15 +135,24 @@ def play(
     jaxgames.play(rules, player, colour=colour, out=out, seed=seed, name=agent, learn=table)
 
 
-def gtp(game: str, agent: str, /, *, seed: int = 0) -> None:
+def gtp(
+    game: str,
+    agent: str,
+    /,
+    *,
+    seed: int = 0,
+    handicap_compensation: Literal["chinese", "aga", "none"] = "chinese",
+) -> None:
     """Serve an agent to a GUI or a referee, by the Go Text Protocol on standard input and output.
 
     Args:
-        game: go, nogo or othello. The controller can change the size and the komi.
+        game: A game, such as go or othello. The controller can change the size and the komi.
         agent: An agent, such as uct:simulations=2000.
         seed: Decides the agent's chance.
+        handicap_compensation: White's points for N handicap stones in Go: N, N - 1, or none.
     """
-    jaxgames.serve_gtp(jaxgames.make(game), jaxgames.agent(agent), seed=seed)
+    rules, player = jaxgames.make(game), jaxgames.agent(agent)
+    jaxgames.serve_gtp(rules, player, seed=seed, handicap_compensation=handicap_compensation)
 
 
 def _table_file(game: "jaxgames.Game", agent: str) -> Path:

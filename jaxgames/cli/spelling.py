@@ -19,7 +19,7 @@ def check_keys(config: str, overrides: Mapping[str, Any]) -> None:
     base = read_toml(locate(config))
     values = base | dict(overrides)
     known = json.loads(KEYS.read_text()).get(str(values.get("learner", "alphazero")))
-    if known is None or values.keys() & {"agent", "opponents", "games", "opening_plies"}:
+    if known is None or values.keys() & {"agent", "opponents", "games", "opening_plies", "solved"}:
         return
     sections = [key.removesuffix(".kind") for key in known if key.endswith(".kind")]
     paths = [key for layer in (base, overrides) for key in layer if "." in str(layer[key])]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jaxgames
 from jaxgames.base.specs import parse_pairs
-from jaxgames.cli.options import Trust
+from jaxgames.cli.options import ChangedCode, Trust
 from jaxgames.cli.spelling import check_keys
 
 
@@ -14,6 +14,7 @@ def train(
     /,
     *overrides: str,
     out: Path | None = None,
+    changed_code: ChangedCode = "refuse",
     distributed: bool = False,
     coordinator: str | None = None,
     processes: int | None = None,
@@ -37,7 +38,7 @@ def train(
     terms = coordinator, processes, process_id
     is_alone = not distributed and terms == (None, None, None)
     with contextlib.nullcontext() if is_alone else joined(distributed, *terms):
-        run = jaxgames.train(config, values, out=out)
+        run = jaxgames.train(config, values, out=out, changed_code=changed_code)
         if not is_leader():
             return
     last = run.metrics[-1]
@@ -52,6 +53,8 @@ def train(
     if run.result:
         print(f"{run.config['evaluation.agent']} against {run.config['evaluation.opponent']}")
         print(run.result)
+    if run.exact:
+        print("Best moves: {best_moves:.1%}; error in value: {value_error:.3f}".format(**run.exact))
     print(f"Learning curve: {run.plot}")
 
 

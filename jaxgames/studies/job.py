@@ -2,30 +2,35 @@
 
 import contextlib
 import dataclasses
+import hashlib
+import json
 import shutil
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import submitit
-
-from jaxgames.arena.cached import kept_match, signature
+from jaxgames.arena.cached import kept_match, untied
 from jaxgames.arena.players import Player, agent
-from jaxgames.base.cache import use_compilation_cache
+from jaxgames.arena.saving import describe_player, read_match, signature
 from jaxgames.base.errors import UsageError
-from jaxgames.base.files import PARTIAL, write_atomically
+from jaxgames.base.files import PARTIAL, set_aside, write_atomically
 from jaxgames.base.memory import release_programs_if_crowded
-from jaxgames.base.progress import progress_bar
+from jaxgames.base.provenance import Code
 from jaxgames.games.registry import spec_of
-from jaxgames.runs.config import Config, folder_name
-from jaxgames.runs.loop import iterate, plot_run
+from jaxgames.runs.config import folder_name
+from jaxgames.runs.folder import recorded_code
+from jaxgames.runs.iterations import iterate
+from jaxgames.runs.loop import plot_run
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.prepared import PreparedRun
 from jaxgames.runs.writer import RunWriter
-from jaxgames.studies.standings import Entry, matches_of, player_name
+from jaxgames.solver.truth import SOLVER, SolvedConfig
+from jaxgames.studies.cells import Entry, player_name, read_cell
 from jaxgames.studies.trials import Trial
+
+OLD = "old"  # the folder of what has been set aside
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
@@ -43,16 +48,25 @@ class Job:
     cell: Trial
     opponents: dict[str, Player]
     matches: list[str]  # a folder for each opponent
+    marks: str | None  # the file of its exact measures
+    code: Code  # found here, since a cluster's job does not see the user's script
+    match_codes: list[Code]
 
     @classmethod
-    def of(cls, sweep: Path, cell: Trial, opponents: dict[str, Player]) -> "Job":
-        """The cell keeps the name that an earlier grid, with other keys, may have given it."""
-        earlier = (path.name for path in sorted(sweep.glob(f"*/*-{cell.identity}")))
-        name = next(earlier, f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}")
+    def of(cls, sweep: Path, cell: Trial, opponents: dict[str, Player], name: str | None) -> "Job":
+        """`name` is what an earlier grid, with other keys, may have called the cell."""
+        name = name or f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}"
         matches = [
             f"matches/{name}/{signature(opponent, cell.terms)}" for opponent in opponents.values()
         ]
-        return cls(sweep, name, cell, opponents, matches)
+        marks = f"matches/{name}/{_signature_of(cell.solved)}.json" if cell.solved.solved else None
+        codes = [cell.code(opponent) for opponent in opponents.values()]
+        return cls(sweep, name, cell, opponents, matches, marks, cell.code(), codes)
+
+    @property
+    def label(self) -> str:
+        """The cell's."""
+        return self.cell.label
 
     @property
     def run(self) -> str | None:
@@ -68,15 +82,28 @@ class Job:
             "run": self.run,
             "matches": self.matches,
             "error": None,
-        }
+        } | ({"marks": self.marks} if self.marks else {})
 
-    def take_over_shorter_run(self) -> None:
+    def outdated(self) -> dict[str, list[str]]:
+        """Its files and folders that older code has made, with the files that have changed."""
+        cell = read_cell(self.sweep, self.entry())
+        found = {str(self.marks): self.code.changes((cell.marked or {}).get("code"))}
+        for match, saved, code in zip(self.matches, cell.matches, self.match_codes, strict=True):
+            found[match] = code.changes(saved and saved.header.get("code"))
+        if self.run:
+            found[self.run] = self._changes_since(self.sweep / self.run)
+        return {path: files for path, files in found.items() if files}
+
+    def take_over_shorter_run(self, siblings: Sequence[Path]) -> None:
         """Starts from a copy of the same training with lower limits, which saves doing it again."""
         config, folder = self.cell.config, self.sweep / str(self.run)
         if config is None or folder.exists():
             return
-        siblings = self.sweep.glob(f"runs/*-{self.cell.identity.partition('-')[0]}-{'?' * 6}")
-        rows = {sibling: read_metrics(sibling) for sibling in sorted(siblings)}
+        rows = {
+            run: read_metrics(run)
+            for run in siblings
+            if run.exists() and not self._changes_since(run)
+        }
         shorter = [run for run in rows if not any(map(config.plan.stops_after, rows[run][:-1]))]
         if shorter:
             partial = folder.with_name(folder.name + PARTIAL)
@@ -84,35 +111,28 @@ class Job:
             shutil.copytree(max(shorter, key=lambda run: len(rows[run])), partial)
             partial.rename(folder)
 
-    def work(
-        self,
-        should_stop: Callable[[], bool] = lambda: False,
-        tell: Callable[[str], None] = lambda remark: None,
-    ) -> str | None:
+    def work(self, should_stop: Callable[[], bool], tell: Callable[[str], None]) -> str | None:
         """Returns why it failed, if it did."""
-
-        def report_games(done: float, remark: str) -> None:
-            if should_stop() and done < self.cell.terms.games:
-                raise StoppedError
-            tell(remark)
 
         release_programs_if_crowded()
         try:
-            name, player = self.cell.label, self.cell.player
-            if self.cell.config and self.run:
-                player = self._train(self.cell.config, should_stop, tell)
-                name = player_name(self.sweep, self.run)
-            assert player is not None
-            played = matches_of(self.sweep, self.entry())
-            for match, opponent, saved in zip(
-                self.matches, self.opponents.items(), played, strict=True
-            ):
-                if not saved:
-                    shutil.rmtree(self.sweep / match, ignore_errors=True)
-                players = (name, player), opponent
-                kept_match(
-                    self.sweep / match, self.cell.game, players, self.cell.terms, report_games
-                )
+            name, player = self.label, self.cell.player
+            with contextlib.ExitStack() as held:
+                if self.cell.config and self.run:
+                    prepared, writer = self.open(held)
+                    model = iterate(
+                        prepared, writer, should_stop, lambda done, remark: tell(remark)
+                    )
+                    if should_stop():
+                        raise StoppedError
+                    with _DRAWING:
+                        plot_run(prepared, self.sweep / self.run, writer.rows, None)
+                    name = player_name(self.run, len(writer.rows))
+                    player = agent(prepared.plan.evaluation.agent, model=model)
+                    held.callback(writer.save_times)
+                    held.enter_context(writer.times.spending("rating"))
+                assert player is not None
+                self._rate(name, player, should_stop, tell)
         except StoppedError:
             raise
         except UsageError as error:
@@ -123,29 +143,50 @@ class Job:
             return f"{type(error).__name__}: {str(error).partition(chr(10))[0]} (see {log})"
         return None
 
-    def __call__(self) -> str | None:
-        """As a job of a cluster, with all the devices that it was given."""
-        use_compilation_cache()
-        with progress_bar(self.cell.label, None) as report:
-            return self.work(tell=lambda remark: report(0, remark))
+    def open(self, held: contextlib.ExitStack) -> tuple[PreparedRun, RunWriter]:
+        """Its run. The sweep has already asked the user about any change of code."""
+        assert self.cell.config
+        prepared, folder = PreparedRun(self.cell.config, progress=False), self.sweep / str(self.run)
+        return prepared, RunWriter(prepared, folder, held, self.code, "continue")
 
-    def checkpoint(self) -> Any:
-        """What submitit queues again when the job is pre-empted or out of time: the same."""
-        return submitit.helpers.DelayedSubmission(self)
-
-    def _train(
+    def _rate(
         self,
-        config: Config,
+        name: str,
+        player: Player,
         should_stop: Callable[[], bool],
         tell: Callable[[str], None],
-    ) -> Player:
-        prepared, folder = PreparedRun(config, progress=False), self.sweep / str(self.run)
-        with contextlib.ExitStack() as held:
-            writer = RunWriter(prepared, folder, held)
-            model = iterate(prepared, writer, should_stop, lambda done, remark: tell(remark))
-            if should_stop():
+    ) -> None:
+        def report_games(done: float, remark: str) -> None:
+            if should_stop() and done < cell.terms.games:
                 raise StoppedError
-            with _DRAWING:
-                plot_run(prepared, folder, writer.rows, None)
-        player: Player = agent(config.plan.evaluation.agent, model=model)
-        return player
+            tell(remark)
+
+        cell, described = self.cell, describe_player(name, player)
+        for match, opponent, code in zip(
+            self.matches, self.opponents.items(), self.match_codes, strict=True
+        ):
+            saved = read_match(folder := self.sweep / match)
+            if saved and self.run and _who(saved.player) != _who(described):
+                set_aside(folder, self.sweep / OLD / Path(match).parent)
+            kept_match(
+                folder, cell.game, ((name, player), opponent), cell.terms, report_games, code
+            )
+        if solved := cell.solved.positions(player.adapt(cell.game), progress=False):
+            marks = solved._marks(untied(player))._asdict()  # type: ignore[arg-type]
+            content = {"player": described, "code": self.code.record()}
+            content |= {key: each.round(6).tolist() for key, each in marks.items()}
+            write_atomically(self.sweep / str(self.marks), json.dumps(content))
+
+    def _changes_since(self, run: Path) -> list[str]:
+        return self.code.changes([None, *recorded_code(run)][-1])
+
+
+def _who(player: dict[str, Any]) -> tuple[str, str]:
+    """A run that was trained anew may have the old one's name, but not its weights."""
+    return player["name"], player["evaluator"]
+
+
+def _signature_of(solved: SolvedConfig) -> str:
+    path = Path(solved.solved).expanduser()
+    content = None if solved.solved == SOLVER else hashlib.sha256(path.read_bytes()).hexdigest()
+    return signature(solved, content)

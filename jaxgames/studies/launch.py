@@ -6,7 +6,7 @@ import queue
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,16 @@ from typing import Any
 import jax
 import submitit
 
-from jaxgames.base.devices import one_device
+from jaxgames.base.devices import on_cpu, one_device, warn_of_an_idle_gpu
 from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.memory import for_another_machine
 from jaxgames.runs.interrupts import deferred_interrupts, hangup_as_exit
-from jaxgames.studies.job import Job, StoppedError
+from jaxgames.studies.bundle import Bundle
+from jaxgames.studies.job import StoppedError
 
 Tell = Callable[[str], None]
-Done = Callable[[Job, str | None], None]  # hears of a job's end, and why it failed if it did
+Failures = list[str | None]  # why each cell of a bundle failed, if it did
+Done = Callable[[Bundle, Failures], None]
 
 _CLUSTERS = ("slurm", "local")
 _MINUTES = 240  # for a job, unless the user says; submitit's own default is 5
@@ -47,7 +50,19 @@ class Launcher:
         elif self.resources:
             raise UsageError("resources are for a cluster; add --cluster slurm")
 
-    def run(self, jobs: list[Job], logs: Path, tell: Tell, done: Done) -> None:
+    @contextlib.contextmanager
+    def planning(self) -> Iterator[None]:
+        """For checking the cells. A cluster's jobs need the GPUs, and know their own memory."""
+        if not self.cluster:
+            warn_of_an_idle_gpu()
+        with contextlib.ExitStack() as stack:
+            if self.cluster:
+                stack.enter_context(on_cpu())
+            if self.cluster == "slurm":
+                stack.enter_context(for_another_machine())
+            yield
+
+    def run(self, jobs: list[Bundle], logs: Path, tell: Tell, done: Done) -> None:
         """Returns when every job has ended."""
         if not self.cluster:
             return _run_here(jobs, self.most, tell, done)
@@ -56,20 +71,20 @@ class Launcher:
             _run_on(_executor(self.cluster, logs, self.resources), jobs, most, tell, done)
 
 
-def _run_here(jobs: list[Job], most: int | None, tell: Tell, done: Done) -> None:
+def _run_here(jobs: list[Bundle], most: int | None, tell: Tell, done: Done) -> None:
     """One job to a device at a time. They share a process, and so what it has compiled."""
     devices = jax.local_devices()[:most]
     free: queue.Queue[Any] = queue.Queue()
     for device in devices:
         free.put(device)
 
-    def work(job: Job) -> str | None:
+    def work(job: Bundle) -> Failures:
         if is_interrupted():
             raise StoppedError
         device = free.get()
         try:
             with one_device(device):
-                return job.work(is_interrupted, lambda remark: tell(f"{job.cell.label}: {remark}"))
+                return job.work(is_interrupted, lambda remark: tell(f"{job.label}: {remark}"))
         finally:
             free.put(device)
 
@@ -107,11 +122,11 @@ def _executor(cluster: str, folder: Path, resources: Mapping[str, Any]) -> submi
 
 
 def _run_on(
-    executor: submitit.Executor, jobs: list[Job], most: int, tell: Tell, done: Done
+    executor: submitit.Executor, jobs: list[Bundle], most: int, tell: Tell, done: Done
 ) -> None:
     """Keeps up to `most` jobs submitted. If this is stopped, it cancels them."""
     waiting = list(jobs)
-    submitted: list[tuple[Job, submitit.Job[str | None]]] = []
+    submitted: list[tuple[Bundle, submitit.Job[Failures]]] = []
     try:
         while waiting or submitted:
             try:
@@ -126,7 +141,7 @@ def _run_on(
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             for job, handle in [pair for pair in submitted if pair[1].done()]:
                 submitted.remove((job, handle))
-                done(job, _failure(handle))
+                done(job, _failures(job, handle))
     finally:
         for _, handle in submitted:
             handle.cancel(check=False)
@@ -136,8 +151,9 @@ def _one_line(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
-def _failure(handle: submitit.Job[str | None]) -> str | None:
+def _failures(job: Bundle, handle: submitit.Job[Failures]) -> Failures:
     try:
         return handle.result()
     except submitit.core.utils.UncompletedJobError:
-        return f"its job {handle.job_id} ended with no result (see {handle.paths.stderr})"
+        cause = f"its job {handle.job_id} ended with no result (see {handle.paths.stderr})"
+        return [cause for _ in job.jobs]

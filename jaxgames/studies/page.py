@@ -22,7 +22,7 @@ thead th { border-bottom: 1px solid #222; }
 tbody tr:nth-child(even) { background: #f4f5f7; }
 .key { text-align: left; }
 td.key { white-space: normal; overflow-wrap: anywhere; min-width: 5rem; }
-img { max-width: 100%; }
+img { width: 30rem; max-width: 100%; }
 """
 
 

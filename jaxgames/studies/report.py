@@ -1,7 +1,10 @@
 """From the folder of a run, a tournament or a sweep to a table, curves and a page."""
 
 import dataclasses
+import itertools
+import operator
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +14,27 @@ from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.plotting import save_picture
+from jaxgames.base.settings import build
 from jaxgames.runs import folder as runs
 from jaxgames.runs.folder import saved_values
-from jaxgames.studies import standings
-from jaxgames.studies.ladder import Ladder, rate_ladders, read_ladder
+from jaxgames.solver.truth import SolvedConfig
+from jaxgames.studies import cells, standings
+from jaxgames.studies.costs import CURVE_COSTS, about_training, training_cost
+from jaxgames.studies.ladder import Ladder, mark_ladders, rate_ladders, read_ladder
 from jaxgames.studies.page import html_page
-from jaxgames.studies.strength import Curves, plot_ratings, plot_strength
-from jaxgames.studies.table import Table
+from jaxgames.studies.standings import Baseline
+from jaxgames.studies.strength import Curves, Picture, plot_curves, plot_rows
+from jaxgames.studies.table import Row, Table, as_csv
+
+# The words in the pictures' names.
+_MEASURES = {"elo": "strength", "best_moves": "best-moves", "value_error": "value-error"}
+_COSTS = {"seconds": "time", "evaluations": "evaluations", "flops": "flops"}
+_OF_ROWS = {
+    "elo": "ratings",
+    "elo_lead": "leads",
+    "best_moves": "best-moves",
+    "best_moves_lead": "leads-in-best-moves",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +59,7 @@ class _Asked(NamedTuple):
     snapshots: int
     trust: bool
     progress: bool
+    baseline: Baseline | None
 
 
 def report(
@@ -52,6 +70,7 @@ def report(
     snapshots: int = 6,
     trust: bool = False,
     progress: bool = True,
+    baseline: Baseline | None = None,
 ) -> Report:
     """Writes a table as CSV, Markdown and LaTeX, the curves, and a page that holds them all.
 
@@ -62,6 +81,7 @@ def report(
         snapshots: The most to rate of each run. 0 plays no games.
         trust: Whether to import the code of your own that a run names.
         progress: Whether to show progress on standard error.
+        baseline: For a sweep, the setting to compare the others with, as `sweep` takes it.
 
     Returns:
         The `page`'s path, and the table's `rows`. Printing it gives the table.
@@ -71,31 +91,40 @@ def report(
         raise UsageError(f"snapshots should be 0, or 2 or more, not {snapshots}")
     source = Path(folder).expanduser()
     target = source / "report" if out is None else Path(out).expanduser()
-    kinds = {runs.MARKER: _of_run, tournament.MARKER: _of_tournament, standings.MARKER: _of_sweep}
+    kinds = {runs.MARKER: _of_run, tournament.MARKER: _of_tournament, cells.MARKER: _of_sweep}
     gather = next((kinds[marker] for marker in kinds if (source / marker).is_file()), None)
     if gather is None:
         reason = "holds no run, tournament or sweep" if source.exists() else "does not exist"
         raise UsageError(f"{source} {reason}")
+    if baseline and gather is not _of_sweep:
+        raise UsageError("a baseline is a setting of a sweep; a tournament has an anchor")
     use_compilation_cache()
-    table, curves = gather(_Asked(source, games, snapshots, trust, progress), target / "matches")
-
-    figures = {
-        "strength-by-time.png": plot_strength(curves, "seconds"),
-        "strength-by-evaluations.png": plot_strength(curves, "evaluations"),
-        "ratings.png": None if gather is _of_run else plot_ratings(table),
-    }
+    table, curves = gather(
+        _Asked(source, games, snapshots, trust, progress, baseline), target / "matches"
+    )
     pictures = {}
-    for name, figure in figures.items():
-        if figure:
-            save_picture(figure, target / name)
-            pictures[name.removesuffix(".png").replace("-", " ")] = (target / name).read_bytes()
-        else:
-            (target / name).unlink(missing_ok=True)
+    for name, picture in _pictures(table, curves):
+        paths = [target / f"{name}.{kind}" for kind in ("csv", "png", "pdf", "svg")]
+        if picture is None:
+            for path in paths:
+                path.unlink(missing_ok=True)
+            continue
+        write_atomically(paths[0], as_csv(picture.data))
+        for path in paths[1:]:
+            save_picture(picture.figure, path, dpi=250)
+        pictures[name.replace("-", " ")] = paths[1].read_bytes()
     write_atomically(target / "table.csv", table.csv())
     write_atomically(target / "table.md", table.markdown())
     write_atomically(target / "table.tex", table.latex())
     write_atomically(target / "index.html", html_page(source.resolve().name, table, pictures))
     return Report(target / "index.html", table)
+
+
+def _pictures(table: Table, curves: Curves) -> Iterator[tuple[str, Picture | None]]:
+    for measure, cost in itertools.product(_MEASURES, _COSTS):
+        yield f"{_MEASURES[measure]}-by-{_COSTS[cost]}", plot_curves(curves, measure, cost)
+    for measure, name in _OF_ROWS.items():
+        yield name, plot_rows(table, measure, curves.line_of_row) if curves.line_of_row else None
 
 
 def _of_run(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
@@ -106,14 +135,16 @@ def _of_run(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
     if not ladder.rungs:
         raise UsageError(f"{asked.folder} holds no snapshot yet")
     (rated,) = rate_ladders(matches, [[ladder]], asked.games, asked.progress)
-    columns = "iteration", *standings.NO_RATING, *standings.COSTS
+    columns = "iteration", *standings.NO_RATING, *CURVE_COSTS
     rows = [{name: row[name] for name in columns} for row in rated]
-    first = f"iteration {rows[0]['iteration']}"
+    rows = _with_marks(rows, [ladder], ladder.solved, asked.progress)
+    first, cost = f"iteration {rows[0]['iteration']}", training_cost(asked.folder, rows[-1])
     method = (
         f"The snapshots met each other as {player}, in matches of {asked.games} games. "
-        "Costs are of the training up to each."
+        f"Costs are of the training up to each. {about_training([cost])}"
     )
-    return Table(first, method, ["iteration"], rows), Curves(first, "of training", {player: rows})
+    curves = Curves(first, _of_training([cost]), {player: rows}, [])
+    return Table(first, method, ["iteration"], rows), curves
 
 
 def _of_tournament(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
@@ -124,38 +155,67 @@ def _of_tournament(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
 
 def _of_sweep(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
     folder = asked.folder
-    plan = read_versioned(folder / standings.MARKER, standings.FORMAT, standings.VERSION)
-    table = standings.sweep_table(folder, plan)
+    plan = read_versioned(folder / cells.MARKER, cells.FORMAT, cells.VERSION)
+    if asked.baseline:
+        plan["baseline"] = standings.find_baseline(plan["cells"], asked.baseline)
+    table, pools, ratings = standings.sweep_standings(folder, plan)
     if not plan["cells"][0]["run"]:
         return table, _per_game(table, joined=True)
 
-    def ladder_of(cell: standings.Entry) -> Ladder:
-        is_rated = standings.status_of(folder, cell) == "finished"
-        ladder = read_ladder(folder / cell["run"], asked.snapshots, asked.trust)
-        return ladder._replace(matches=[folder / match for match in cell["matches"] if is_rated])
+    def ladders_of(pool: list[cells.Cell]) -> Iterator[Ladder]:
+        for cell in pool if asked.snapshots else ():
+            if (folder / cell.entry["run"] / runs.CONFIG).exists():
+                ladder = read_ladder(folder / cell.entry["run"], asked.snapshots, asked.trust)
+                if not ladder.rungs:
+                    continue
+                # Its last snapshot may be damaged, and the rating is not the one before's.
+                is_last = ladder.rungs[-1].cost["iteration"] == (cell.last_row or {}).get(
+                    "iteration"
+                )
+                rating = ratings.get(cell.entry["label"]) if is_last else None
+                yield ladder._replace(is_finished=cell.status == "finished", rating=rating)
 
     by_game: dict[str, dict[str, list[Ladder]]] = {}
-    for pool, row in zip(standings.by_setting(plan["cells"]), table.rows, strict=True):
-        begun = (cell for cell in pool if (folder / cell["run"] / runs.CONFIG).exists())
-        if ladders := [ladder for ladder in map(ladder_of, begun) if ladder.rungs]:
-            by_game.setdefault(pool[0]["game"], {})[table.label(row)] = ladders
-    lines: dict[str, list[dict[str, Any]]] = {}
-    for pools in by_game.values():
-        rated = rate_ladders(matches, list(pools.values()), asked.games, asked.progress)
-        lines |= dict(zip(pools, rated, strict=True))
-    is_anchored = any(row["elo"] is not None for row in table.rows)
-    return table, Curves(
-        table.anchor if is_anchored else "the first snapshot", "of training", lines
-    )
+    for pool, row in zip(pools, table.rows, strict=True):
+        if ladders := list(ladders_of(pool)):
+            by_game.setdefault(pool[0].entry["game"], {})[table.label(row)] = ladders
+    lines: dict[str, list[Row]] = {table.label(row): [] for row in table.rows}
+    solved = build(SolvedConfig, plan.get("solved", {}))
+    for of_game in by_game.values():
+        if plan["opponents"]:
+            rated = rate_ladders(matches, list(of_game.values()), asked.games, asked.progress)
+            lines |= dict(zip(of_game, rated, strict=True))
+        for label, ladders in of_game.items():
+            lines[label] = _with_marks(lines[label], ladders, solved, asked.progress)
+    for row, line in zip(table.rows, lines.values(), strict=True):
+        if line and row["seeds"] and line[-1]["evaluations"] == row["evaluations"]:
+            line[-1] = line[-1] | {name: row[name] for name in standings.NO_RATING if name in row}
+    anchor = table.anchor if ratings else "the first snapshot"
+    return table, Curves(anchor, _of_training(table.rows), lines, list(range(len(lines))))
+
+
+def _with_marks(
+    rows: list[Row], pool: list[Ladder], solved: SolvedConfig, progress: bool
+) -> list[Row]:
+    marked = mark_ladders(pool, solved, progress) if solved.solved else []
+    return [*map(operator.or_, rows, marked)] if rows and marked else rows or marked
+
+
+def _of_training(costs: list[Row]) -> str:
+    is_mixed = any(cost["includes_compiling"] for cost in costs)
+    return "of training" + " and compiling" * is_mixed
 
 
 def _per_game(table: Table, joined: bool) -> Curves:
     """What a game costs each player. Settings that differ only in the last number form a line."""
     numbers = [key for key in table.varying if isinstance(table.rows[0][key], int | float)]
-    lines: dict[str, list[dict[str, Any]]] = {}
-    for row in table.rows:
-        if row["elo"] is not None:
-            label = table.label(row, without=numbers[-1] if joined and numbers else None)
-            costs = {name: row[name] and row[name] / row["games"] for name in standings.COSTS}
-            lines.setdefault(label, []).append(row | costs)
-    return Curves(table.anchor, "in a game", lines, is_logarithmic=True)
+    labels = [table.label(row, numbers[-1] if joined and numbers else None) for row in table.rows]
+    lines: dict[str, list[Row]] = {label: [] for label in labels}
+    for row, label in zip(table.rows, labels, strict=True):
+        if row["games"]:
+            costs = {name: row[name] and row[name] / row["games"] for name in CURVE_COSTS}
+            lines[label].append(row | costs)
+    places = {label: place for place, label in enumerate(lines)}
+    return Curves(
+        table.anchor, "in a game", lines, [places[x] for x in labels], is_logarithmic=True
+    )

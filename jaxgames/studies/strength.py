@@ -1,92 +1,152 @@
-"""Pictures of ratings: side by side, and against what they cost."""
+"""Pictures of a table's figures: side by side, and against what they cost.
 
-import itertools
-from typing import NamedTuple
+Each is one column of a paper wide. An arm has its own colour, marker and dashes, in all of them.
+"""
+
+import textwrap
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from jaxgames.base.text import printable
 from jaxgames.studies.table import Row, Table
 
-_COSTS = {"seconds": "Seconds", "evaluations": "Network evaluations"}
-_LONGEST_LABEL = 70
+_COSTS = {"seconds": "Seconds", "evaluations": "Network evaluations", "flops": "FLOPs"}
+_INCHES, _POINTS = 3.3, 8
+_LABEL_WIDTH, _MOST_LINES = 44, 60
+# Okabe and Ito's, for readers who are colour-blind. The three lengths share no factor.
+_COLOURS = "#000000", "#E69F00", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9"
+_MARKERS, _DASHES = "os^DvPX*", ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
 
 class Curves(NamedTuple):
-    """Rows with ratings and costs, by the label of their line."""
+    """Rows with figures and costs, by the label of their line, in the table's order."""
 
-    anchor: str
+    anchor: str | None
     spent: str  # ends the name of the cost axis, as in "Seconds of training"
     lines: dict[str, list[Row]]
+    line_of_row: list[int]  # for each row of the table
     is_logarithmic: bool = False
 
 
-def plot_strength(curves: Curves, cost: str) -> Figure | None:
-    """Elo against `seconds` or `evaluations`; None if nothing has both."""
-    known = {
-        label: sorted((r for r in rows if None not in (r["elo"], r[cost])), key=lambda r: r[cost])
+class Picture(NamedTuple):
+    """A figure, and the numbers that it shows."""
+
+    figure: Figure
+    data: list[Row]
+
+
+def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
+    """`elo`, `best_moves` or `value_error` against a cost; None if nothing has both."""
+    names = cost, *_with_ends(measure)
+    lines = {
+        label: sorted([row[n] for n in names] for row in rows if None not in map(row.get, names))
         for label, rows in curves.lines.items()
     }
-    costs = [row[cost] for rows in known.values() for row in rows]
+    costs = [point[0] for points in lines.values() for point in points]
     if not any(costs):
         return None
-    figure = Figure(figsize=(8, 4.2 + 0.22 * len(known)), layout="constrained")
-    panel, handles = figure.subplots(), {}
-    styles = itertools.cycle(itertools.product("os^Dv", range(10)))
-    for (label, rows), (marker, colour) in zip(known.items(), styles, strict=False):
-        if rows:
-            x, elo, low, high = _columns(rows, cost, "elo", "elo_low", "elo_high")
-            (handles[label],) = panel.plot(x, elo, f"{marker}-C{colour}", ms=4)
-            panel.vlines(x, low, high, f"C{colour}", linewidth=0.8, alpha=0.6)
-    if curves.is_logarithmic:
-        # A player without a network spends no evaluations, and a logarithm has no place for 0.
-        least = 10 ** np.floor(np.log10(min(filter(None, costs))))
-        panel.set_xscale("log") if all(costs) else panel.set_xscale("symlog", linthresh=least)
-    if cost == "evaluations":
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    panel.set_xlabel(f"{_COSTS[cost]} {curves.spent}")
-    panel.set_ylabel(_elo_axis(curves.anchor), parse_math=False)
-    labels = [printable(label, _LONGEST_LABEL) for label in handles]
+    shown = {number: label for number, label in enumerate(lines) if lines[label]}
+    labels = [_wrapped(label, _LABEL_WIDTH) for label in shown.values()][:_MOST_LINES]
+    height = 2.5 + 0.15 * sum(1 + label.count("\n") for label in labels)
+    figure = Figure(figsize=(_INCHES, height), layout="constrained")
+    panel, handles = figure.subplots(), []
+    for number, label in shown.items():
+        x, y, low, high = np.array(lines[label], float).T
+        handles += panel.plot(x, y, **_style(number), linewidth=1)
+        panel.vlines(x, low, high, _style(number)["color"], linewidth=0.6, alpha=0.45, zorder=1)
+    if curves.is_logarithmic or max(costs) > 30 * min(filter(None, costs)):
+        # Neither the start of training nor a player without a network has a cost to take a log of.
+        least = min(filter(None, costs))
+        panel.set_xscale("log") if all(costs) else panel.set_xscale(
+            "symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.3
+        )
+        panel.xaxis.set_minor_formatter(NullFormatter())
+    panel.xaxis.set_major_formatter("{x:g}" if cost == "seconds" else EngFormatter(sep=""))
+    panel.set_xlabel(f"{_COSTS[cost]} {curves.spent}", fontsize=_POINTS)
+    panel.set_ylabel(_title(measure, curves.anchor), parse_math=False, fontsize=_POINTS)
+    if measure == "best_moves":
+        panel.yaxis.set_major_formatter(PercentFormatter(1))
+    options: dict[str, Any] = {"frameon": False, "fontsize": _POINTS - 1, "handlelength": 3.5}
     legend = figure.legend(
-        list(handles.values()),
-        ["label"] * len(labels),
-        loc="outside lower left",
-        frameon=False,
-        fontsize=9,
+        handles[: len(labels)], ["label"] * len(labels), loc="outside lower center", **options
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)  # a legend would drop one that starts with _
     _tidy(panel)
-    return figure
+    data = [
+        {"line": label, **dict(zip(names, point, strict=True))}
+        for label in lines
+        for point in lines[label]
+    ]
+    return Picture(figure, data)
 
 
-def plot_ratings(table: Table) -> Figure | None:
-    """Each row's rating and interval; None if no row has one yet."""
-    rows = [row for row in table.rows if row["elo"] is not None]
-    if not rows:
+def plot_rows(table: Table, measure: str, line_of_row: list[int]) -> Picture | None:
+    """Each row's figure and interval; None if no row has one."""
+    names = _with_ends(measure)
+    shown = [
+        (row, line)
+        for row, line in zip(table.rows, line_of_row, strict=True)
+        if row.get(measure) is not None
+    ]
+    if not shown:
         return None
-    figure = Figure(figsize=(8, min(1 + 0.32 * len(rows), 200)), layout="constrained")
-    panel, (elo, low, high) = figure.subplots(), _columns(rows, "elo", "elo_low", "elo_high")
-    panel.errorbar(elo, range(len(rows)), xerr=[elo - low, high - elo], fmt="o", ms=4, capsize=3)
-    labels = [printable(table.label(row), _LONGEST_LABEL) for row in rows]
-    panel.set_yticks(range(len(rows)), labels, parse_math=False, fontsize=9)
-    panel.set_ylim(len(rows) - 0.5, -0.5)
-    panel.set_xlabel(_elo_axis(table.anchor), parse_math=False)
+    labels = [_wrapped(table.label(row), _LABEL_WIDTH // 2) for row, _ in shown[: 10 * _MOST_LINES]]
+    each = 0.1 + 0.11 * max(1 + label.count("\n") for label in labels)
+    figure = Figure(figsize=(_INCHES, 0.6 + each * len(labels)), layout="constrained")
+    panel = figure.subplots()
+    for place, (row, line) in enumerate(shown[: len(labels)]):
+        middle, low, high = (row[name] for name in names)
+        style: dict[str, Any] = _style(line) | {"linestyle": ""}
+        panel.errorbar(
+            middle,
+            place,
+            xerr=[[middle - low], [high - middle]],
+            **style,
+            elinewidth=0.8,
+            capsize=2,
+        )
+    if measure.endswith("lead"):
+        panel.axvline(0, color="k", linewidth=0.6)
+    panel.set_yticks(range(len(labels)), labels, parse_math=False)
+    panel.set_ylim(len(labels) - 0.5, -0.5)
+    panel.xaxis.set_major_locator(MaxNLocator(4))
+    if measure.startswith("best_moves"):
+        panel.xaxis.set_major_formatter(PercentFormatter(1))
+    panel.set_xlabel(_title(measure, table.anchor), parse_math=False, fontsize=_POINTS)
     _tidy(panel)
-    return figure
+    data = [{name: row[name] for name in (*table.varying, *names)} for row, _ in shown]
+    return Picture(figure, data)
 
 
-def _columns(rows: list[Row], *names: str) -> np.ndarray:
-    return np.array([[row[name] for row in rows] for name in names], float)
+def _with_ends(measure: str) -> tuple[str, str, str]:
+    return measure, f"{measure}_low", f"{measure}_high"
 
 
-def _elo_axis(anchor: str) -> str:
-    return f"Elo above {printable(anchor, 30)}, with 95% interval"
+def _style(number: int) -> dict[str, Any]:
+    choices = {"color": _COLOURS, "marker": _MARKERS, "linestyle": _DASHES}
+    return {name: each[number % len(each)] for name, each in choices.items()} | {"markersize": 3.5}
+
+
+def _wrapped(label: str, width: int) -> str:
+    return textwrap.fill(printable(label), width, max_lines=3, placeholder="...")
+
+
+def _title(measure: str, anchor: str | None) -> str:
+    return {
+        "elo": _wrapped(f"Elo above {anchor}", 32),
+        "elo_lead": "Lead over the baseline, in Elo",
+        "best_moves": "Best moves",
+        "best_moves_lead": "Lead in best moves",
+        "value_error": "Squared error in value",
+    }[measure]
 
 
 def _tidy(panel: Axes) -> None:
-    panel.grid(alpha=0.25)
+    panel.grid(alpha=0.25, linewidth=0.5)
+    panel.tick_params(labelsize=_POINTS - 1)
     panel.spines[["top", "right"]].set_visible(False)

@@ -2,10 +2,11 @@
 
 import csv
 import dataclasses
+import functools
 import html
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tabulate import tabulate
@@ -23,28 +24,61 @@ def _amount(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:.3g}"
 
 
+def _interval(name: str, show: Callable[[float], str]) -> tuple[str, Callable[[Row], str]]:
+    return "95% interval", lambda row: f"{show(row[f'{name}_low'])} to {show(row[f'{name}_high'])}"
+
+
+def _figures(
+    name: str, heading: str, show: Callable[[float], str]
+) -> dict[str, tuple[str, Callable[[Row], str]]]:
+    return {name: (heading, lambda row: show(row[name])), f"{name}_low": _interval(name, show)}
+
+
 _FIGURES: dict[str, tuple[str, Callable[[Row], str]]] = {
-    "elo": ("Elo", lambda row: f"{round(row['elo']):+}"),
-    "elo_low": ("95% interval", lambda r: f"{round(r['elo_low']):+} to {round(r['elo_high']):+}"),
+    **_figures("elo", "Elo", lambda elo: f"{round(elo):+}"),
+    **_figures("elo_lead", "Lead", lambda elo: f"{round(elo):+}"),
     "score": ("Score", lambda row: f"{row['score']:.1%}"),
+    **_figures("best_moves", "Best moves", "{:.1%}".format),
+    **_figures("best_moves_lead", "Lead", "{:+.1%}".format),
+    **_figures("value_error", "Value error", "{:.3f}".format),
     "seconds": ("Seconds", lambda row: _amount(row["seconds"])),
+    "flops": ("GFLOPs", lambda row: _amount(row["flops"] / 1e9)),
     "games": ("Games", lambda row: _amount(row["games"])),
     "evaluations": ("Evaluations", lambda row: _amount(row["evaluations"])),
     "seeds": ("Seeds", lambda row: str(row["seeds"])),
     "status": ("Status", lambda row: str(row["status"])),
 }
+_ALWAYS_SHOWN = ("elo", "elo_low", "score", "seconds", "games", "evaluations")
+
+
+def with_interval(name: str, estimate: tuple[float, float] | None, digits: int = 1) -> Row:
+    """The columns NAME, NAME_low and NAME_high, from a figure and its margin."""
+    figure, margin = estimate or (None, 0)
+    return {
+        name + end: None if figure is None else round(figure + sign * margin, digits) + 0
+        for end, sign in (("", 0), ("_low", -1), ("_high", 1))
+    }
+
+
+def as_csv(rows: list[Row]) -> str:
+    """Every column that any row has, with figures as plain numbers."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [names, *([row.get(name) for name in names] for row in rows)]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_no_formulas, lines))
+    return text.getvalue()
 
 
 @dataclasses.dataclass(frozen=True)
 class Table:
     """`keys` are the columns that say what a row is. A figure that is not known is None."""
 
-    anchor: str
+    anchor: str | None  # None without Elo
     method: str
     keys: list[str]
     rows: list[Row]
+    warnings: Sequence[str] = ()  # which `method` has too
 
-    @property
+    @functools.cached_property
     def varying(self) -> list[str]:
         """The keys that tell the rows apart; all of them, if there is only one row."""
         varying = [key for key in self.keys if len({str(row[key]) for row in self.rows}) > 1]
@@ -55,19 +89,23 @@ class Table:
         """What the figures mean, and the keys that all rows share."""
         shared = [f"{key}={self.rows[0][key]}" for key in self.keys if key not in self.varying]
         everywhere = f" In all rows, {' '.join(shared)}." if shared else ""
-        return printable(f"Elo is above {self.anchor}. {self.method}{everywhere}")
+        above = f"Elo is above {self.anchor}. " if self.anchor else ""
+        return printable(f"{above}{self.method}{everywhere}")
 
     def label(self, row: Row, without: str | None = None) -> str:
         """A row's name in a picture."""
         keys = [key for key in self.varying if key != without]
-        words = (str(row[key]) if key == "player" else f"{key}={row[key]}" for key in keys)
-        return " ".join(words) or (f"by {without}" if without else "the config")
+        ends = [key.rpartition(".")[2] for key in keys]
+        names = ends if len(set(ends)) == len(ends) else keys
+        words = (
+            f"{name}={row[key]}".removeprefix("player=")
+            for key, name in zip(keys, names, strict=True)
+        )
+        return ", ".join(words) or (f"by {without}" if without else "the config")
 
     def csv(self) -> str:
         """Every column, with figures as plain numbers."""
-        lines = [list(self.rows[0]), *(row.values() for row in self.rows)]
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_no_formulas, lines))
-        return text.getvalue()
+        return as_csv(self.rows)
 
     def text(self) -> str:
         """For a terminal."""
@@ -101,7 +139,10 @@ class Table:
     def _cells(self) -> list[list[str]]:
         """The header and the rows, for people."""
         is_finished = all(row.get("status", "finished") == "finished" for row in self.rows)
-        shown = [name for name in _FIGURES if name in self.rows[0]]
+        shown = [name for name in _FIGURES if name in self.rows[0] and name not in self.keys]
+        shown = [
+            n for n in shown if n in _ALWAYS_SHOWN or any(row[n] is not None for row in self.rows)
+        ]
         shown = [name for name in shown if not (name == "status" and is_finished)]
         lines = [[*self.varying, *(_FIGURES[name][0] for name in shown)]]
         for row in self.rows:
@@ -126,6 +167,6 @@ def _as_markdown(text: str) -> str:
 
 
 def _as_latex(text: str) -> str:
-    if re.fullmatch(r"[+-][0-9]+( to [+-][0-9]+)?", text):  # with true minus signs
-        return re.sub(r"[+-][0-9]+", r"$\g<0>$", text)
+    if re.fullmatch(r"[+-][0-9.]+%?( to [+-][0-9.]+%?)?", text):  # with true minus signs
+        return re.sub(r"[+-][0-9.]+", r"$\g<0>$", text).replace("%", r"\%")
     return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in text))

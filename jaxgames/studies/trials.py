@@ -5,12 +5,13 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from jaxgames.arena.cached import signature
 from jaxgames.arena.match import MatchConfig, require_playable
 from jaxgames.arena.players import Player, agent, spec_of_agent
+from jaxgames.arena.saving import signature
 from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import Report
+from jaxgames.base.provenance import Code, code_of
 from jaxgames.base.settings import build, changed_values, keys_of, values_of
 from jaxgames.base.specs import require_known
 from jaxgames.core.game import Game
@@ -26,11 +27,12 @@ from jaxgames.runs.config import (
     read_config,
     read_values,
 )
-from jaxgames.runs.prepared import UNTRAINED, PreparedRun, untrained_agent
+from jaxgames.runs.prepared import NO_OPPONENT, UNTRAINED, PreparedRun, untrained_agent
+from jaxgames.solver.truth import SolvedConfig
 
 Opponents = Sequence[str | Player] | Mapping[str, Player]
 
-_MATCH_KEYS = ["game", "agent", "opponents", *keys_of(MatchConfig)]
+_MATCH_KEYS = ["game", "agent", "opponents", *keys_of(MatchConfig), *keys_of(SolvedConfig)]
 _DEFAULT_GAMES = 100
 
 
@@ -42,8 +44,17 @@ class Trial:
     identity: str  # the same whatever the grid; after a dash, the part that a run's limits decide
     game: Game
     terms: MatchConfig
+    solved: SolvedConfig
     config: Config | None = None
     player: Player | None = None
+
+    def code(self, *opponents: Player) -> Code:
+        """The user's own code that it runs, and that some `opponents` do."""
+        return (
+            self.config.code(*opponents)
+            if self.config
+            else code_of(self.game, self.player, *opponents)
+        )
 
     @property
     def label(self) -> str:
@@ -72,7 +83,7 @@ def design(
             "set it in a match config, or give --opponent or --games"
         )
     base = _read_base(source)
-    is_match = "agent" in base or "opponents" in base
+    is_match = bool(base.keys() & {"agent", "opponents", "solved"})
     cells: dict[str, Trial] = {}
     for values in combinations:
         with _blaming(values):
@@ -87,6 +98,10 @@ def design(
         raise UsageError("two values of the grid read the same; give a model by its folder")
     if len({(cell.terms.games, cell.terms.opening_plies) for cell in checked}) > 1:
         raise UsageError("all cells are rated on the same openings, so those cannot be swept")
+    if len({signature(cell.solved) for cell in checked}) > 1:
+        raise UsageError(
+            "all cells are rated on the same solved positions, so those cannot be swept"
+        )
     named = _find_opponents(opponents or base.get("opponents"), checked)
     for number, cell in enumerate(checked):
         # No check depends on the seed, and some read all the records.
@@ -122,6 +137,7 @@ def _training_cell(base: dict[str, Any], values: dict[str, Any], games: int | No
         identity=f"{signature(config.game, deciding)}-{signature(limits)[:6]}",
         game=config.game,
         terms=MatchConfig(games=games, seed=0, opening_plies=evaluation.opening_plies),
+        solved=build(SolvedConfig, values_of(evaluation)),
         config=config,
     )
 
@@ -145,7 +161,14 @@ def _match_cell(base: dict[str, Any], values: dict[str, Any], games: int | None)
         raise UsageError('a match config needs an agent, such as agent = "puct:model=runs/nogo"')
     known = values_of(terms) | {f"agent.{key}": value for key, value in values_of(player).items()}
     identity = signature(game, player, terms.seed)
-    return Trial(_understood(values, known, game), identity, game, terms, player=player)
+    return Trial(
+        _understood(values, known, game),
+        identity,
+        game,
+        terms,
+        build(SolvedConfig, given),
+        player=player,
+    )
 
 
 def _understood(values: dict[str, Any], known: dict[str, Any], game: Game) -> dict[str, Any]:
@@ -163,8 +186,12 @@ def _find_opponents(given: Any, cells: list[Trial]) -> dict[str, Player]:
     if not isinstance(given, Mapping):
         listed = given if isinstance(given, list | tuple) else [given]
         given = {_name_of(each, number): each for number, each in enumerate(listed, 1)}
-    if not given or not all(isinstance(each, str | Player) for each in given.values()):
-        raise UsageError('a sweep needs opponents, such as opponents = ["mc:playouts=32"]')
+    given = {name: each for name, each in given.items() if each != NO_OPPONENT}
+    is_rated = given or cells[0].solved.solved
+    if not is_rated or not all(isinstance(each, str | Player) for each in given.values()):
+        raise UsageError(
+            'a sweep needs opponents, such as opponents = ["mc:playouts=32"], or solved positions'
+        )
     distinct: dict[str, tuple[str, Player]] = {}
     for name, each in given.items():
         player = (
@@ -200,6 +227,7 @@ def _check(cell: Trial, opponents: list[Player]) -> None:
             PreparedRun(cell.config, progress=False)
         player = agent(cell.config.plan.evaluation.agent, model=Uniform())
     assert player is not None
+    cell.solved.positions(player.adapt(cell.game), progress=False)
     require_playable(cell.game, [player, *opponents], cell.terms.games, cell.terms.opening_plies)
 
 

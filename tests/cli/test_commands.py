@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from jaxgames.cli.main import main
-from tests.support import ROOT, tiny_config
+from tests.support import COMMAND, ROOT, tiny_config
 
 
 def test_train_ends_with_its_result_and_its_plot(tmp_path, monkeypatch, capsys):
@@ -113,5 +113,12 @@ def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
-    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 3
+    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 8
     assert all((tmp_path / "site/jaxgames" / f).exists() for f in ("__init__.pyi", "cli/keys.json"))
+
+
+@pytest.mark.slow
+def test_a_sweep_starts_in_a_process_that_has_not_imported_jax(tmp_path):
+    (config := tmp_path / "match.toml").write_text('game = "tictactoe"\nagent = "random"')
+    words = ["sweep", config, "seed=0,1", "--opponent", "random", "--dry-run"]
+    assert subprocess.check_output([*COMMAND, *words], text=True).count("waiting") == 2

@@ -13,7 +13,7 @@ from jaxgames import UsageError
 from jaxgames.cli.main import main
 
 LABELS = ["=1+1", "<script>document.title='run'</script>", "_a|b & 50% $\\frac$ \\input{x}\x1b"]
-PICTURES = {"strength-by-time.png", "strength-by-evaluations.png", "ratings.png"}
+PICTURES = {"strength-by-time", "strength-by-evaluations", "strength-by-flops", "ratings"}
 
 
 class Page(html.parser.HTMLParser):
@@ -60,7 +60,13 @@ def test_a_sweeps_report_has_its_table_and_curves(swept, tmp_path, capsys):
     assert main(["report", str(swept.folder), "--out", str(tmp_path), "--games", "8"]) == 0
     assert "In all rows, iterations=2" in capsys.readouterr().out
     assert (tmp_path / "table.csv").read_text() == (swept.folder / "results.csv").read_text()
-    assert {path.name for path in tmp_path.glob("*.png")} == PICTURES
+    for kind in "png", "pdf", "svg", "csv":
+        assert {path.stem for path in tmp_path.glob(f"*.{kind}")} - {"table"} == PICTURES
+    with (tmp_path / "strength-by-flops.csv").open() as file:
+        ends = {point["line"]: point for point in csv.DictReader(file)}
+    assert [(float(end["elo"]), float(end["flops"])) for end in ends.values()] == [
+        (row["elo"], row["flops"]) for row in swept.rows
+    ]
 
 
 def test_a_tournaments_table_is_its_own_even_when_unfinished(played, tmp_path):
@@ -82,13 +88,13 @@ def test_labels_stay_text_in_every_format(played):
     _, folder = played
     page = Page((folder / "index.html").read_text())
     assert "script" not in page.tags and LABELS[1] in page.texts
-    assert len(page.links) == 3 and all(link.startswith("data:image/png") for link in page.links)
+    assert len(page.links) == 4 and all(link.startswith("data:image/png") for link in page.links)
     with (folder / "table.csv").open() as file:
         assert "'=1+1" in [row["player"] for row in csv.DictReader(file)]
     latex, markdown = ((folder / f"table.{kind}").read_text() for kind in ("tex", "md"))
     assert r"\_a\textbar{}b \& 50\% \$\textbackslash{}frac\$ \textbackslash{}input\{x\}" in latex
     lines = [line for line in markdown.splitlines() if line.startswith("|")]
-    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {8} and "<" not in markdown
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {9} and "<" not in markdown
     assert "\x1b" not in latex + markdown
 
 

@@ -208,7 +208,7 @@ def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
 
     def submit_and_preempt(executor, work):
         handle, deadline = submit(executor, work), time.monotonic() + 300
-        while not (rows := read_metrics(tmp_path / work.run)):
+        while not (rows := read_metrics(tmp_path / work.jobs[0].run)):
             assert time.monotonic() < deadline and not handle.done(), handle.stderr()
             time.sleep(0.005)
         (task,) = psutil.Process(int(handle.job_id)).children()
@@ -220,3 +220,15 @@ def test_a_cell_goes_through_submitit_and_is_requeued_when_preempted(
     (cell,) = sweep(tmp_path, {}, cluster="local").cells
     assert cell["status"] == "finished" and seen[1] < 6 and "Requeued job" in seen[0].stdout()
     assert_same(jaxgames.load(tmp_path / cell["run"]), tiny_run.model)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["sweep.json", "results.csv", "runs/*/run.json", "runs/*/config.toml", "runs/*/times.json"],
+)
+def test_one_file_that_was_cut_short_loses_nothing(name, swept, copy):
+    path, cell = sorted(copy.glob(name))[0], swept.cells[0]
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    shutil.rmtree(copy / cell["matches"][0])  # so that the run is opened again
+    assert strengths(sweep(copy)) == strengths(swept)
+    assert read_metrics(copy / cell["run"]) == read_metrics(swept.folder / cell["run"])

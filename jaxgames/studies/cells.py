@@ -1,0 +1,86 @@
+"""A sweep's cells as its folder has them: what each has finished, and what that cost."""
+
+import contextlib
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxgames.arena.saving import Saved, read_match
+from jaxgames.runs.folder import recorded_code
+from jaxgames.runs.metrics import read_metrics
+from jaxgames.solver.truth import Marks
+
+FORMAT, VERSION = "jaxgames-sweep", 1
+MARKER = "sweep.json"
+
+Entry = dict[str, Any]  # a cell, as sweep.json has it
+
+
+class Cell(NamedTuple):
+    """What is there so far. A rating is None until it is made, and if the run has changed since."""
+
+    entry: Entry
+    last_row: dict[str, Any] | None  # of its training
+    matches: list[Saved | None]
+    marked: dict[str, Any] | None  # on solved positions
+    status: str  # finished, failed, started or waiting
+
+    @property
+    def seed(self) -> int | None:
+        """None if the grid has none."""
+        found = re.search(r"(?:^| )seed=([0-9]+)$", self.entry["label"])
+        return int(found[1]) if found else None
+
+    @property
+    def played(self) -> list[Saved]:
+        """The matches that are there."""
+        return [saved for saved in self.matches if saved]
+
+    @property
+    def marks(self) -> Marks:
+        """Those in `marked`."""
+        assert self.marked
+        return Marks(*(np.array(self.marked[name]) for name in Marks._fields))
+
+    def codes(self, sweep: Path) -> list[dict[str, Any]]:
+        """The user's code that its training and its ratings ran."""
+        trained = recorded_code(sweep / self.entry["run"]) if self.entry["run"] else []
+        rated = [saved.header for saved in self.played] + [self.marked or {}]
+        return trained + [each["code"] for each in rated if "code" in each]
+
+
+def read_cell(sweep: Path, entry: Entry) -> Cell:
+    """Reads each of its files once."""
+    rows = read_metrics(sweep / entry["run"]) if entry["run"] else []
+    name = entry["run"] and player_name(entry["run"], len(rows))
+    found = (read_match(sweep / match) for match in entry["matches"])
+    matches = [saved if saved and name in (None, saved.player["name"]) else None for saved in found]
+    marked = None
+    with contextlib.suppress(KeyError, FileNotFoundError, ValueError):
+        saved = json.loads((sweep / entry["marks"]).read_bytes())
+        marked = saved if name in (None, saved["player"]["name"]) else None
+    if all(matches) and (marked or "marks" not in entry):
+        status = "finished"
+    else:
+        has_begun = any(
+            path and (sweep / path).exists() for path in [entry["run"], *entry["matches"]]
+        )
+        status = "failed" if entry["error"] else "started" if has_begun else "waiting"
+    return Cell(entry, rows[-1] if rows else None, matches, marked, status)
+
+
+def player_name(run: str, iterations: int) -> str:
+    """What a trained cell goes by in its ratings, so that they lapse if it is trained further."""
+    return f"{Path(run).name}@{iterations}"
+
+
+def by_setting(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """The cells that differ only in their seed, in the grid's order."""
+    pools: dict[str, list[Cell]] = {}
+    for cell in cells:
+        pools.setdefault(json.dumps(cell.entry["setting"]), []).append(cell)
+    return list(pools.values())

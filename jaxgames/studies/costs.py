@@ -1,0 +1,74 @@
+"""What a row of a table has spent, on training or on its games."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxgames.arena.saving import Saved
+from jaxgames.runs.times import ASIDE, read_times
+from jaxgames.studies.table import Row
+
+COSTS = ("seconds", "games", "evaluations")
+CURVE_COSTS = (*COSTS, "flops")
+
+
+def training_cost(run: Path, last_row: Row | None) -> Row:
+    """With the seconds that were spent besides."""
+    times = read_times(run) if last_row else dict.fromkeys([*ASIDE, "includes_compiling"])
+    aside = {f"{name}_seconds": times[name] for name in ASIDE}
+    costs = {name: (last_row or {}).get(name) for name in CURVE_COSTS}
+    return costs | aside | {"includes_compiling": times["includes_compiling"]}
+
+
+def playing_cost(seats: Sequence[tuple[Saved, int]]) -> Row:
+    """Of one player, from its matches and its seat in each."""
+    if not seats:
+        return dict.fromkeys(CURVE_COSTS)
+    (saved, seat), *_ = seats
+    each = _evaluations(saved.header["players"][seat])
+    flops = saved.header.get("flops_an_evaluation", [None, None])[seat]
+    # Time and evaluations both leave out the batches of moves that compile.
+    moves = sum(saved.result.timed_moves[seat] for saved, seat in seats)
+    return {
+        "seconds": round(sum(saved.result.seconds[seat] for saved, seat in seats), 3),
+        "games": sum(saved.result.games for saved, _ in seats),
+        "evaluations": None if each is None else moves * each,
+        "flops": None if each is None or flops is None else float(moves * each * flops),
+    }
+
+
+def mean_costs(costs: Sequence[Row]) -> Row:
+    """Over seeds."""
+    means: Row = {name: mean([cost[name] for cost in costs]) for name in costs[0]}
+    if "includes_compiling" in means:
+        means["includes_compiling"] = any(cost["includes_compiling"] for cost in costs)
+    return means
+
+
+def about_training(costs: Sequence[Row]) -> str:
+    """What the seconds of some rows leave out, for a caption."""
+    if any(cost["includes_compiling"] for cost in costs):
+        return "The seconds of runs that were not timed in parts include compiling."
+    aside = [mean([cost[f"{name}_seconds"] for cost in costs]) or 0 for name in ASIDE]
+    took = "{:,.1f}, {:,.1f} and {:,.1f}".format(*aside)
+    return f"Seconds leave out compiling, saving and rating, which took {took} a run."
+
+
+def _evaluations(player: dict[str, Any]) -> int | None:
+    """The positions that its network sees for each move, where the settings decide that."""
+    evaluator = player.get("evaluator", "").partition(" ")[0]
+    if evaluator in ("Uniform", "Heuristic", "Rollout", "Table"):
+        return 0
+    if evaluator and "simulations" in player["settings"]:
+        return int(player["settings"]["simulations"]) + 1
+    return 1 if player["kind"] == "Policy" else None
+
+
+def mean(numbers: Sequence[float | None], digits: int = 3) -> float | None:
+    """Of those that are known. That of integers is one."""
+    known = [number for number in numbers if number is not None]
+    if all(isinstance(number, int) for number in known):
+        return round(float(np.mean(known))) if known else None
+    return round(float(np.mean(known)), digits)
