@@ -1,5 +1,7 @@
 import shutil
 
+import jax
+import numpy as np
 import pytest
 
 import jaxgames
@@ -8,10 +10,28 @@ from jaxgames.models.loading import shipped_models
 from jaxgames.runs.config import read_config
 from tests.support import KEY, LOADER, assert_same
 
+# What each model said when it was first shipped.
+PINNED = [
+    ("nogo9-v2", "nogo", "e5 d4 a2 c3 b1 j8 h7", "B2", 0.0059),
+    ("nogo9-paper", "nogo", "e5 d4 a2 c3 b1 j8 h7", "A9", -0.0173),
+    ("othello8-v2", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0889),
+    ("othello8-patterns", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0182),
+]
+
 
 def test_each_is_at_most_two_megabytes():
     sizes = {name: path.stat().st_size for name, path in shipped_models().items()}
-    assert list(sizes) == ["go9", "nogo9", "othello8"] and max(sizes.values()) <= 2_000_000
+    assert sizes.keys() == {
+        "go9",
+        "go9-v2",
+        "nogo9",
+        "nogo9-paper",
+        "nogo9-v2",
+        "othello8",
+        "othello8-patterns",
+        "othello8-v2",
+    }
+    assert max(sizes.values()) <= 2_000_000
 
 
 @pytest.mark.slow
@@ -31,6 +51,25 @@ def test_a_policy_alone_beats_random_play_and_its_preset_goes_on_from_it(name, g
     config = read_config(name)
     learner = config.learner.prepare(config.game, KEY, LOADER)
     assert_same(learner.first_model.weights, jaxgames.load(name).weights)
+
+
+def test_go9_v2_differs_from_go9_only_in_its_values():
+    first, second = (jaxgames.load(name).members for name in ("go9", "go9-v2"))
+    for role in "supervised", "reinforce", "rollout":
+        assert_same(first[role].weights, second[role].weights)
+    assert (
+        jax.tree.leaves(first["value"])[0].tolist() != jax.tree.leaves(second["value"])[0].tolist()
+    )
+
+
+@pytest.mark.parametrize(("name", "game", "moves", "best", "value"), PINNED)
+@pytest.mark.slow
+def test_planes_and_tuples_keep_the_meaning_that_a_model_learnt(name, game, moves, best, value):
+    model, game = jaxgames.load(name), jaxgames.make(game)
+    state = game.replay(moves)
+    logits, judged = jax.jit(type(model).__call__)(model, game, KEY, state)
+    assert game.move_name(np.where(game.legal(state), logits, -np.inf).argmax()) == best
+    assert judged == pytest.approx(value, abs=1e-3)
 
 
 def test_training_can_start_from_go9():
