@@ -43,6 +43,8 @@ CASES = (
     Case("Go 9x9, superko", "go", "go_9x9", None, 4096, env=True),
     Case("Go 19x19, simple ko", "go:size=19,ko=simple", "go_19x19", "go(board_size=19)", 1024),
     Case("NoGo 9x9", "nogo", None, None, 4096),
+    Case("Connect Four", "connect4", "connect_four", "connect_four", 4096),
+    Case("Hex 11x11", "hex:swap=true", "hex", "hex(swap=true)", 4096),
 )
 
 
@@ -91,26 +93,46 @@ def our_env_steps(name: str, batch: int) -> tuple[int, Timing]:
     return int(is_going[:plies].sum()), _each_step(ours, start, actions[:plies])
 
 
+def pgx_playouts(name: str, batch: int) -> tuple[int, Timing]:
+    """Random moves."""
+    _, _, actions, timing = _pgx_games(name, batch)
+    return actions.size, timing
+
+
+def pgx_steps(name: str, batch: int) -> tuple[int, Timing]:
+    """`step` alone, on those moves. Its state holds the legal mask."""
+    peer, start, actions, _ = _pgx_games(name, batch)
+    return actions.size, _replayed(peer, start, actions)
+
+
+def pgx_env_steps(name: str, batch: int) -> tuple[int, Timing]:
+    """The same, with every step's outputs read."""
+    peer, start, actions, _ = _pgx_games(name, batch)
+    return actions.size, _each_step(peer, start, actions)
+
+
 @functools.cache
-def pgx_moves(name: str, batch: int) -> dict[str, tuple[int, Timing]]:
-    """Random moves, and `step` alone on the same moves. Its state holds the legal mask."""
+def _pgx_games(name: str, batch: int) -> tuple[Any, Any, Array, Timing]:
     peer = pgx.make(name)
-    plies = max(1, min(8, 2_000_000 // (batch * peer.num_actions)))
+    # Connect Four has no pass to leave out, and can be over after seven moves.
+    most, moves = (6, 7) if name == "connect_four" else (8, peer.num_actions - 1)
+    plies = max(1, min(most, 2_000_000 // (batch * peer.num_actions)))
     keys = jax.random.split(KEY, plies)
     start = repeat(peer.init(KEY), batch)
 
     def move(states: Any, key: Array) -> tuple[Any, Array]:
         # The cheapest uniform choice that we found, and never the pass, which could end a game.
-        lots = jax.random.bits(key, (batch, peer.num_actions - 1), jnp.uint16) | 1
-        actions = lax.argmax(lots * states.legal_action_mask[:, :-1], 1, jnp.int32)
+        lots = jax.random.bits(key, (batch, moves), jnp.uint16) | 1
+        actions = lax.argmax(lots * states.legal_action_mask[:, :moves], 1, jnp.int32)
         return jax.vmap(peer.step)(states, actions), actions
 
     random = measure(lambda states: lax.scan(move, states, keys), start)
     final, actions = random.result
     assert not final.terminated.any()
-    timings = {"playouts": random, "step and legal": _replayed(peer, start, actions)}
-    timings["env.step"] = _each_step(peer, start, actions)
-    return {task: (batch * plies, timing._replace(result=None)) for task, timing in timings.items()}
+    return peer, start, actions, random._replace(result=None)
+
+
+_PGX_TASKS = {"playouts": pgx_playouts, "step and legal": pgx_steps, "env.step": pgx_env_steps}
 
 
 def open_spiel_rate(name: str) -> int:
@@ -139,7 +161,7 @@ def run(case: Case, batches: list[int]) -> Iterator[Row]:
             # On 19x19, pgx asks for 26 GB at 16,384 games.
             if case.pgx and batch * game.num_points**2 < 2e8:
                 with jax.enable_x64(False):  # as its users run it
-                    measured["pgx"] = pgx_moves(case.pgx, batch)[task]
+                    measured["pgx"] = _PGX_TASKS[task](case.pgx, batch)
             for library, (moves, timing) in measured.items():
                 rate, compiling = round(moves / timing.seconds), round(timing.compile_seconds, 1)
                 yield Row(case.title, task, library, batch, rate, compiling)
@@ -149,7 +171,7 @@ def run(case: Case, batches: list[int]) -> Iterator[Row]:
 
 def plot(rows: list[Row], path: Path) -> None:
     """A panel for each game."""
-    figure = Figure(figsize=(14, 3.8), layout="constrained")
+    figure = Figure(figsize=(2.6 * len(CASES), 3.8), layout="constrained")
     colours = {"jaxgames": "C0", "pgx": "C1"}
     for panel, case in zip(figure.subplots(1, len(CASES), sharey=True), CASES, strict=True):
         own = [row for row in rows if row.game == case.title]

@@ -11,22 +11,29 @@ from typing import Annotated
 import cyclopts
 import jax
 
-from benchmarks.papers import alphago, lecture, models, monte_carlo, nogo, results
+from benchmarks.papers import alphago, gumbel, lecture, models, monte_carlo, nogo, results, scaling
 from benchmarks.papers.request import Request, Size
 from benchmarks.papers.table import Table
 from jaxgames import UsageError
 
 TABLES: dict[str, Callable[[Request], Table]] = {
+    "nogo9-paper": nogo.with_nogo9_paper,
     "nogo-paper": nogo.as_in_the_paper,
     "nogo9": nogo.with_nogo9,
+    "nogo9-v2": nogo.nogo9_v2,
     "monte-carlo": monte_carlo.experiments,
     "alphago": alphago.stages,
     "ablation": alphago.ablation,
+    "gumbel": gumbel.few_simulations,
+    "scaling": scaling.compute_frontier,
     "tictactoe": lecture.tictactoe,
     "alphabeta": lecture.alphabeta,
     "othello8": models.othello8,
+    "othello8-v2": models.othello8_v2,
+    "othello8-patterns": models.othello8_patterns,
     "othello8-level5": models.othello8_level5,
     "go9": models.go9,
+    "go9-engines": models.go9_engines,
 }
 NO_REPRODUCTION = "**This is no reproduction**: the budgets are cut, only to show that it runs."
 
@@ -39,11 +46,12 @@ def main(
     *tables: str,
     size: Size = "full",
     opponents: Annotated[list[str] | None, cyclopts.Parameter(name="--opponent")] = None,
+    go_opponents: Annotated[list[str] | None, cyclopts.Parameter(name="--go-opponent")] = None,
     minutes: float = 120,
     simulations: int = 800,
     records: str = "",
     alphago: str = "go9",
-    level5_games: Annotated[int, cyclopts.Parameter(name="--level5-games")] = 20,
+    level5_games: Annotated[int, cyclopts.Parameter(name="--level5-games")] = 100,
     seed: int = 0,
     out: Path = Path("runs/papers"),
     record: bool = False,
@@ -51,13 +59,16 @@ def main(
     """Measure the papers' tables, and print the published figures beside ours.
 
     Args:
-        tables: Any of nogo-paper, nogo9, monte-carlo, alphago, ablation, tictactoe, alphabeta,
-            othello8, othello8-level5 and go9. By default, all.
-        size: quick takes minutes, and smallest is for CI. Neither is a reproduction.
+        tables: Any of nogo9-paper, nogo-paper, nogo9, nogo9-v2, monte-carlo, alphago, ablation,
+            gumbel, scaling, tictactoe, alphabeta, othello8, othello8-v2, othello8-patterns,
+            othello8-level5, go9 and go9-engines. By default, all.
+        size: quick takes minutes, and smallest is for CI. Neither is a reproduction. paper is
+            full, but with gumbel and scaling at their papers' sizes, for a GPU.
         opponents: At NoGo: an agent, or "gtp:COMMAND LINE". By default, uct. If repeated, the
             first stands in for the paper's.
+        go_opponents: For go9-engines, in the same form. It may be repeated.
         minutes: Of training for the NoGo paper's network, at full size.
-        simulations: A move, for nogo9, othello8 and go9, at full size.
+        simulations: A move, for the shipped networks, at full size.
         records: Games of 9x9 Go, for AlphaGo's accuracies and for monte-carlo's starts.
         alphago: The model of the tables alphago and ablation: a run of the preset alphago.
         level5_games: Against GRhino's level 5, at full size. Each takes minutes.
@@ -68,7 +79,7 @@ def main(
     for name in set(tables) - TABLES.keys():
         nearest = difflib.get_close_matches(name, TABLES, n=1, cutoff=0)[0]
         raise UsageError(f"unknown table {name!r}; did you mean {nearest!r}?")
-    if record and size != "full":
+    if record and size not in ("full", "paper"):
         raise UsageError(f"--size {size} is no reproduction, so it cannot be recorded")
     if min(minutes, simulations) <= 0 or seed < 0:
         raise UsageError("--minutes and --simulations should be above 0, and --seed at least 0")
@@ -81,9 +92,8 @@ def main(
         print(f"Measuring {name}.", file=sys.stderr)
         jax.clear_caches()  # a process can hold only so many compiled programs
         folder = out / f"{size}-seed={seed}" / name
-        request = Request(
-            folder, size, seed, opponents, minutes, simulations, records, alphago, level5_games
-        )
+        budgets = minutes, simulations, records, alphago, level5_games
+        request = Request(folder, size, seed, opponents, *budgets, go_opponents or ["uct"])
         try:
             result = _measure(name, request)
         except UsageError as error:  # such as a missing engine: the other tables still stand

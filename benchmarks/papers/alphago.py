@@ -1,5 +1,6 @@
 """Silver et al., Nature 529, 2016, on 9x9."""
 
+import sys
 from typing import Any
 
 import jax
@@ -8,10 +9,13 @@ import numpy as np
 import jaxgames
 from benchmarks.papers.request import Request, short_hash
 from benchmarks.papers.table import Row, Table
-from experiments.alphago.run import GO, PUBLISHED, round_robin
+from experiments.alphago.variants import GO, PUBLISHED, SEARCH, round_robin
 from jaxgames import learners, training
 
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
+_RAW = "sensible=true,safe_pass=false"  # the policies as they were trained
+_RIVALS = {"rollouts+policy": "value=false", "value+policy": "rollouts=false"}
+_DUELS = [*((rival, SEARCH) for rival in _RIVALS), ("rollouts+policy", "alphago:c_puct=5")]
 
 
 def stages(request: Request) -> Table:
@@ -34,7 +38,7 @@ def stages(request: Request) -> Table:
     else:
         notes.append("The accuracies are missing, as they need games of 9x9 Go: give --records.")
     for manner, temperature, published in ("sampling", 1, "Over 80%"), ("greedy", 0, ""):
-        spec = f"policy:sensible=true,temperature={temperature},model={request.alphago}"
+        spec = f"policy:{_RAW},temperature={temperature},model={request.alphago}"
         players, plies = (f"{spec}#reinforce", f"{spec}#supervised"), 0 if temperature else None
         result = request.match(
             "go:size=9,komi=7.5", *players, request.pick(400, 40, 2), opening_plies=plies
@@ -48,8 +52,9 @@ def ablation(request: Request) -> Table:
     simulations, games = request.pick((32, 20), (4, 2), (2, 2))
     some = ["GNU Go", "policy", "rollouts"]
     names = request.pick(list(PUBLISHED), [*some, "value+policy"], some)
+    duels = [_duel(request, simulations, *terms) for terms in request.pick(_DUELS, [], [])]
     weights = jax.tree.leaves(jaxgames.load(request.alphago))
-    out = request.folder / short_hash(b"".join(leaf.tobytes() for leaf in weights))
+    out = request.folder / short_hash(b"".join([SEARCH.encode(), *(w.tobytes() for w in weights)]))
     result = round_robin(request.alphago, names, simulations, games, out, request.seed)
     rows = [
         Row(row.name, f"{PUBLISHED[row.name]:+}", row.elo, row.elo_low, row.elo_high, "+.0f")
@@ -59,8 +64,22 @@ def ablation(request: Request) -> Table:
     notes = [
         _DIFFERENCES.format(request.alphago),
         f"Every two players meet in {games} games, and each search has {simulations} simulations.",
+        f"Every search is `{SEARCH}`. The paper has c_puct 5, and 0 for an unvisited move, "
+        "for searches that are thousands of times as long.",
     ]
-    return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows, notes)
+    return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows + duels, notes)
+
+
+def _duel(request: Request, simulations: int, rival: str, search: str) -> Row:
+    """The round robin has too few games to part the leaders, so those also meet in a long match."""
+    spec = f"{search},model={request.alphago},simulations={simulations}"
+    duel = request.match("go:size=9,komi=7.5", spec, f"{spec},{_RIVALS[rival]}", 200)
+    print(duel, file=sys.stderr)
+    lead = PUBLISHED["rollouts+value+policy"] - PUBLISHED[rival]
+    measure = f"All three above {rival}, in {duel.games} more games"
+    measure += ", with the paper's constants" * (search != SEARCH)
+    elo = "Unbounded" if duel.elo is None else duel.elo
+    return Row(measure, f"{lead:+}", elo, duel.elo_low, duel.elo_high, "+.0f")
 
 
 def _accuracy(is_right: np.ndarray, owners: np.ndarray) -> list[float]:

@@ -29,12 +29,39 @@ def as_in_the_paper(request: Request) -> Table:
     )
 
 
+def with_nogo9_paper(request: Request) -> Table:
+    """The NoGo paper's Table 1, with its network and search, and the shipped weights."""
+    player = f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},c_puct=5"
+    return _table_one(
+        request,
+        "NoGo's Table 1: nogo9-paper",
+        player,
+        f"The player is `{player}`, which has the paper's network. Its training departs from the "
+        "paper's: it learnt from the self-play of a cheaper network, `nogo9-v2`, which searched "
+        "with Gumbel in place of PUCT, and by lambda-returns and Muon. The paper gives no planes, "
+        "no settings and no budget; the preset `nogo-paper` says what we assume.",
+    )
+
+
 def with_nogo9(request: Request) -> Table:
     """The NoGo paper's Table 1, with the shipped model."""
     player = searcher("nogo9", request)
     return _table_one(request, "NoGo's Table 1: nogo9", player, f"The player is `{player}`.")
 
 
+def nogo9_v2(request: Request) -> Table:
+    """The second shipped model against each opponent. The goals are our own."""
+    player, rows = searcher("nogo9-v2", request), []
+    notes = [f"The player is `{player}`."]
+    for opponent in request.opponents:
+        result = request.match("nogo", player, opponent, request.pick(100, 10, 2))
+        goal = _GOALS.get(opponent.rpartition("/")[2].removeprefix("gtp:"), "")
+        rows.append(Row.of_match(f"Against `{opponent}`", goal, result)._replace(style=".0%"))
+        notes += _resignations(opponent, result)
+    return Table("nogo9-v2", rows, notes, "Goal")
+
+
+_GOALS = {"hahanogo 10000": "85%", "hahanogo 50000": "50%"}
 _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
 
 

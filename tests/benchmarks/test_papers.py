@@ -3,16 +3,19 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from scipy import stats
 
 from benchmarks.papers import __main__ as papers
-from benchmarks.papers import nogo, results
+from benchmarks.papers import gumbel, nogo, results, scaling
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from jaxgames import UsageError
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
+from jaxgames.runs.config import read_config
+from jaxgames.studies.grid import expand
 
 
 @pytest.mark.slow
@@ -74,6 +77,18 @@ def test_a_mistake_is_refused_before_any_work(tables, options, cause, tmp_path):
     with pytest.raises(UsageError, match=cause):
         papers.main(*tables, **options, out=tmp_path)
     assert not any(tmp_path.iterdir())
+
+
+def test_the_frontier_leaves_out_a_player_that_a_cheaper_one_beats():
+    flops, elos = np.array([1e5, 1e3, 1e4, 1e6]), np.array([300, 100, 400, 900])
+    assert np.array(scaling.frontier(flops, elos)).tolist() == [[3, 4, 6], [100, 400, 900]]
+
+
+@pytest.mark.parametrize(("table", "game"), [(gumbel, "go:size=9"), (scaling, "hex:size=9")])
+def test_every_cell_at_a_papers_size_is_a_valid_config(table, game, tmp_path):
+    config, grid = table.settings(Request(tmp_path, "paper", 0, [], 1, 8, "", "", 2))
+    for cell in expand(grid):
+        assert read_config(config, cell).values()["game"].startswith(game)
 
 
 def test_the_manual_shows_what_is_recorded():
