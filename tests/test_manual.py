@@ -13,9 +13,10 @@ TUTORIAL = "adding-a-game.md"  # its first example is a file, which test_extendi
 PRINTED = {
     "README.md": r"White \(O\) to move after E5 -0\.[01]",
     "agents.md": r"\[-?0\.( +-?0\.){8}\].*value=0, score=None, best_moves=\['b2'\]",
-    "experiments.md": r"0\.25\nscore +[789]\d\.\d%.*512 positions",
+    "experiments.md": r"0\.25\n",
+    "loop.md": r"score +[789]\d\.\d%.*512 positions",
     "games.md": r"White \(O\) to move after c3\n-?0\.[01]",
-    "sweeps.md": r"'status': 'finished'}\] {} .*index.html",
+    "sweeps.md": r"'status': 'finished', 'flops': None}\] {} .*index.html",
     "pgx.md": r"\(1024, 8, 8, 2\) \(1024, 2\) False",
 }
 
