@@ -14,7 +14,7 @@ from jaxgames import learners, training
 
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
 _RAW = "sensible=true,safe_pass=false"  # the policies as they were trained
-_RIVALS = {"rollouts+policy": "value=false", "value+policy": "rollouts=false"}
+_RIVALS = {"value+policy": "rollouts=false", "rollouts+policy": "value=false"}
 _DUELS = [*((rival, SEARCH) for rival in _RIVALS), ("rollouts+policy", "alphago:c_puct=5")]
 
 
@@ -65,7 +65,8 @@ def ablation(request: Request) -> Table:
         _DIFFERENCES.format(request.alphago),
         f"Every two players meet in {games} games, and each search has {simulations} simulations.",
         f"Every search is `{SEARCH}`. The paper has c_puct 5, and 0 for an unvisited move, "
-        "for searches that are thousands of times as long.",
+        "for searches that are thousands of times as long. It plays each leaf out once, but asks "
+        "the value network only about a node that has had 40 visits.",
     ]
     return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows + duels, notes)
 

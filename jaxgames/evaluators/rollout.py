@@ -34,17 +34,25 @@ class Rollout(Evaluator):
 
 
 class GuidedRollout(Evaluator):
-    """Values a position by one playout whose moves a fast policy draws, and prefers no move.
+    """Values a position by playouts whose moves a fast policy draws, and prefers no move.
 
     Attributes:
         policy: Its logits' softmax, over the game's `sensible` moves, gives each move.
+        playouts: How many for each position. The value is their mean result.
     """
 
     policy: Evaluator
+    playouts: Count = 1
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
-        outcomes = jax.vmap(game.outcome)(guided_playouts(game, self.policy, keys, states))
-        return repeat(flat_logits(game), len(keys)), for_mover(states, outcomes)
+        count, starts = len(keys), states
+        if self.playouts > 1:
+            keys = jax.vmap(lambda key: jax.random.split(key, self.playouts))(keys)
+            keys = keys.reshape(-1, *keys.shape[2:])
+            starts = jax.tree.map(lambda leaf: jnp.repeat(leaf, self.playouts, axis=0), states)
+        outcomes = jax.vmap(game.outcome)(guided_playouts(game, self.policy, keys, starts))
+        means = outcomes.reshape(count, -1).mean(axis=1)
+        return repeat(flat_logits(game), count), for_mover(states, means)
 
     def adapt(self, game: Game) -> Game:
         return self.policy.adapt(game)

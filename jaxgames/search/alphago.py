@@ -1,6 +1,9 @@
 """AlphaGo's search (Silver et al., Nature 529, 2016): PUCT over a policy, a value and rollouts."""
 
 import warnings
+from typing import Annotated
+
+import pydantic
 
 from jaxgames.base.frozen import Fraction, NonNegative, Positive, SettingError
 from jaxgames.core.game import Game
@@ -23,6 +26,7 @@ class AlphaGo(Puct):
         value: Whether to ask the value network.
         rollouts: Whether to play each leaf out.
         linear: Whether the linear value stands in for the deep one.
+        playouts: How many times each leaf is played out, up to 1,024.
     """
 
     c_puct: NonNegative = 5.0
@@ -33,6 +37,7 @@ class AlphaGo(Puct):
     value: bool = True
     rollouts: bool = True
     linear: bool = False
+    playouts: Annotated[int, pydantic.Field(ge=1, le=1024)] = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,8 +69,8 @@ class AlphaGo(Puct):
 
     @property
     def leaf_evaluator(self) -> Evaluator:
-        fast = self._members.get("rollout")
-        rollout = GuidedRollout(policy=fast) if fast else Rollout()
+        fast, count = self._members.get("rollout"), self.playouts
+        rollout = GuidedRollout(policy=fast, playouts=count) if fast else Rollout(playouts=count)
         return Mix(
             priors=self._policy_network if self.policy else fast or Uniform(),
             temperature=self.prior_temperature,

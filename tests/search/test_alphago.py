@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxgames import UsageError, agent, analyze, make
-from jaxgames.base.frozen import repeat
+from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.rollout import guided_playouts
 from jaxgames.formats.record import Move, Record
@@ -65,6 +65,22 @@ def test_a_rollout_draws_its_moves_by_the_policy():
     keys, starts = jax.random.split(KEY, 20_000), repeat(one_move.init(), 20_000)
     moves = guided_playouts(one_move, Ramp(), keys, starts).last
     np.testing.assert_allclose(np.bincount(moves) / 20_000, np.arange(1, 10) / 45, atol=0.008)
+
+
+def test_several_playouts_are_independent_and_each_position_gets_the_mean_of_its_own():
+    # X threatens 2 and O threatens 5. Those are the only free points but 8, and X is to move.
+    threats = game.init()
+    for action in 0, 3, 1, 4, 7, 6:
+        threats = game.step(threats, action)
+    # Of the weights 3, 6 and 9: X wins at 2; after 5 O wins at 2 or else X does; after 8 O wins.
+    worth = 3 / 18 + 6 / 18 * (9 - 3) / 12 - 9 / 18
+    states = take(stack([threats, game.step(threats, 8)]), np.arange(4000) % 2)
+    team = ModelBundle(members={"supervised": Ramp(), "rollout": Ramp()})
+    leaves = agent("alphago:value=false,playouts=8", model=team).leaf_evaluator
+    _, values = leaves.batch(game, jax.random.split(KEY, 4000), states)
+    assert (values[1::2] == 1).all()
+    assert values[::2].mean() == pytest.approx(worth, abs=0.03)
+    assert values[::2].var() == pytest.approx((1 - worth**2) / 8, rel=0.1)
 
 
 def test_a_missing_part_is_named_and_a_search_with_no_judge_is_refused():
