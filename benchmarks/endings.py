@@ -36,16 +36,15 @@ def main(records: Path, endings: int = 500, skip: int = 0) -> None:
         winners += _winner(ours[0]) == _winner(theirs[0])
         scores += ours[0] == theirs[0]
         dead += ours[1] == theirs[1]
-        with_seki, seki = (
-            with_seki + bool(theirs[2]),
-            seki + (bool(theirs[2]) and ours[1] == theirs[1]),
-        )
+        if ours[2] or theirs[2]:
+            with_seki += 1
+            seki += ours[2] == theirs[2]
     print_row(
         "Endings",
         "Same winner",
         "Same score",
         "Same dead stones",
-        "Of those with a seki",
+        "Same stones in seki",
         is_header=True,
     )
     shares = (f"{count / len(scripts):.1%}" for count in (winners, scores, dead))
