@@ -248,7 +248,7 @@ def _play_and_check(
     black, white = (stones.to_grid() for stones in state.by_colour())
     afresh = game.setup(black, white, state.turn)
     planes, (of_points, order) = game.observe(state), orders
-    stones = game._points_of(np.arange(game._actions.placing)) & game.moves(state)
+    stones = game._actions.points_of(np.arange(game._actions.placing)) & game.moves(state)
     promises = {
         "an unfinished game has a legal move": is_over | legal.any(),
         "an unfinished game has a sensible move or a pass": is_over | candidates.any(),

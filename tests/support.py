@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tomli_w
 
-from jaxgames import Evaluator
+from jaxgames import Evaluator, train
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.core.sampling import MASKED, choose
 from jaxgames.runs.prepared import loader_for
@@ -57,6 +57,17 @@ def tiny_config(folder):
     path = folder / "tiny.toml"
     path.write_text(tomli_w.dumps(TINY))
     return str(path)
+
+
+def whole_and_resumed(overrides, folder):
+    """Two tiny runs of three iterations, of which the second stops after one and goes on."""
+
+    def run(name, iterations):
+        values = overrides | {"iterations": iterations}
+        return train(TINY, values, out=folder / name, progress=False)
+
+    whole, _, resumed = run("whole", 3), run("parts", 1), run("parts", 3)
+    return whole, resumed
 
 
 def grids(text):

@@ -183,13 +183,10 @@ def play_match(
         first.seconds, second.seconds, first.moves, second.moves = so_far.costs  # type: ignore[assignment]
         for number in range(len(batches), 2 * math.ceil(pairs / width)):
             start, colour = number // 2 * width, number % 2
-            if (
-                test
-                and number
-                and not colour
-                and (test := test.after(result().pair_scores())).accepted
-            ):
-                break
+            if test and number and not colour:  # every game so far has its pair
+                test = test.after(result().pair_scores())
+                if test.accepted:
+                    break
             # A short last wave keeps the shape, and so the compiled program, of the rest.
             wave = take(openings, np.arange(start, start + width) % pairs)
             wave = wave._replace(states=wave.states.replace(over=start + np.arange(width) >= pairs))

@@ -80,10 +80,8 @@ class _AgentSeat(Seat):
                 actions[places] = decision.action
                 self._memory = _with_rows(self._memory, places, memory)
         if width in self._compiled_widths:
-            self.seconds, self.moves = (
-                self.seconds + time.perf_counter() - began,
-                self.moves + len(going),
-            )
+            self.seconds += time.perf_counter() - began
+            self.moves += len(going)
         self._compiled_widths.add(width)
         return list(actions.tolist())
 

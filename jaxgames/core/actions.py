@@ -5,10 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.bitboard import Shape
+from jaxgames.base.frozen import stack, take
+from jaxgames.core.bitboard import Bitboard, Shape
 from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
 
 
@@ -26,6 +31,32 @@ class Actions(NamedTuple):
     def specials(self) -> dict[int, str]:
         """The special moves' names by their actions."""
         return dict(enumerate(self.names[self.placing : -1], self.placing))
+
+    @property
+    def is_one_a_point(self) -> bool:
+        """Whether no two points share an action, whatever their names."""
+        return self.placing == len(self.of_points)
+
+    def points_of(self, action: ArrayLike) -> Bitboard:
+        """Where an action, or each of some, could put a stone."""
+        if self.is_one_a_point:
+            return Bitboard.point(self.shape, action)
+        grid = np.reshape(self.of_points, self.shape)
+        boards = stack([Bitboard.from_grid(grid == each) for each in range(self.placing)])
+        is_placing = (jnp.asarray(action) >= 0) & (jnp.asarray(action) < self.placing)
+        return take(jax.tree.map(jnp.asarray, boards), action).when(is_placing)
+
+    def at(self, point: Array) -> Array:
+        """The action that puts a stone on a point, and beyond the board the pass."""
+        if self.is_one_a_point and not self.specials:
+            return point
+        return jnp.array([*self.of_points, len(self.names) - 1], jnp.int32)[point]
+
+    def onto(self, points: Bitboard) -> Array:
+        """Marks the actions that put a stone on one of some `points`."""
+        if self.is_one_a_point:
+            return points.to_grid().ravel()
+        return (self.points_of(np.arange(self.placing)) & points).any()
 
     def parse(self, text: str) -> int:
         """The action that `text` names, in either case."""

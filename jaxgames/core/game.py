@@ -14,7 +14,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen, Natural, SettingError, select, stack, take
+from jaxgames.base.frozen import Frozen, Natural, SettingError, select
 from jaxgames.base.fusion import once
 from jaxgames.core.actions import Actions, actions_of, spelt_out
 from jaxgames.core.bitboard import Bitboard, Shape, unpack
@@ -324,7 +324,7 @@ class Game(Frozen):
 
         def play_randomly(state: State) -> State:
             point = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
-            return self._advance(state, Bitboard.point(self.shape, point), self._action_at(point))
+            return self._advance(state, Bitboard.point(self.shape, point), self._actions.at(point))
 
         final = lax.while_loop(lambda state: ~state.over, play_randomly, state.replace(past=None))
         return final.replace(past=self.record(final.replace(past=state.past)))
@@ -355,7 +355,7 @@ class Game(Frozen):
             return f"{name} comes after the end of the game"
         if action in self._actions.specials:
             return f"{name} is not allowed now"
-        point = self._points_of(action)
+        point = self._actions.points_of(action)
         if point.count() > 1:
             return (
                 f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is full'}"
@@ -444,31 +444,9 @@ class Game(Frozen):
             vars(self)["_known_actions"] = actions_of(self.notation, self.shape, self._move_names)
         return vars(self)["_known_actions"]
 
-    def _points_of(self, action: ArrayLike) -> Bitboard:
-        """Where an action, or each of some, could put a stone."""
-        actions = self._actions
-        if actions.placing == self.num_points:
-            return Bitboard.point(self.shape, action)
-        grid = np.reshape(actions.of_points, self.shape)
-        boards = stack([Bitboard.from_grid(grid == each) for each in range(actions.placing)])
-        is_placing = (jnp.asarray(action) >= 0) & (jnp.asarray(action) < actions.placing)
-        return take(jax.tree.map(jnp.asarray, boards), action).when(is_placing)
-
     def _stone(self, state: State, action: ArrayLike) -> Bitboard:
-        points = self._points_of(action)
-        return points if self._actions.placing == self.num_points else points & self.moves(state)
-
-    def _action_at(self, point: Array) -> Array:
-        """The action that puts a stone on a point, and beyond the board the pass."""
-        if self._actions.placing == self.num_points == self.pass_action:
-            return point
-        return jnp.array([*self._actions.of_points, self.pass_action], jnp.int32)[point]
-
-    def _placing(self, points: Bitboard) -> Array:
-        """Marks the actions that put a stone on one of some `points`."""
-        if self._actions.placing == self.num_points:
-            return points.to_grid().ravel()
-        return (self._points_of(np.arange(self._actions.placing)) & points).any()
+        points = self._actions.points_of(action)
+        return points if self._actions.is_one_a_point else points & self.moves(state)
 
     def _permutations(self, symmetries: Sequence[Symmetry]) -> tuple[np.ndarray, np.ndarray]:
         """Of the points and of the actions, as `symmetry.permutations` has them."""
@@ -482,8 +460,8 @@ class Game(Frozen):
 
     def _mask(self, state: State, points: Bitboard, may_pass: Array) -> Array:
         others = [*(self.allows_special(state, name) for name in self.special_moves()), may_pass]
-        if self._actions.placing < self.num_points:
-            mask = jnp.concatenate([self._placing(points), jnp.stack(others)])
+        if not self._actions.is_one_a_point:
+            mask = jnp.concatenate([self._actions.onto(points), jnp.stack(others)])
             return mask[: self.num_actions] & ~state.over
         # The others go in as more bits, which is quicker than appending them to the mask.
         words = [*points.words, *[word(0)] * (1 + len(others) // 64)]

@@ -65,7 +65,7 @@ def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -
 
     def play(state: State, draws: Array) -> State:
         allowed = once(game.sensible(state))
-        action = first_maximum(jnp.where(game._placing(allowed), draws, -jnp.inf))
+        action = first_maximum(jnp.where(game._actions.onto(allowed), draws, -jnp.inf))
         return game.step(state, once(jnp.where(allowed.any(), action, game.pass_action)))
 
     def with_noise(states: State) -> tuple[State, Array]:

@@ -69,6 +69,11 @@ def recorded_code(run: Path) -> list[dict[str, Any]]:
     return []
 
 
+def changed_since(run: Path, code: Code) -> list[str]:
+    """The files of `code` that differ from what a run used last."""
+    return code.changes([None, *recorded_code(run)][-1])
+
+
 def code_asked_for(values: Mapping[str, Any]) -> Iterator[str]:
     """Says which programs a config would start, and which modules it would import."""
     for key, value in values.items():
@@ -85,7 +90,10 @@ def _move_inside(folder: Path) -> Path:
     (holder := folder / "old" / "run").mkdir(parents=True, exist_ok=True)
     # The marker goes last, so that a kill leaves a folder that is still known for a run's.
     for path in sorted(earlier, key=lambda path: (path.name == MARKER, path.name == CONFIG)):
-        shutil.copy(path, holder) if path.name == MARKER else path.rename(holder / path.name)
+        if path.name == MARKER:
+            shutil.copy(path, holder)
+        else:
+            path.rename(holder / path.name)
     return set_aside(holder)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxgames.agents.base import Agent
 from jaxgames.agents.depth_first import search, table
-from jaxgames.agents.depth_first.horizon import ToTheEnd, final_score
+from jaxgames.agents.depth_first.horizon import WINDOW, ToTheEnd, final_score
 from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
@@ -18,7 +18,6 @@ from jaxgames.core.state import State
 
 _NODES_BETWEEN_REPORTS = 20_000
 _ENTRIES = 2**22
-_WINDOW = 2**-10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,7 +126,7 @@ class Solver:
         lower, target, step = -upper, 0.0, 4.0
         while lower < upper:
             self._stage = f"score between {lower:+g} and {upper:+g}"
-            alpha, beta = float(np.float32(target - _WINDOW)), float(np.float32(target))
+            alpha, beta = float(np.float32(target - WINDOW)), float(np.float32(target))
             found = self._probe(state, alpha, beta)
             lower = max(lower, found) if found > alpha else lower
             upper = min(upper, found) if found < beta else upper
@@ -143,20 +142,18 @@ class Solver:
         if child.forfeited:
             return False
         is_lost = score == -1 and not self._game.has_margin
-        return is_lost or self._probe(child, -score, -score + _WINDOW) <= -score
+        return is_lost or self._probe(child, -score, -score + WINDOW) <= -score
 
     def outcome(self, state: State) -> float:
         """+1, 0 or -1 for the mover, which is quicker to find than a margin."""
-        return float(np.sign(self._probe(state, -_WINDOW, _WINDOW)))
+        return float(np.sign(self._probe(state, -WINDOW, WINDOW)))
 
     def keeps(self, state: State, action: int, outcome: float) -> bool:
         """Whether a legal move gets the position's `outcome`."""
         if outcome < 0:
             return True
         child = self._game.step(state, action)
-        return (
-            self._probe(child, -_WINDOW, 0) < 0 if outcome else self._probe(child, 0, _WINDOW) <= 0
-        )
+        return self._probe(child, -WINDOW, 0) < 0 if outcome else self._probe(child, 0, WINDOW) <= 0
 
     def _probe(self, state: State, alpha: float, beta: float) -> float:
         if state.over:

@@ -20,7 +20,7 @@ from jaxgames.base.memory import release_programs_if_crowded
 from jaxgames.base.provenance import Code
 from jaxgames.games.registry import spec_of
 from jaxgames.runs.config import folder_name
-from jaxgames.runs.folder import recorded_code
+from jaxgames.runs.folder import changed_since
 from jaxgames.runs.iterations import iterate
 from jaxgames.runs.loop import plot_run
 from jaxgames.runs.metrics import read_metrics
@@ -91,7 +91,7 @@ class Job:
         for match, saved, code in zip(self.matches, cell.matches, self.match_codes, strict=True):
             found[match] = code.changes(saved and saved.header.get("code"))
         if self.run:
-            found[self.run] = self._changes_since(self.sweep / self.run)
+            found[self.run] = changed_since(self.sweep / self.run, self.code)
         return {path: files for path, files in found.items() if files}
 
     def take_over_shorter_run(self, siblings: Sequence[Path]) -> None:
@@ -102,7 +102,7 @@ class Job:
         rows = {
             run: read_metrics(run)
             for run in siblings
-            if run.exists() and not self._changes_since(run)
+            if run.exists() and not changed_since(run, self.code)
         }
         shorter = [run for run in rows if not any(map(config.plan.stops_after, rows[run][:-1]))]
         if shorter:
@@ -176,9 +176,6 @@ class Job:
             content = {"player": described, "code": self.code.record()}
             content |= {key: each.round(6).tolist() for key, each in marks.items()}
             write_atomically(self.sweep / str(self.marks), json.dumps(content))
-
-    def _changes_since(self, run: Path) -> list[str]:
-        return self.code.changes([None, *recorded_code(run)][-1])
 
 
 def _who(player: dict[str, Any]) -> tuple[str, str]:

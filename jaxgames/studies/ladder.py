@@ -19,7 +19,7 @@ from jaxgames.base.settings import build
 from jaxgames.core.game import Game
 from jaxgames.models.loading import load, snapshots_of
 from jaxgames.runs.config import make_game, pop_section
-from jaxgames.runs.folder import recorded_code, saved_values
+from jaxgames.runs.folder import changed_since, saved_values
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.solver.truth import Marks, SolvedConfig
 from jaxgames.studies.costs import CURVE_COSTS, mean_costs
@@ -68,12 +68,9 @@ def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
         cost = {"flops": None} | {name: round(rows[iteration][name], 3) for name in names}
         player = agent(values["evaluation.agent"], model=model)
         rungs.append(Rung(f"{run.name}@{iteration}", player, cost))
-    game, solved = (
-        make_game(values["game"], {}),
-        build(SolvedConfig, pop_section(values, "evaluation")),
-    )
-    recorded = [None, *recorded_code(run)][-1]
-    if changed := code_of(game, [rung.player for rung in rungs]).changes(recorded):
+    game = make_game(values["game"], {})
+    solved = build(SolvedConfig, pop_section(values, "evaluation"))
+    if changed := changed_since(run, code_of(game, [rung.player for rung in rungs])):
         warnings.warn(f"{', '.join(changed)} changed since {run} ran it", stacklevel=1)
     return Ladder(game, rungs, solved=solved)
 

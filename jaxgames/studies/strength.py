@@ -58,12 +58,13 @@ def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
         x, y, low, high = np.array(lines[label], float).T
         handles += panel.plot(x, y, **_style(number), linewidth=1)
         panel.vlines(x, low, high, _style(number)["color"], linewidth=0.6, alpha=0.45, zorder=1)
-    if curves.is_logarithmic or max(costs) > 30 * min(filter(None, costs)):
+    least = min(filter(None, costs))
+    if curves.is_logarithmic or max(costs) > 30 * least:
         # Neither the start of training nor a player without a network has a cost to take a log of.
-        least = min(filter(None, costs))
-        panel.set_xscale("log") if all(costs) else panel.set_xscale(
-            "symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.3
-        )
+        if all(costs):
+            panel.set_xscale("log")
+        else:
+            panel.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.3)
         panel.xaxis.set_minor_formatter(NullFormatter())
     panel.xaxis.set_major_formatter("{x:g}" if cost == "seconds" else EngFormatter(sep=""))
     panel.set_xlabel(f"{_COSTS[cost]} {curves.spent}", fontsize=_POINTS)

@@ -58,11 +58,8 @@ def policy_value_loss(
         "entropy": -(jnp.exp(log_policy) * log_policy).sum(axis=1).mean(),
     }
     total = metrics["policy_loss"] + value_weight * metrics["value_loss"]
-    heads, guesses, targets = (
-        outputs.extras.keys() & batch.extras.keys(),
-        outputs.extras,
-        batch.extras,
-    )
+    guesses, targets = outputs.extras, batch.extras
+    heads = guesses.keys() & targets.keys()
     if "final_board" in heads:
         has_ended = targets["final_board"].any(axis=1)
         errors = _by_point(guesses["final_board"], targets["final_board"])

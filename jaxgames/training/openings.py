@@ -41,6 +41,5 @@ def sample_openings(game: Game, agent: Agent, key: Array, games: int, plies: int
         first = repeat(game.init(), len(keys))
         return (lax.fori_loop(jnp.int32(0), jnp.int32(plies), move, first),)
 
-    return Devices.sharing(games).on_each(play, (game, agent), indexed_keys(key, games), axes=(0,))[
-        0
-    ]
+    keys = indexed_keys(key, games)
+    return Devices.sharing(games).on_each(play, (game, agent), keys, axes=(0,))[0]

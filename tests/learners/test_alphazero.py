@@ -4,7 +4,7 @@ import pytest
 
 import jaxgames
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER, TINY, assert_same, mixed_positions
+from tests.support import KEY, LOADER, TINY, assert_same, mixed_positions, whole_and_resumed
 
 ttt = jaxgames.make("tictactoe")
 WITH_THE_BOARD = {
@@ -26,11 +26,7 @@ def outputs(model):
 
 @pytest.mark.slow
 def test_the_board_adds_to_the_loss_and_such_a_run_resumes_exactly(tmp_path):
-    def train(name, iterations):
-        overrides = WITH_THE_BOARD | {"iterations": iterations}
-        return jaxgames.train(TINY, overrides, out=tmp_path / name, progress=False)
-
-    whole, _, resumed = train("whole", 3), train("parts", 1), train("parts", 3)
+    whole, resumed = whole_and_resumed(WITH_THE_BOARD, tmp_path)
     assert_same(whole.model, resumed.model)
     last = whole.metrics[-1]
     assert last["board_loss"] > 0

@@ -8,7 +8,7 @@ import jaxgames
 from jaxgames import UsageError, make, networks, training
 from jaxgames.base.frozen import take
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER, TINY, assert_same
+from tests.support import KEY, LOADER, TINY, assert_same, whole_and_resumed
 from tests.training.test_selfplay import Scripted, ttt
 
 EVERYTHING = {
@@ -31,11 +31,7 @@ def one_step(overrides):
 
 @pytest.mark.slow
 def test_a_run_with_all_of_them_resumes_exactly(tmp_path):
-    def train(name, iterations):
-        overrides = EVERYTHING | {"iterations": iterations}
-        return jaxgames.train(TINY, overrides, out=tmp_path / name, progress=False)
-
-    whole, _, resumed = train("whole", 3), train("parts", 1), train("parts", 3)
+    whole, resumed = whole_and_resumed(EVERYTHING, tmp_path)
     assert_same(whole.model, resumed.model)
     assert_same(whole.model, jaxgames.load(whole))
     assert whole.metrics[-1]["ownership_loss"] > 0 and whole.metrics[-1]["score_loss"] > 0

@@ -7,14 +7,13 @@ import numpy as np
 from jax import Array, lax
 
 from jaxgames.agents.depth_first import search, table
-from jaxgames.agents.depth_first.horizon import Horizon, ToDepth, ToTheEnd
+from jaxgames.agents.depth_first.horizon import WINDOW, Horizon, ToDepth, ToTheEnd
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
 
 TIE_MARGIN = 1e-6
 _ENTRIES = 2**17
-_WINDOW = 2**-10  # around 0, which tells a win from a draw and a loss
 
 
 class _Root(NamedTuple):
@@ -45,7 +44,7 @@ def deepen(
             # The window stays open just below the best, so that ties are found exactly.
             window = jnp.float32(-jnp.inf), TIE_MARGIN - best
             if is_exact:
-                window = jnp.float32(-_WINDOW), jnp.where(best < 0, np.float32(_WINDOW), 0)
+                window = jnp.float32(-WINDOW), jnp.where(best < 0, np.float32(WINDOW), 0)
             needs_none = is_over[action] | (is_exact & (best >= 1))
             running = search.begin(game, root.table, child, *window, horizon)
             most = jnp.where(needs_none, 0, np.int32(2**31 - 1))

@@ -13,6 +13,7 @@ from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator, evaluate
 
+WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and a draw
 # Moves that leave few replies go first, as they are the cheapest to prove. The heuristic, which
 # lies in (-1, 1), counts for this many replies.
 _HEURISTIC_WEIGHT = 6.0
