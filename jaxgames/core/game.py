@@ -356,13 +356,9 @@ class Game(Frozen):
         if action in self._actions.specials:
             return f"{name} is not allowed now"
         point = self._actions.points_of(action)
-        if point.count() > 1:
-            return (
-                f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is full'}"
-            )
-        return (
-            f"{name} {self.forbids(state, point) if (point & state.empty).any() else 'is occupied'}"
-        )
+        if (point & state.empty).any():
+            return f"{name} {self.forbids(state, point)}"
+        return f"{name} is {'full' if point.count() > 1 else 'occupied'}"
 
     def replay(self, moves: str | Sequence[str | int], state: State | None = None) -> State:
         """Plays moves on the host, and refuses an illegal one by name.

@@ -18,10 +18,13 @@ class Heuristic(Evaluator):
 
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         hints = jnp.asarray(game.hints(state), jnp.float32).ravel()
-        if (placing := game._actions.placing) < game.num_points:
+        actions = game._actions
+        if not actions.is_one_a_point:
             hints = jnp.where(game.moves(state).to_grid().ravel(), hints, hints.min())
-            hints = jax.ops.segment_max(hints, np.array(game._actions.of_points, np.int32), placing)
-        logits = jnp.pad(hints, (0, game.num_actions - placing), "minimum")
+            hints = jax.ops.segment_max(
+                hints, np.array(actions.of_points, np.int32), actions.placing
+            )
+        logits = jnp.pad(hints, (0, game.num_actions - actions.placing), "minimum")
         # No guess is as good as a win.
         return logits, jnp.clip(jnp.asarray(game.heuristic(state), jnp.float32), -0.999, 0.999)
 
