@@ -4,16 +4,17 @@ import re
 
 _NO_FIRST_SEMICOLON = re.compile(r"(\A\s*|\)\s*\n)\(\s*(?=[A-Z]{2}\[[^\\\]]{0,500}\])")
 
-_CHARACTERS = r"(?:[^\\\]]|\\.)*+"
+# Possessive groups are also atomic, or Python before 3.11.5 keeps what a failed try consumed.
+_CHARACTERS = r"(?>[^\\\]]|\\.)*+"
 # What may come after a value: another, a property, a node, a variation, or the end.
 _FOLLOWER = (
     r"\s*+(?:\[|[A-Za-z]{1,20}\[|[A-Z]{1,20}\s++\[|[;()]\s*+(?:[;()]|[A-Za-z]++\s*+\[|\Z)|\Z)"
 )
 # Text after a bracket that ends nothing. It never takes in what looks like a property.
-_MORE_TEXT = r"(?:[^\\\]\[()]|\\.|(?<![A-Z])(?<!;[bw])\[|[()](?!\s*+[;(]))*+"
+_MORE_TEXT = r"(?>[^\\\]\[()]|\\.|(?<![A-Z])(?<!;[bw])\[|[()](?!\s*+[;(]))*+"
 _PROPERTY = re.compile(
     rf"(?P<name>(?<![A-Za-z])[A-Za-z]++)?(?P<gap>(?<!\s)\s++|)\[(?P<value>{_CHARACTERS}"
-    rf"(?:\](?!{_FOLLOWER}|\s*+\)[ \t\r]*+\n){_MORE_TEXT}(?=\]))*+)(?P<end>\]|\\?\Z)",
+    rf"(?>\](?!{_FOLLOWER}|\s*+\)[ \t\r]*+\n){_MORE_TEXT}(?=\]))*+)(?P<end>\]|\\?\Z)",
     re.DOTALL,
 )
 _IS_SUSPECT = re.compile(rf"\](?!;[BW]\[|{_FOLLOWER})|\[(?<=[a-z\s]\[)")

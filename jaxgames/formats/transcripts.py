@@ -17,13 +17,14 @@ from jaxgames.games.registry import make
 OTHELLO = make("othello")
 
 _TAG = re.compile(r'\[\s*+(\w++)\s*+["“”](.{0,300}?)["“”]\s*+\]')
-_COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|\{{(?:[^{{}}\n]|\n(?!\[\w+ \"))*+\}}")
+# Possessive groups are also atomic, or Python before 3.11.5 keeps what a failed try consumed.
+_COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|\{{(?>[^{{}}\n]|\n(?!\[\w+ \"))*+\}}")
 _RESULT = re.compile(
     r"(?<![\w./])(?:(?P<black>[0-9]{1,3}) ?[-:\u2013] ?(?P<white>[0-9]{1,3})"
     r"|(?P<draw>(?:1/2|½|0\.5) ?[-\u2013] ?(?:1/2|½|0\.5))|\*)$"
 )
 _A_POINT = re.compile(r"(?i)(?<![a-z])[a-z][0-9]{1,2}(?![0-9])")
-_ONLY_MOVES = re.compile(r"(?i)(?:[a-z][0-9]|pass|pa|ps|[-0-9\s.,;*/])*+")
+_ONLY_MOVES = re.compile(r"(?i)(?>[a-z][0-9]|pass|pa|ps|[-0-9\s.,;*/])*+")
 _NOT_MOVES = re.compile(r"(?<![A-Za-z0-9])[0-9]++[.…]++|\$[0-9]+|[!?;]|\.\.\.")
 
 
@@ -110,7 +111,7 @@ def _parts(line: str) -> tuple[dict[str, str], str]:
 
 def _is_filler(line: str) -> bool:
     """Part of a game, though it names no point. So is a tag that cannot be read."""
-    return bool(re.fullmatch(r"(?i)(?:pass|pa|ps|swap|--|[0-9]++\.++|[\s()])++|\[.*", line))
+    return bool(re.fullmatch(r"(?i)(?>pass|pa|ps|swap|--|[0-9]++\.++|[\s()])++|\[.*", line))
 
 
 def _record(file: str, game: Game, tags: dict[str, str], text: str) -> Record:
