@@ -41,7 +41,7 @@ def _count(function: Any, structure: Any, *shapes: jax.ShapeDtypeStruct) -> int 
         return model.planes(game, repeat(model.architecture.adapt(game).init(), _POSITIONS))
 
     model, game = jax.tree.unflatten(structure, shapes)
-    with on_cpu():
+    with on_cpu(), jax.default_matmul_precision("highest"):  # so convolutions count in full
         planes = jax.eval_shape(planes_of, model, game)
         analysis = jax.jit(function).lower(model, game, planes).cost_analysis()
     return round(analysis.get("flops", 0) / _POSITIONS) if analysis else None

@@ -12,6 +12,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from jaxgames.networks.winograd import convolve
+
 
 class Heads(nn.Module):
     """A 1x1 convolution that ends the trunk, with the filters of all heads side by side."""
@@ -52,7 +54,10 @@ class Network(nn.Module):
             gain: The variance of its first weights, times their fan-in. 2 suits a ReLU after it.
         """
         initial = nn.initializers.variance_scaling(gain, "fan_in", "normal")
-        return nn.Conv(filters, (width, width), dtype=self.dtype, kernel_init=initial)
+        shape = width, width
+        return nn.Conv(
+            filters, shape, dtype=self.dtype, kernel_init=initial, conv_general_dilated=convolve
+        )
 
     def dense(self, units: int, gain: float = 2.0) -> nn.Dense:
         """Makes a fully connected layer of so many `units`, with a `gain` as in `conv`."""
