@@ -23,6 +23,9 @@ class SelfPlay(Frozen):
             With None, final boards are not kept.
         ownership_weight: The same for whose each point is by `game.owned`, which counts territory.
         score_weight: The same for the final margin.
+        score_utility: The share of a win's worth that depends on its margin, in the search and in
+            the value's targets. That share is `tanh(margin / score_scale)`.
+        score_scale: A wide margin, in points.
         opening_plies: Each game starts with up to this many moves that are drawn from the policy,
             with no search, and are not learnt from.
         opening_temperature: Divides the logits of those.
@@ -39,6 +42,8 @@ class SelfPlay(Frozen):
     final_board_weight: NonNegative | None = None
     ownership_weight: NonNegative | None = None
     score_weight: NonNegative | None = None
+    score_utility: Annotated[NonNegative, pydantic.Field(lt=1)] | None = None
+    score_scale: Positive = 4.0
     opening_plies: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
     opening_temperature: Positive = 1.0
     fast_simulations: Natural = 0

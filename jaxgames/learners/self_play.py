@@ -27,6 +27,7 @@ from jaxgames.networks.model import Model, untrained
 from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory
 from jaxgames.training.losses import LossFn
 from jaxgames.training.types import Metrics
+from jaxgames.training.utility import with_score_utility
 
 
 class AlphaZeroState(NamedTuple):
@@ -123,7 +124,10 @@ class SelfPlayLearner(Learner):
                 game, sampler, jax.random.fold_in(key, 2), selfplay.games, selfplay.opening_plies
             )
             states = select(states.ply == 0, starts, states)
-        states, trajectory, evaluations = self._play(game, play_key, player, states, starts)
+        rules = game
+        if selfplay.score_utility is not None:
+            rules = with_score_utility(game, selfplay.score_utility, selfplay.score_scale)
+        states, trajectory, evaluations = self._play(rules, play_key, player, states, starts)
         replay, recent = self._store(game, state.replay, state.recent, trajectory)
         evaluations += selfplay.games * selfplay.opening_plies
         return AlphaZeroState(state.train_state, states, replay, recent), trajectory, evaluations
@@ -170,7 +174,8 @@ class SelfPlayLearner(Learner):
             examples = examples.replace(final_board=training.final_boards(trajectory))
         if extras := self._extras(game, trajectory):
             examples = examples.replace(extras=extras | (examples.extras or {}))
-        value = examples.value.astype(jnp.int8 if self.targets.kind == "result" else jnp.float32)
+        is_whole = self.targets.kind == "result" and self.selfplay.score_utility is None
+        value = examples.value.astype(jnp.int8 if is_whole else jnp.float32)
         return examples.replace(policy=examples.policy.astype(jnp.float16), value=value)
 
     @functools.partial(jax.jit, donate_argnames="replay")

@@ -162,5 +162,5 @@ def _start(game: Game, games: int, devices: Devices) -> State:
 
 @jax.jit
 def _stats(trajectory: Trajectory) -> EpisodeStats:
-    outcomes = for_mover(trajectory.states, trajectory.reward)
+    outcomes = for_mover(trajectory.states, jnp.sign(trajectory.reward))
     return EpisodeStats(trajectory.done, trajectory.next_states.ply * trajectory.done, outcomes)

@@ -123,12 +123,20 @@ def standing_for(game: Game, state: State, final: State) -> dict[str, Array]:
     return _for_mover(state, _standing(game, final))
 
 
+def final_margin(game: Game, final: State) -> Array:
+    """Black's margin in a finished game, or its lead in owned points if the game has no margin."""
+    return game.margin(final) if game.has_margin else _owners(game, final).sum(dtype=jnp.float32)
+
+
+def _owners(game: Game, final: State) -> Array:
+    own, other = (points.to_grid().astype(jnp.int8).ravel() for points in game.owned(final))
+    return for_mover(final, own - other)
+
+
 def _standing(game: Game, final: State) -> dict[str, Array]:
     """For Black."""
-    own, other = (points.to_grid().astype(jnp.int8).ravel() for points in game.owned(final))
-    ownership = for_mover(final, own - other)
-    score = game.margin(final) if game.has_margin else ownership.sum(dtype=jnp.float32)
-    return {"ownership": ownership, "score": score / math.sqrt(game.num_points)}
+    score = final_margin(game, final) / math.sqrt(game.num_points)
+    return {"ownership": _owners(game, final), "score": score}
 
 
 def _for_mover(states: State, standings: dict[str, Array]) -> dict[str, Array]:
