@@ -15,7 +15,10 @@ from jaxgames import learners, training
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
 _RAW = "sensible=true,safe_pass=false"  # the policies as they were trained
 _RIVALS = {"value+policy": "rollouts=false", "rollouts+policy": "value=false"}
-_DUELS = [*((rival, SEARCH) for rival in _RIVALS), ("rollouts+policy", "alphago:c_puct=5")]
+_DUELS = [
+    *((rival, SEARCH, 600) for rival in _RIVALS),
+    ("rollouts+policy", "alphago:c_puct=5", 200),
+]
 
 
 def stages(request: Request) -> Table:
@@ -71,10 +74,10 @@ def ablation(request: Request) -> Table:
     return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows + duels, notes)
 
 
-def _duel(request: Request, simulations: int, rival: str, search: str) -> Row:
+def _duel(request: Request, simulations: int, rival: str, search: str, games: int) -> Row:
     """The round robin has too few games to part the leaders, so those also meet in a long match."""
     spec = f"{search},model={request.alphago},simulations={simulations}"
-    duel = request.match("go:size=9,komi=7.5", spec, f"{spec},{_RIVALS[rival]}", 200)
+    duel = request.match("go:size=9,komi=7.5", spec, f"{spec},{_RIVALS[rival]}", games)
     print(duel, file=sys.stderr)
     lead = PUBLISHED["rollouts+value+policy"] - PUBLISHED[rival]
     measure = f"All three above {rival}, in {duel.games} more games"
