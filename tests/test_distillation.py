@@ -21,7 +21,7 @@ def test_the_shares_add_up_to_the_teachers_value_in_other_games():
 
 def test_a_pupil_learns_and_resumes_exactly(tmp_path, capsys, monkeypatch):
     def teach(name):
-        run.main(iterations=4, games=16, out=tmp_path / name)
+        run.main(iterations=4, games=32, out=tmp_path / name)
         return jaxgames.load(tmp_path / name / "model.npz")
 
     def interrupted(*arguments):

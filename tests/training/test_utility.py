@@ -4,6 +4,7 @@ import pytest
 
 from jaxgames import UsageError, make, search, training
 from jaxgames.base.frozen import repeat
+from jaxgames.learners.side_by_side import step_all
 from jaxgames.runs.config import read_config
 from jaxgames.training.utility import with_score_utility
 from tests.support import KEY, LOADER, TINY
@@ -48,15 +49,20 @@ def test_a_search_then_takes_the_widest_of_its_wins():
 
 
 @pytest.mark.slow
-def test_a_run_stores_it_as_the_values_target():
-    selfplay = {"moves": 24, "score_weight": 1.0, "score_utility": 0.5, "score_scale": 8.0}
-    config = read_config(TINY, {"game": "othello:size=4", "selfplay": selfplay})
-    game, learner = config.game, config.learner.prepare(config.game, KEY, LOADER)
-    rows = jax.device_get(learner.step(game, KEY, learner.init(game, KEY))[0].replay.rows)
-    margins = 4 * rows.extras["score"][rows.has_value]
-    assert len(np.unique(margins)) > 4
-    expected = np.sign(margins) / 2 + np.tanh(margins / 8) / 2
-    np.testing.assert_allclose(rows.value[rows.has_value], expected, atol=1e-6)
+def test_runs_side_by_side_each_store_their_own_as_the_values_target():
+    def run(share):
+        selfplay = {"moves": 24, "score_weight": 1.0, "score_utility": share, "score_scale": 8.0}
+        config = read_config(TINY, {"game": "othello:size=4", "selfplay": selfplay})
+        game, learner = config.game, config.learner.prepare(config.game, KEY, LOADER)
+        return learner, game, KEY, learner.init(game, KEY)
+
+    shares = 0.5, 0.9
+    for share, (state, _) in zip(shares, step_all([*map(run, shares)]), strict=True):
+        rows = jax.device_get(state.replay.rows)
+        margins = 4 * rows.extras["score"][rows.has_value]
+        assert len(np.unique(margins)) > 4
+        expected = (1 - share) * np.sign(margins) + share * np.tanh(margins / 8)
+        np.testing.assert_allclose(rows.value[rows.has_value], expected, atol=1e-6)
 
 
 def test_the_narrowest_win_must_keep_some_worth():
