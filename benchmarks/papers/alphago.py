@@ -15,10 +15,6 @@ from jaxgames import learners, training
 _DIFFERENCES = "The paper's board is 19x19, with far more data and compute. Our model is `{}`."
 _RAW = "sensible=true,safe_pass=false"  # the policies as they were trained
 _RIVALS = {"value+policy": "rollouts=false", "rollouts+policy": "value=false"}
-_DUELS = [
-    *((rival, SEARCH, 600) for rival in _RIVALS),
-    ("rollouts+policy", "alphago:c_puct=5", 200),
-]
 
 
 def stages(request: Request) -> Table:
@@ -55,7 +51,7 @@ def ablation(request: Request) -> Table:
     simulations, games = request.pick((32, 20), (4, 2), (2, 2))
     some = ["GNU Go", "policy", "rollouts"]
     names = request.pick(list(PUBLISHED), [*some, "value+policy"], some)
-    duels = [_duel(request, simulations, *terms) for terms in request.pick(_DUELS, [], [])]
+    duels = [_duel(request, simulations, rival) for rival in request.pick([*_RIVALS], [], [])]
     weights = jax.tree.leaves(jaxgames.load(request.alphago))
     out = request.folder / short_hash(b"".join([SEARCH.encode(), *(w.tobytes() for w in weights)]))
     result = round_robin(request.alphago, names, simulations, games, out, request.seed)
@@ -74,14 +70,13 @@ def ablation(request: Request) -> Table:
     return Table("AlphaGo: Extended Data Table 7, in Elo above GNU Go", rows + duels, notes)
 
 
-def _duel(request: Request, simulations: int, rival: str, search: str, games: int) -> Row:
+def _duel(request: Request, simulations: int, rival: str) -> Row:
     """The round robin has too few games to part the leaders, so those also meet in a long match."""
-    spec = f"{search},model={request.alphago},simulations={simulations}"
-    duel = request.match("go:size=9,komi=7.5", spec, f"{spec},{_RIVALS[rival]}", games)
+    spec = f"{SEARCH},model={request.alphago},simulations={simulations}"
+    duel = request.match("go:size=9,komi=7.5", spec, f"{spec},{_RIVALS[rival]}", 600)
     print(duel, file=sys.stderr)
     lead = PUBLISHED["rollouts+value+policy"] - PUBLISHED[rival]
     measure = f"All three above {rival}, in {duel.games} more games"
-    measure += ", with the paper's constants" * (search != SEARCH)
     elo = "Unbounded" if duel.elo is None else duel.elo
     return Row(measure, f"{lead:+}", elo, duel.elo_low, duel.elo_high, "+.0f")
 
