@@ -39,6 +39,7 @@ nav:
       - experiments/recipe/README.md
       - experiments/simulations/README.md
       - experiments/learning/README.md
+      - experiments/distillation/README.md
       - experiments/alphago/README.md
       - experiments/shortlist/README.md
       - experiments/td_tables/README.md

@@ -20,8 +20,8 @@ def test_the_shares_add_up_to_the_teachers_value_in_other_games():
 
 
 def test_a_pupil_learns_and_resumes_exactly(tmp_path, capsys, monkeypatch):
-    def teach(name):
-        run.main(iterations=4, games=32, out=tmp_path / name)
+    def teach(name, sharpness=1):
+        run.main(iterations=4, games=32, sharpness=sharpness, out=tmp_path / name)
         return jaxgames.load(tmp_path / name / "model.npz")
 
     def interrupted(*arguments):
@@ -37,3 +37,9 @@ def test_a_pupil_learns_and_resumes_exactly(tmp_path, capsys, monkeypatch):
         teach("broken")
     assert_same(teach("broken"), whole)
     assert capsys.readouterr().out.splitlines() == lines
+
+    planes = teacher.lesson(KEY, jaxgames.load("nogo9-v2"), whole, 32).planes[:16]
+    plain, sharp = (model.apply(teacher.GAME, planes) for model in (whole, teach("whole", 3)))
+    assert not capsys.readouterr().out
+    assert_same(sharp[0], plain[0])
+    np.testing.assert_allclose(sharp[1], np.tanh(3 * np.arctanh(plain[1])), atol=1e-5)

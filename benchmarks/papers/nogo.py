@@ -37,9 +37,10 @@ def with_nogo9_paper(request: Request) -> Table:
         "NoGo's Table 1: nogo9-paper",
         player,
         f"The player is `{player}`, which has the paper's network. Its training departs from the "
-        "paper's: it learnt from the self-play of a cheaper network, `nogo9-v2`, which searched "
-        "with Gumbel in place of PUCT, and by lambda-returns and Muon. The paper gives no planes, "
-        "no settings and no budget; the preset `nogo-paper` says what we assume.",
+        "paper's: it was distilled from a cheaper network, `nogo9-v2`, which has more planes and "
+        "learnt by self-play with Gumbel search, for the margin. Its value was then scaled up to "
+        "suit c_puct 5. The paper gives no planes, no settings and no budget; the preset "
+        "`nogo-paper` says what we assume.",
     )
 
 

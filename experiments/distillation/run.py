@@ -93,12 +93,18 @@ def optimizer(iterations: int, updates: int) -> optax.GradientTransformation:
     return optax.chain(rule, optax.masked(optax.scale(0.02), is_dense))
 
 
+def sharpened(paper: dict[str, Any], factor: float) -> dict[str, Any]:
+    """The teacher's values are margins, and too small to be heeded by PUCT at c_puct 5."""
+    return paper | {"Dense_2": jax.tree.map(lambda weights: factor * weights, paper["Dense_2"])}
+
+
 def main(
     teacher: str = "nogo9-v2",
     *,
-    iterations: int = 480,
+    iterations: int = 440,
     games: int = 128,
     hints: float = 1.0,
+    sharpness: float = 5.0,
     seed: int = 0,
     out: Path = Path("runs/distillation"),
 ) -> None:
@@ -109,6 +115,7 @@ def main(
         iterations: Each learns once from the positions of some new games.
         games: Those of an iteration.
         hints: The first weight of what is learnt beyond policy and value. It falls to a tenth.
+        sharpness: Multiplies the finished value before its tanh. Changing it needs no training.
         seed: For the weights and the games.
         out: A folder.
     """
@@ -129,6 +136,7 @@ def main(
     if (checkpoint := out / f"{terms}.msgpack").exists():
         state = serialization.from_bytes(state, checkpoint.read_bytes())
     done, weights, moments = state
+    out.mkdir(parents=True, exist_ok=True)
     for iteration in range(done + 1, iterations + 1):
         positions = lesson(jax.random.fold_in(key, iteration), master, pupil, games)
         hint_weight, history = np.float32(hints * 0.1 ** (iteration / iterations)), []
@@ -136,13 +144,13 @@ def main(
             batch = Lesson(*(column[chosen] for column in positions))
             weights, moments, errors = update(weights, moments, batch, hint_weight)
             history.append(errors)
-        pupil.replace(weights=weights["paper"]).save(out / "model.npz")
         (partial := checkpoint.with_suffix(".part")).write_bytes(
             serialization.to_bytes((iteration, weights, moments))
         )
         partial.replace(checkpoint)
         means = (f"{name} {error:.4f}" for name, error in training.mean_metrics(history).items())
         print(f"{iteration}/{iterations}, errors:", ", ".join(means), flush=True)
+    pupil.replace(weights=sharpened(weights["paper"], sharpness)).save(out / "model.npz")
 
 
 if __name__ == "__main__":
