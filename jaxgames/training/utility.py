@@ -18,12 +18,13 @@ from jaxgames.training.targets import final_margin
 
 def with_score_utility(game: Game, share: float, scale: float) -> Game:
     """The same rules, where `share` of a win's outcome is `tanh(margin / scale)` in place of 1."""
-    settings = {field.name: getattr(game, field.name) for field in dataclasses.fields(game)}  # type: ignore[arg-type]
-    return _subclass(type(game))(**settings, score_utility=(share, scale))
+    rules: Any = type(game)
+    settings = {field.name: getattr(game, field.name) for field in dataclasses.fields(rules)}
+    return _subclass(rules)(**settings, score_utility=(share, scale))
 
 
 @functools.cache
-def _subclass(rules: Any) -> type[Game]:
+def _subclass(rules: Any) -> Any:
     class WithScoreUtility(rules):
         score_utility: Any
 
