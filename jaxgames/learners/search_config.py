@@ -26,9 +26,9 @@ from jaxgames.search.puct import Puct
 class Search(Pluggable):
     """A config's `[search]` section: the tree searches' settings, with the noise of self-play.
 
-    `simulations`, `sensible`, `safe_pass`, `engine` and `leaves` are those of `search.TreeSearch`.
-    `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s. `c_puct`,
-    `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
+    `simulations`, `sensible`, `safe_pass`, `engine`, `leaves` and `prior_temperature` are those of
+    `search.TreeSearch`. `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s.
+    `c_puct`, `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
     `temperature`, `temperature_plies`, `final_temperature`, `reuse` and `virtual_loss` are
     `search.Puct`'s. Each kind ignores the keys that it does not have, so that one config can be run
     with either.
@@ -45,6 +45,7 @@ class Search(Pluggable):
     safe_pass: bool = False
     engine: Engine = "jaxgames"
     leaves: Count = 1
+    prior_temperature: Positive = 1.0
     q_transform: Literal["default", "raw", "rescaled"] = "default"
 
     candidates: Count = 16

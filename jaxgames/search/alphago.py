@@ -21,7 +21,6 @@ class AlphaGo(Puct):
 
     Attributes:
         mix: Lambda, the rollout's share of a leaf's value, if both are in use.
-        prior_temperature: Divides the policy's logits.
         policy: Whether priors come from the policy network, or else from the rollout policy.
         value: Whether to ask the value network.
         rollouts: Whether to play each leaf out.

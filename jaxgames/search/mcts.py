@@ -12,13 +12,14 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, SettingError, repeat, take
+from jaxgames.base.frozen import Count, Positive, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
+from jaxgames.evaluators.tempered import Tempered
 from jaxgames.search import expansion, leaves, parallel
 from jaxgames.search import tree as trees
 from jaxgames.search.node import Node
@@ -45,6 +46,7 @@ class TreeSearch(Agent):
             first on a CPU or for a `backup` of your own, and otherwise the second.
         leaves: The most simulations that share one call of the evaluator. Above 1, a search in a
             few games at once is faster and may be weaker, and walks its paths node by node.
+        prior_temperature: Divides the evaluator's logits. Above 1, the search tries more moves.
 
     Example:
         ```python
@@ -59,6 +61,7 @@ class TreeSearch(Agent):
     safe_pass: bool = True
     engine: Engine = "jaxgames"
     leaves: Count = 1
+    prior_temperature: Positive = 1.0
 
     _REPLACED_BY_MCTX: ClassVar[tuple[str, ...]] = ("backup",)
     _IS_ONE_LEAF_A_MOVE: ClassVar[bool] = False
@@ -318,8 +321,8 @@ class TreeSearch(Agent):
 
     @property
     def leaf_evaluator(self) -> Evaluator:
-        """What is asked about each new node: by default, `evaluator`."""
-        return self.evaluator
+        """What is asked about each new node: by default, `evaluator` at `prior_temperature`."""
+        return Tempered(evaluator=self.evaluator, temperature=self.prior_temperature)
 
     @property
     def _kept(self) -> int:

@@ -87,6 +87,23 @@ def test_puct_follows_the_formula_on_a_tree_worked_out_on_paper():
     np.testing.assert_allclose(tree.qvalues(0)[:3], [-0.6, 0.1, 0.5], rtol=1e-6)
 
 
+class Sharper(Hashed):
+    def __call__(self, game, key, state):
+        logits, value = super().__call__(game, key, state)
+        return 4 * logits, value
+
+
+@pytest.mark.parametrize("kind", ["gumbel", "puct"])
+def test_the_priors_temperature_divides_the_logits_at_every_node(kind):
+    states = mixed_positions(nogo, 8)
+    plain, softened, sharp = (
+        agent(kind, model=model, simulations=20, prior_temperature=heat).search(nogo, KEY, states)
+        for model, heat in [(Hashed(), 1.0), (Sharper(), 4.0), (Sharper(), 1.0)]
+    )
+    np.testing.assert_array_equal(softened.children_visits, plain.children_visits)
+    assert (sharp.children_visits != plain.children_visits).any()
+
+
 def test_uct_follows_ucb1():
     state = ttt.replay([0, 1, 2, 4, 3, 5, 7])  # O draws with 6 and, in the evaluator's eyes too,
     player = agent("uct:simulations=40,c_uct=2", model=Uniform())  # loses with 8 from its 2nd visit
