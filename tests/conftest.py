@@ -3,7 +3,6 @@ from pathlib import Path
 
 import jax
 import pytest
-import submitit  # noqa: F401  # its import closes logging's streams, which must not be under capsys
 
 import jaxgames
 from jaxgames.base.cache import use_compilation_cache

@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
-import submitit
 
 from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.devices import one_device, warn_of_an_idle_gpu
@@ -55,6 +54,8 @@ class Bundle:
 
     def checkpoint(self) -> Any:
         """What submitit queues again when the job is pre-empted or out of time: the same."""
+        import submitit  # a job has it already; elsewhere, launch.py must import it first
+
         return submitit.helpers.DelayedSubmission(self)
 
     def _train(

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import queue
 import shutil
 import tempfile
@@ -10,9 +11,9 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
-import submitit
 
 from jaxgames.base.devices import on_cpu, one_device, warn_of_an_idle_gpu
 from jaxgames.base.errors import UsageError, unknown
@@ -20,6 +21,10 @@ from jaxgames.base.memory import for_another_machine
 from jaxgames.runs.interrupts import deferred_interrupts, hangup_as_exit
 from jaxgames.studies.bundle import Bundle
 from jaxgames.studies.job import StoppedError
+
+# Unless told not to, submitit's import configures logging, which closes the user's own handlers.
+with mock.patch.dict(os.environ, {"SUBMITIT_LOG_LEVEL": "NOCONFIG", **os.environ}):
+    import submitit
 
 Tell = Callable[[str], None]
 Failures = list[str | None]  # why each cell of a bundle failed, if it did
