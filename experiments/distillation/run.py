@@ -1,5 +1,6 @@
 """Teaches the NoGo paper's network what a cheaper one has learnt. The same command resumes."""
 
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -132,7 +133,8 @@ def main(
         return optax.apply_updates(weights, changes), moments, errors
 
     state = 0, weights, rule.init(weights)
-    terms = f"{Path(teacher).stem}-{iterations}-{games}-{hints}-{seed}"
+    teaching = zlib.crc32(serialization.to_bytes(master.weights))
+    terms = f"{teaching:08x}-{iterations}-{games}-{hints}-{seed}"
     if (checkpoint := out / f"{terms}.msgpack").exists():
         state = serialization.from_bytes(state, checkpoint.read_bytes())
     done, weights, moments = state
