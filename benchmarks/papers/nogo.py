@@ -52,8 +52,9 @@ def with_nogo9(request: Request) -> Table:
 
 def nogo9_v2(request: Request) -> Table:
     """The second shipped model against each opponent. The goals are our own."""
-    player, rows = searcher("nogo9-v2", request), []
-    notes = [f"The player is `{player}`."]
+    simulations = request.pick(request.simulations, 32, 2)
+    player = f"puct:model=nogo9-v2,simulations={simulations},{_V2_SEARCH}"
+    rows, notes = [], [f"The player is `{player}`."]
     for opponent in request.opponents:
         result = request.match("nogo", player, opponent, request.pick(100, 10, 2))
         goal = _GOALS.get(opponent.rpartition("/")[2].removeprefix("gtp:"), "")
@@ -62,6 +63,8 @@ def nogo9_v2(request: Request) -> Table:
     return Table("nogo9-v2", rows, notes, "Goal")
 
 
+# Its policy is very sharp, and its values are margins, which differ little.
+_V2_SEARCH = "prior_temperature=5,c_puct=0.8,unvisited_from_parent=true,reuse=true"
 _GOALS = {"hahanogo 10000": "85%", "hahanogo 50000": "50%"}
 _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
 
