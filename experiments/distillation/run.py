@@ -105,7 +105,7 @@ def main(
     iterations: int = 440,
     games: int = 128,
     hints: float = 1.0,
-    sharpness: float = 5.0,
+    sharpness: float = 1.5,
     seed: int = 0,
     out: Path = Path("runs/distillation"),
 ) -> None:
