@@ -55,6 +55,20 @@ def mean_interval(samples: ArrayLike) -> np.ndarray:
     return np.array([samples.mean(axis=0) + sign * margin for sign in (0, -1, 1)])
 
 
+def leads(samples: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Each arm's lead over the first [arms, ...], and the half-width [...] of their 95% intervals.
+
+    The samples are [arms, seeds, ...]. Three seeds say little about one arm's variance, so all arms
+    pool theirs, less what a seed does to them all: an analysis of variance with seeds as blocks.
+    """
+    samples = np.asarray(samples, float)
+    (arms, seeds), means = samples.shape[:2], samples.mean(axis=1)
+    rest = samples - means[:, None] - samples.mean(axis=0) + means.mean(axis=0)
+    freedom = (arms - 1) * (seeds - 1)
+    variance = (rest**2).sum(axis=(0, 1)) / freedom
+    return means - means[0], stats.t.ppf(0.975, freedom) * np.sqrt(2 * variance / seeds)
+
+
 def over_seeds(scores: ArrayLike) -> np.ndarray:
     """The same for scores [seeds, ...], which lie between 0 and 1."""
     return mean_interval(scores).clip(0, 1).round(4)

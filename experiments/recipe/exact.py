@@ -16,14 +16,15 @@ EMPTIES, GAMES = (9, 10, 11, 12, 13, 14), 600
 class Solved(NamedTuple):
     """N positions, each with its exact value [N] and its best moves [N, A], margin included."""
 
+    game: jaxgames.Game
     states: jaxgames.State
     values: np.ndarray
     is_best: np.ndarray
 
-    def errors(self, game: jaxgames.Game, model: Any) -> tuple[float, float]:
+    def errors(self, model: Any) -> tuple[float, float]:
         """The value's mean squared error, and the share of the policy's moves that are not best."""
-        logits, values = jax.jit(type(model).batch)(model, game, None, self.states)
-        moves = np.where(jax.vmap(game.legal)(self.states), logits, -np.inf).argmax(axis=1)
+        logits, values = jax.jit(type(model).batch)(model, self.game, None, self.states)
+        moves = np.where(jax.vmap(self.game.legal)(self.states), logits, -np.inf).argmax(axis=1)
         is_right = self.is_best[np.arange(len(moves)), moves]
         return float(np.mean((values - self.values) ** 2)), float(1 - is_right.mean())
 
@@ -53,4 +54,4 @@ def solved_endgames(game: jaxgames.Game, file: Path) -> Solved:
             is_best.append(np.isin(names, solution.best_moves))
         file.parent.mkdir(parents=True, exist_ok=True)
         np.savez(file, values=values, is_best=is_best)
-    return Solved(states, **np.load(file))
+    return Solved(game, states, **np.load(file))

@@ -1,97 +1,105 @@
-"""One change at a time to the recipe, on 6x6 Othello. Each command resumes."""
+"""One change at a time to the recipe, on a small board and at full size. Each command resumes."""
 
-import re
-import tomllib
-from pathlib import Path
-from typing import Any
+import json
+from typing import Any, Literal, NamedTuple
 
 import cyclopts
 import numpy as np
 from matplotlib.figure import Figure
 
 import jaxgames
+from experiments.recipe.arms import BOARDS, HERE, RECIPE, RUNS, Board
 from experiments.recipe.exact import Solved, solved_endgames
-from experiments.study import SEEDS, mean_interval, write_csv
+from experiments.study import leads, write_csv
 
-HERE, RUNS = Path(__file__).parent, Path("runs/recipe")
-GAME = jaxgames.make("othello:size=6")
-OPPONENT, GAMES = "alphabeta:depth=4", 400
-
-_KLENT = {
-    "learner": "klent",
-    "selfplay.moves": 32,
-    "optimizer.updates": 32,
-    "targets.td_lambda": 0.8825,
-}
-ARMS: dict[str, dict[str, Any]] = {
-    "the recipe": {},
-    "lambda 1, the result": {"targets.td_lambda": 1.0},
-    "lambda 0.5": {"targets.td_lambda": 0.5},
-    "no ownership": {"selfplay.ownership_weight": 0.0},
-    "no score": {"selfplay.score_weight": 0.0},
-    "raw Q at scale 1": {"search.value_scale": 1.0},
-    "rescaled Q": {"search.q_transform": "rescaled", "search.value_scale": 0.1},
-    "no global pooling": {"network.pooling": False},
-    "no mobility planes": {"network.features": ""},
-    "no normalisation": {"network.kind": "counting"},
-    "averaged weights": {"optimizer.averaging": 24},
-    "playout caps": {"search.simulations": 23, "selfplay.fast_simulations": 3},  # 8 on average
-    "sampled openings": {"selfplay.opening_plies": 8},
-    "KLENT, equal iterations": _KLENT,
-    "KLENT, equal evaluations": _KLENT | {"iterations": 180, "optimizer.horizon": 180},
-}
+Name = Literal["othello6", "nogo9"]
 MEASURES = {
-    "elo": f"Elo above {OPPONENT}",
+    "elo": "Elo",
     "value_error": "value's squared error",
     "wrong_moves": "policy's share of wrong moves",
 }
+COSTS = ["games", "evaluations", "seconds"]
 
 app = cyclopts.App()
 
 
+class Arm(NamedTuple):
+    """What an arm's S seeds came to."""
+
+    costs: list[int]
+    measures: np.ndarray  # [S, M]: the first M of MEASURES
+    curve: np.ndarray  # [2, matches]: seconds of training, and the mean score then
+
+
 @app.command
-def train(*arms: str) -> None:
+def train(board: Name, *arms: str) -> None:
     """Trains and rates some arms, by default all. Several of these can share the arms out."""
-    for name in arms or ARMS:
-        print(f"{name}\n{_sweep(name)}", flush=True)
+    for arm in arms or BOARDS[board].arms:
+        print(f"{arm}\n{BOARDS[board].sweep(arm)}", flush=True)
 
 
 @app.command
-def table() -> None:
-    """Writes ablations.csv and ablations.png, after training any arm that is missing."""
-    solved = solved_endgames(GAME, RUNS / "solved.npz")
-    rows = [_measure(name, solved) for name in ARMS]
-    figures = [f"{measure}{end}" for measure in MEASURES for end in ("", "_low", "_high")]
-    write_csv(HERE / "ablations.csv", ["arm", "games", "evaluations", *figures], rows)
-    figure = Figure(figsize=(10, 4.6), layout="constrained")
-    panels = figure.subplots(1, len(MEASURES), sharey=True)
-    columns = np.array([row[3:] for row in rows]).T.reshape(len(MEASURES), 3, -1)
-    for panel, label, (mean, low, high) in zip(panels, MEASURES.values(), columns, strict=True):
-        panel.errorbar(mean, list(ARMS), xerr=[mean - low, high - mean], fmt="o", ms=4)
-        panel.axvline(mean[0], color="grey", linestyle=":")
+def table(board: Name) -> None:
+    """Writes the board's figures and pictures, after training any arm that is missing."""
+    small = jaxgames.make("othello:size=6")
+    solved = solved_endgames(small, RUNS / "solved.npz") if board == "othello6" else None
+    arms = {name: _measure(BOARDS[board], name, solved) for name in BOARDS[board].arms}
+    samples = np.array([arm.measures for arm in arms.values()])
+    means, (lead, margin) = samples.mean(axis=1), leads(samples)
+    names = list(MEASURES)[: means.shape[1]]
+    header = [f"{name}{end}" for name in names for end in ("", "_lead", "_half_width")]
+    figures = np.stack(np.broadcast_arrays(means, lead, margin), axis=-1).round(3)
+    rows = [
+        [name, *arm.costs, *map(round, elo), *np.ravel(errors)]
+        for (name, arm), (elo, *errors) in zip(arms.items(), figures, strict=True)
+    ]
+    write_csv(HERE / f"{board}.csv", ["arm", *COSTS, *header], rows)
+    _draw_leads(list(arms), lead, margin).savefig(HERE / f"{board}.png", dpi=110)
+    _draw_curves(arms, BOARDS[board].opponent).savefig(HERE / f"{board}-curves.png", dpi=110)
+
+
+def _measure(board: Board, name: str, solved: Solved | None) -> Arm:
+    swept, measures, curves = board.sweep(name), [], []
+    for cell in swept.cells:
+        run, match = swept.folder / cell["run"], swept.folder / cell["matches"][0]
+        errors = solved.errors(jaxgames.load(run)) if solved else ()
+        measures.append([json.loads((match / "match.json").read_bytes())["result"]["elo"], *errors])
+        rows: Any = map(json.loads, (run / "metrics.jsonl").read_bytes().splitlines())
+        curves.append([(row["seconds"], row["score"]) for row in rows if "score" in row])
+    costs = [round(swept.rows[0][cost]) for cost in COSTS]
+    return Arm(costs, np.array(measures), np.mean(curves, axis=0).T)
+
+
+def _draw_leads(arms: list[str], lead: np.ndarray, margin: np.ndarray) -> Figure:
+    figure = Figure(figsize=(3.6 + 2.2 * len(margin), 1 + len(arms) / 4), layout="constrained")
+    (panels,) = figure.subplots(1, len(margin), sharey=True, squeeze=False)
+    for panel, label, values, error in zip(panels, MEASURES.values(), lead.T, margin, strict=False):
+        panel.errorbar(values[1:], arms[1:], xerr=error, fmt="o", ms=4)
+        panel.axvline(0, color="grey", linestyle=":")
         panel.set_xlabel(label)
         panel.grid(alpha=0.25)
     panels[0].invert_yaxis()
-    figure.suptitle("Means of three seeds, with 95% intervals")
-    figure.savefig(HERE / "ablations.png", dpi=110)
+    figure.suptitle("Each arm less the recipe, with 95% intervals")
+    return figure
 
 
-def _sweep(name: str) -> Any:
-    config = tomllib.loads((HERE / "othello6.toml").read_text())
-    if ARMS[name].get("learner") == "klent":
-        del config["search"]
-    grid = {key: [value] for key, value in ARMS[name].items()} | {"seed": list(SEEDS)}
-    folder = RUNS / re.sub(r"\W+", "-", name)
-    return jaxgames.sweep(config, grid, out=folder, opponents=[OPPONENT], games=GAMES)
-
-
-def _measure(name: str, solved: Solved) -> list[Any]:
-    swept = _sweep(name)
-    (row,), runs = swept.rows, [swept.folder / cell["run"] for cell in swept.cells]
-    errors = mean_interval([solved.errors(GAME, jaxgames.load(run)) for run in runs])
-    costs = (round(cost) for cost in (row["games"], row["evaluations"]))
-    elo = (round(row[column]) for column in ("elo", "elo_low", "elo_high"))
-    return [name, *costs, *elo, *errors.T.ravel().round(3)]
+def _draw_curves(arms: dict[str, Arm], opponent: str) -> Figure:
+    """A panel for each arm, since so many curves in one cannot be told apart."""
+    others = [name for name in arms if name != RECIPE]
+    rows = -(-len(others) // 4)
+    figure = Figure(figsize=(10, 0.6 + 1.8 * rows), layout="constrained")
+    panels = figure.subplots(rows, 4, sharex=True, sharey=True)
+    for panel, name in zip(panels.flat, others, strict=False):
+        panel.semilogx(*arms[RECIPE].curve, ":", color="grey")
+        panel.semilogx(*arms[name].curve, "o-", ms=3)
+        panel.set_title(name, size="medium")
+        panel.grid(alpha=0.25)
+    for panel in panels.flat[len(others) :]:
+        panel.set_visible(False)
+    figure.supxlabel("seconds of training")
+    figure.supylabel(f"score against {opponent}")
+    figure.suptitle("Means over the seeds; the recipe is dotted")
+    return figure
 
 
 if __name__ == "__main__":
