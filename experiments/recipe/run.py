@@ -90,8 +90,8 @@ def _draw_curves(arms: dict[str, Arm], opponent: str) -> Figure:
     figure = Figure(figsize=(10, 0.6 + 1.8 * rows), layout="constrained")
     panels = figure.subplots(rows, 4, sharex=True, sharey=True)
     for panel, name in zip(panels.flat, others, strict=False):
-        panel.semilogx(*arms[RECIPE].curve, ":", color="grey")
-        panel.semilogx(*arms[name].curve, "o-", ms=3)
+        panel.plot(*arms[RECIPE].curve, ":", color="grey")
+        panel.plot(*arms[name].curve, "o-", ms=3)
         panel.set_title(name, size="medium")
         panel.grid(alpha=0.25)
     for panel in panels.flat[len(others) :]:
