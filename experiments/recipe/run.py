@@ -63,11 +63,17 @@ def _measure(board: Board, name: str, solved: Solved | None) -> Arm:
     for cell in swept.cells:
         run, match = swept.folder / cell["run"], swept.folder / cell["matches"][0]
         errors = solved.errors(jaxgames.load(run)) if solved else ()
-        measures.append([json.loads((match / "match.json").read_bytes())["result"]["elo"], *errors])
+        measures.append([_elo(json.loads((match / "match.json").read_bytes())["result"]), *errors])
         rows: Any = map(json.loads, (run / "metrics.jsonl").read_bytes().splitlines())
         curves.append([(row["seconds"], row["score"]) for row in rows if "score" in row])
     costs = [round(swept.rows[0][cost]) for cost in COSTS]
     return Arm(costs, np.array(measures), np.mean(curves, axis=0).T)
+
+
+def _elo(result: dict[str, Any]) -> float:
+    """With one more draw, so that an arm which loses every game still has a rating."""
+    wins, losses = (result[name] + (result["draws"] + 1) / 2 for name in ("wins", "losses"))
+    return float(400 * np.log10(wins / losses))
 
 
 def _draw_leads(arms: list[str], lead: np.ndarray, margin: np.ndarray) -> Figure:
