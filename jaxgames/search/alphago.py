@@ -72,7 +72,6 @@ class AlphaGo(Puct):
         rollout = GuidedRollout(policy=fast, playouts=count) if fast else Rollout(playouts=count)
         return Mix(
             priors=self._policy_network if self.policy else fast or Uniform(),
-            temperature=self.prior_temperature,
             value=self.value_network if self.value else Uniform(),
             rollout=rollout if self.rollouts else Uniform(),
             rollout_share=self.mix if self.value and self.rollouts else float(self.rollouts),

@@ -14,7 +14,13 @@ from jaxgames.evaluators.base import Evaluator, evaluate
 
 
 def root(
-    game: Game, evaluator: Evaluator, key: Array, states: State, *, sensible: bool = False
+    game: Game,
+    evaluator: Evaluator,
+    key: Array,
+    states: State,
+    *,
+    sensible: bool = False,
+    prior_temperature: float = 1.0,
 ) -> mctx.RootFnOutput:
     """Evaluates the positions that a search starts from.
 
@@ -24,6 +30,7 @@ def root(
         key: One random key, or [B] of them.
         states: [B] positions.
         sensible: Whether to allow only `game.candidates`, in place of all legal moves.
+        prior_temperature: Divides the logits.
 
     Returns:
         Logits [B, A] with illegal moves masked, values [B], and the states as the embedding.
@@ -39,11 +46,15 @@ def root(
     logits, values = evaluate(evaluator, game, batch_keys(key, states), states)
     allowed = jax.vmap(game.candidates if sensible else game.legal)(states)
     return mctx.RootFnOutput(
-        prior_logits=mask_logits(logits, allowed), value=values, embedding=states
+        prior_logits=mask_logits(logits / prior_temperature, allowed),
+        value=values,
+        embedding=states,
     )
 
 
-def recurrent_fn(game: Game, evaluator: Evaluator, *, sensible: bool = False) -> mctx.RecurrentFn:
+def recurrent_fn(
+    game: Game, evaluator: Evaluator, *, sensible: bool = False, prior_temperature: float = 1.0
+) -> mctx.RecurrentFn:
     """Makes the function with which mctx plays a move and evaluates the position after it.
 
     A move that ends the game has its result as the reward, and a discount of 0. Any other has no
@@ -53,6 +64,7 @@ def recurrent_fn(game: Game, evaluator: Evaluator, *, sensible: bool = False) ->
         game: The rules.
         evaluator: Gives the logits and the values.
         sensible: Whether to allow only `game.candidates`, in place of all legal moves.
+        prior_temperature: Divides the logits.
 
     Returns:
         A function of `(params, key, actions, states)`. It ignores `params`, so pass None.
@@ -62,7 +74,9 @@ def recurrent_fn(game: Game, evaluator: Evaluator, *, sensible: bool = False) ->
         params: Any, key: Array, actions: Array, states: State
     ) -> tuple[mctx.RecurrentFnOutput, State]:
         children = jax.vmap(game.step)(states, actions)
-        new = root(game, evaluator, key, children, sensible=sensible)
+        new = root(
+            game, evaluator, key, children, sensible=sensible, prior_temperature=prior_temperature
+        )
         # A forfeit, or a step in a finished game, leaves the turn where it was.
         result = jnp.where(children.turn == states.turn, new.value, -new.value)
         step = mctx.RecurrentFnOutput(

@@ -19,7 +19,6 @@ from jaxgames.core.game import Game
 from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
-from jaxgames.evaluators.tempered import Tempered
 from jaxgames.search import expansion, leaves, parallel
 from jaxgames.search import tree as trees
 from jaxgames.search.node import Node
@@ -189,7 +188,12 @@ class TreeSearch(Agent):
     def _root(self, game: Game, keys: Array, states: State) -> tuple[mctx.RootFnOutput, Array, Any]:
         """With the moves that it may not try, and the tree's `extra_data`."""
         root = expansion.root(
-            game, self.leaf_evaluator, fold(keys, _ROOT), states, sensible=self.sensible
+            game,
+            self.leaf_evaluator,
+            fold(keys, _ROOT),
+            states,
+            sensible=self.sensible,
+            prior_temperature=self.prior_temperature,
         )
         logits = root.prior_logits
         if self.safe_pass and game.passing == "free":
@@ -198,7 +202,12 @@ class TreeSearch(Agent):
         return root.replace(prior_logits=prepared), logits == MASKED, extra
 
     def _recurrent_fn(self, game: Game) -> mctx.RecurrentFn:
-        return expansion.recurrent_fn(game, self.leaf_evaluator, sensible=self.sensible)
+        return expansion.recurrent_fn(
+            game,
+            self.leaf_evaluator,
+            sensible=self.sensible,
+            prior_temperature=self.prior_temperature,
+        )
 
     def _planted(self, game: Game, keys: Array, states: State, memory: Any) -> mctx.Tree:
         """The trees before the first simulation."""
@@ -321,8 +330,8 @@ class TreeSearch(Agent):
 
     @property
     def leaf_evaluator(self) -> Evaluator:
-        """What is asked about each new node: by default, `evaluator` at `prior_temperature`."""
-        return Tempered(evaluator=self.evaluator, temperature=self.prior_temperature)
+        """What is asked about each new node: by default, `evaluator`."""
+        return self.evaluator
 
     @property
     def _kept(self) -> int:
