@@ -15,7 +15,6 @@ from jaxgames import networks, training
 
 GAME = jaxgames.make("nogo")
 PLIES = 76  # few games are longer
-_TEMPERATURES = 0.5, 2.5  # each side draws its own, so that many games are one-sided
 
 
 class Lesson(NamedTuple):
@@ -26,6 +25,16 @@ class Lesson(NamedTuple):
     policy: Array
     value: Array
     hints: Array  # [B, rows, columns, H]: its input planes, and then its heads' maps
+
+    def take(self, places: np.ndarray) -> "Lesson":
+        """Some of the positions."""
+        return Lesson(*(column[places] for column in self))
+
+    def softened(self, temperature: float) -> "Lesson":
+        """With the policy at a temperature, which shows how it ranks the moves that it shuns."""
+        weights = np.asarray(self.policy, float) ** (1 / temperature)
+        policy: Any = weights / weights.sum(axis=1, keepdims=True)
+        return self._replace(policy=policy.astype(np.float32))
 
 
 @contextlib.contextmanager
@@ -43,10 +52,19 @@ def layer_outputs() -> Iterator[dict[str, Array]]:
         yield outputs
 
 
-def lesson(key: Array, teacher: networks.Model, pupil: networks.Model, games: int) -> Lesson:
-    """The positions of some games that the teacher's policy plays, shuffled, on the host."""
+def lesson(
+    key: Array,
+    teacher: networks.Model,
+    pupil: networks.Model,
+    games: int,
+    heat: tuple[float, float] = (0.5, 2.5),
+) -> Lesson:
+    """The positions of some games that the teacher's policy plays, shuffled, on the host.
+
+    Each side draws its own temperature from the range `heat`, so that many games are one-sided.
+    """
     heat_key, play_key = jax.random.split(key)
-    low, high = np.log(_TEMPERATURES)
+    low, high = np.log(heat)
     temperatures = jnp.exp(jax.random.uniform(heat_key, (2, games), jnp.float32, low, high))
     states, plies = training.start(GAME, games), []
     for ply, key in enumerate(jax.random.split(play_key, PLIES)):
@@ -55,7 +73,7 @@ def lesson(key: Array, teacher: networks.Model, pupil: networks.Model, games: in
     whole = jax.tree.map(lambda *parts: np.concatenate(parts), *plies)
     random = np.random.default_rng(np.asarray(jax.random.key_data(play_key)))
     order = random.permutation(np.flatnonzero(whole.legal.any(axis=1)))
-    return jax.tree.map(lambda column: column[order], whole)
+    return whole.take(order)
 
 
 @jax.jit
