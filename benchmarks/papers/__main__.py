@@ -18,6 +18,7 @@ from jaxgames import UsageError
 
 TABLES: dict[str, Callable[[Request], Table]] = {
     "nogo9-paper": nogo.with_nogo9_paper,
+    "nogo9-paper-tuned": nogo.with_tuned_search,
     "nogo-paper": nogo.as_in_the_paper,
     "nogo9": nogo.with_nogo9,
     "nogo9-v2": nogo.nogo9_v2,
@@ -59,9 +60,9 @@ def main(
     """Measure the papers' tables, and print the published figures beside ours.
 
     Args:
-        tables: Any of nogo9-paper, nogo-paper, nogo9, nogo9-v2, monte-carlo, alphago, ablation,
-            gumbel, scaling, tictactoe, alphabeta, othello8, othello8-v2, othello8-patterns,
-            othello8-level5, go9 and go9-engines. By default, all.
+        tables: Any of nogo9-paper, nogo9-paper-tuned, nogo-paper, nogo9, nogo9-v2, monte-carlo,
+            alphago, ablation, gumbel, scaling, tictactoe, alphabeta, othello8, othello8-v2,
+            othello8-patterns, othello8-level5, go9 and go9-engines. By default, all.
         size: quick takes minutes, and smallest is for CI. Neither is a reproduction. paper is
             full, but with gumbel and scaling at their papers' sizes, for a GPU.
         opponents: At NoGo: an agent, or "gtp:COMMAND LINE". By default, uct. If repeated, the

@@ -44,6 +44,19 @@ def with_nogo9_paper(request: Request) -> Table:
     )
 
 
+def with_tuned_search(request: Request) -> Table:
+    """The same weights and simulations, with PUCT's other settings chosen to suit them."""
+    player = f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},{_TUNED_SEARCH}"
+    return _table_one(
+        request,
+        "NoGo's Table 1: nogo9-paper, with its search tuned",
+        player,
+        f"The player is `{player}`. It has the weights of the table `nogo9-paper`, and so departs "
+        "from the paper in the same ways. It also departs from the search that we assume for the "
+        "paper: its settings are the best of eight in games against HaHaNoGo at 3,000 simulations.",
+    )
+
+
 def with_nogo9(request: Request) -> Table:
     """The NoGo paper's Table 1, with the shipped model."""
     player = searcher("nogo9", request)
@@ -65,6 +78,7 @@ def nogo9_v2(request: Request) -> Table:
 
 # Its policy is very sharp, and its values are margins, which differ little.
 _V2_SEARCH = "prior_temperature=5,c_puct=0.8,unvisited_from_parent=true,reuse=true"
+_TUNED_SEARCH = "prior_temperature=1.7,c_puct=1.2,unvisited_from_parent=true,reuse=true"
 _GOALS = {"hahanogo 10000": "85%", "hahanogo 50000": "50%"}
 _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
 
