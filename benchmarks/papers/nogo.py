@@ -31,7 +31,7 @@ def as_in_the_paper(request: Request) -> Table:
 
 def with_nogo9_paper(request: Request) -> Table:
     """The NoGo paper's Table 1, with its network and search, and the shipped weights."""
-    player = f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},c_puct=5"
+    player = _nogo9_paper(request, "c_puct=5")
     return _table_one(
         request,
         "NoGo's Table 1: nogo9-paper",
@@ -46,7 +46,8 @@ def with_nogo9_paper(request: Request) -> Table:
 
 def with_tuned_search(request: Request) -> Table:
     """The same weights and simulations, with PUCT's other settings chosen to suit them."""
-    player = f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},{_TUNED_SEARCH}"
+    search = "prior_temperature=1.7,c_puct=1.2,unvisited_from_parent=true,reuse=true"
+    player = _nogo9_paper(request, search)
     return _table_one(
         request,
         "NoGo's Table 1: nogo9-paper, with its search tuned",
@@ -78,9 +79,12 @@ def nogo9_v2(request: Request) -> Table:
 
 # Its policy is very sharp, and its values are margins, which differ little.
 _V2_SEARCH = "prior_temperature=5,c_puct=0.8,unvisited_from_parent=true,reuse=true"
-_TUNED_SEARCH = "prior_temperature=1.7,c_puct=1.2,unvisited_from_parent=true,reuse=true"
 _GOALS = {"hahanogo 10000": "85%", "hahanogo 50000": "50%"}
 _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
+
+
+def _nogo9_paper(request: Request, search: str) -> str:
+    return f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},{search}"
 
 
 def _table_one(request: Request, title: str, player: str, about: str) -> Table:
