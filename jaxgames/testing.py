@@ -18,7 +18,7 @@ from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, select, stack, take
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import MASKED, choose, choose_any, fold
+from jaxgames.core.sampling import seed_key, MASKED, choose, choose_any, fold
 from jaxgames.core.state import State
 from jaxgames.core.symmetry import permute_planes
 from jaxgames.evaluators.base import Evaluator, evaluate
@@ -55,7 +55,7 @@ def check_game(game: Game, games: int = 64, seed: int = 0) -> None:
     play = jax.jit(jax.vmap(_play_and_check, (None, 0, 0, 0, 0)))
 
     for ply in range(game.max_plies + 1):
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), ply), games)
+        keys = jax.random.split(jax.random.fold_in(seed_key(seed), ply), games)
         after, images, actions, promises = play(game, keys, states, images, orders)
         for promise, is_kept in promises.items():
             if not np.all(is_kept):
@@ -88,7 +88,7 @@ def check_evaluator(evaluator: Evaluator, game: Game, games: int = 8, seed: int 
     """
     with _promises_of(evaluator, Evaluator):
         game = evaluator.adapt(game)
-        keys = jax.random.split(jax.random.key(seed), games)
+        keys = jax.random.split(seed_key(seed), games)
         states = _unfinished_positions(game, keys)
         logits, values = jax.device_get(jax.jit(evaluate)(evaluator, game, keys, states))
         ask = jax.jit(lambda evaluator, game, key, state: evaluator(game, key, state))
@@ -117,7 +117,7 @@ def check_agent(agent: Agent, game: Game, games: int = 8, seed: int = 0) -> None
         AssertionError: At the first broken promise, with the board.
     """
     with _promises_of(agent, Agent):
-        game, key = agent.adapt(game), jax.random.key(seed)
+        game, key = agent.adapt(game), seed_key(seed)
         states = _unfinished_positions(game, jax.random.split(key, games))
         memory = agent.blank_memory(game, states)
         jax.eval_shape(agent.act, game, key, states)  # one key for all games, and no memory
@@ -143,7 +143,7 @@ def check_learner(learner: Learner, game: Game, iterations: int = 2, seed: int =
     Raises:
         AssertionError: At the first broken promise.
     """
-    key = jax.random.key(seed)
+    key = seed_key(seed)
     with _promises_of(learner, Learner), one_device():
         contract.require_methods(learner)
         learner = learner.prepare(game := learner.adapt(game), key, loader_for())

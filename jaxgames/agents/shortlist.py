@@ -15,7 +15,7 @@ from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import Count, Fraction
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import MASKED, batch_keys, choose, fold
+from jaxgames.core.sampling import chance, MASKED, batch_keys, choose, fold
 from jaxgames.core.state import State
 from jaxgames.evaluators.rollout import Rollout
 
@@ -62,7 +62,7 @@ class Shortlist(Agent):
         def add(is_listed: Array, key: Array) -> tuple[Array, None]:
             explore_key, choice_key = jax.random.split(key)
             is_open = (guesses > -jnp.inf) & ~is_listed
-            merit = jnp.where(jax.random.bernoulli(explore_key, self.epsilon), 0, guesses)
+            merit = jnp.where(chance(explore_key, self.epsilon), 0, guesses)
             move = choose(choice_key, jnp.where(is_open, merit, MASKED))
             return is_listed | is_open & (jnp.arange(len(guesses)) == move), None
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.analysis.position import draw_position
 from jaxgames.analysis.views import GameView, PositionView, view_game, view_position
@@ -49,7 +50,7 @@ def analyze(
     if out is not None:
         require_picture(Path(out))
     line = _replay(record, agent, move)
-    key = jax.random.key(seed)
+    key = seed_key(seed)
     players = f"{record.black or 'Black'} (Black) against {record.white or 'White'} (White)"
     view: PositionView | GameView
     if move is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.arena.openings import book_openings, draw_openings, read_book
 from jaxgames.arena.players import Player
 from jaxgames.arena.referee import play_games
@@ -157,7 +158,7 @@ def play_match(
     per_game = bytes_of(game.init()) + 16 * game.num_actions
     check_memory(8 * terms.games * per_game, f"a match of {terms.games:,} games", "games")
     pairs, batches = terms.games // 2, so_far.batches
-    opening_key, play_key = jax.random.split(jax.random.key(terms.seed))
+    opening_key, play_key = jax.random.split(seed_key(terms.seed))
     if book is None:
         openings = draw_openings(game, opening_key, pairs, terms.opening_plies)
     else:

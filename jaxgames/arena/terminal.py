@@ -11,6 +11,7 @@ from typing import Literal
 import jax
 import numpy as np
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.match import adapt
 from jaxgames.arena.players import Player
@@ -72,8 +73,8 @@ class _Sitting:
             path,
         )
         self._line, self._result = GameHistory(game), ""
-        self._key = jax.random.key(
-            np.random.default_rng().integers(2**31) if seed is None else seed
+        self._key = seed_key(
+            int(np.random.default_rng().integers(2**31)) if seed is None else seed
         )
         seat.begin(repeat(self._line.state, 1))
 

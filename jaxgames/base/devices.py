@@ -91,6 +91,17 @@ class Devices:
         return tree if self.mesh is None else jax.tree.map(place, tree, specs)
 
 
+def paced(tree: Tree) -> Tree:
+    """Returns a program's results, after waiting for them if they are on several CPU devices.
+
+    Those devices share one pool of threads. With dozens of programs queued, all of its threads can
+    end up waiting in a collective or for room in the queue, and XLA then aborts the process.
+    """
+    first = jax.tree.leaves(tree)[0]
+    is_spread = not isinstance(first, jax.core.Tracer) and len(first.sharding.device_set) > 1
+    return jax.block_until_ready(tree) if is_spread and is_cpu() else tree
+
+
 def distribute(whole: np.ndarray, sharding: jax.sharding.Sharding) -> jax.Array:
     """An array that every host has, with each device given a copy of its part."""
     return jax.make_array_from_callback(whole.shape, sharding, lambda at: whole[at].copy())

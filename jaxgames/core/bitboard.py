@@ -168,8 +168,8 @@ class Bitboard:
     def _map(self, function: Callable[..., Array], *others: Bitboard) -> Bitboard:
         if any(is_halves(board.words[0]) == is_native() for board in (self, *others)):
             raise UsageError(
-                "jax_enable_x64 has been switched since this position was made; to do without "
-                "64-bit types, set JAX_ENABLE_X64=0 before the program starts"
+                "jax_enable_x64 has been switched since this position was made; "
+                "set it before the program makes any"
             )
         return Bitboard(tuple(map(function, self.words, *(o.words for o in others))), self.shape)
 

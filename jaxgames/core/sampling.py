@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -9,6 +10,23 @@ from jaxgames.core.state import State
 
 # Finite, so that a finished game, in which every move is masked, gives no NaN.
 MASKED = jnp.finfo(jnp.float32).min
+
+
+def seed_key(seed: int) -> Array:
+    """Returns the key of a seed below 2**63. JAX's own drops the high bits without 64-bit types."""
+    if seed < 2**31:
+        return jax.random.key(seed)
+    return jax.random.wrap_key_data(np.array(divmod(seed, 2**32), np.uint32), impl="threefry2x32")
+
+
+def chance(key: Array, probability: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
+    """Draws bools that are True with a probability, the same with and without 64-bit types."""
+    return jax.random.bernoulli(key, jnp.float32(probability), shape)
+
+
+def below(key: Array, end: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
+    """Draws integers from 0 to `end - 1`, the same with and without 64-bit types."""
+    return jax.random.randint(key, shape, 0, end, jnp.int32)
 
 
 def batch_keys(key: Array, states: State) -> Array:

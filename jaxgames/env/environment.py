@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxgames.core.sampling import chance
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core import state as positions
 from jaxgames.core.game import Game
@@ -80,7 +81,7 @@ class Env(Frozen):
         """Starts a game. One random `key` decides which player's id has Black."""
         position = self.game.init()
         return State(
-            current_player=jax.random.bernoulli(key, jnp.float32(0.5)).astype(jnp.int32),
+            current_player=chance(key, 0.5).astype(jnp.int32),
             observation=self._observation(position),
             rewards=jnp.zeros(2, jnp.float32),
             terminated=position.over,

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat
@@ -35,7 +36,7 @@ class Commands:
     """
 
     def __init__(self, game: Game, agent: Agent, seed: int) -> None:
-        self._asked, self._agent, self._key = game, agent, jax.random.key(seed)
+        self._asked, self._agent, self._key = game, agent, seed_key(seed)
         self._switch(game, Record(""))
         self._commands: dict[str, Callable[..., Response | None]] = {
             name.removeprefix("_gtp_").replace("__", "-"): getattr(self, name)

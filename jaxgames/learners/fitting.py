@@ -8,7 +8,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxgames import training
-from jaxgames.base.devices import Devices
+from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
 from jaxgames.training import Examples, TrainState
@@ -48,7 +48,7 @@ def fit_examples(
             take(examples, slice(number * size, (number + 1) * size))
         )
         state, losses = _update(game, key, np.uint32(number), state, batch, loss, sensible)
-        history.append(losses)
+        history.append(paced(losses))
     return state, training.mean_metrics(history)
 
 

@@ -1,6 +1,7 @@
 """What AlphaZero and KLENT share: self-play, a replay buffer, and updates drawn from it."""
 
 import functools
+import math
 import warnings
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from jax.tree_util import Partial
 from jaxgames import training
 from jaxgames.agents.base import Agent
 from jaxgames.agents.policy import Policy
-from jaxgames.base.devices import Devices
+from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import repeat, select
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
@@ -100,7 +101,7 @@ class SelfPlayLearner(Learner):
             train_state, losses = self._update(
                 game, update_key, np.uint32(number), train_state, state.replay, chosen
             )
-            history.append(losses)
+            history.append(paced(losses))
         metrics = training.mean_metrics(history) | training.game_metrics(trajectory)
         return state._replace(train_state=train_state), metrics | {"evaluations": evaluations}
 
@@ -200,7 +201,10 @@ class SelfPlayLearner(Learner):
         """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         size = self.optimizer.batch_size
-        examples = replay.sample(sample_key, size) if chosen is None else replay.newest(chosen)
+        if chosen is None:
+            examples = replay.sample(sample_key, size)
+        else:
+            examples = replay._take_nearby(*replay._places(chosen))
         policy = examples.policy.astype(jnp.float32)  # rounding has moved its sum
         policy /= jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6)
         return update_on(game, update_key, state, examples.replace(policy=policy), self._loss())
@@ -210,8 +214,13 @@ class SelfPlayLearner(Learner):
         selfplay, optimizer = self.selfplay, self.optimizer
         if not selfplay.one_pass:
             return [None] * optimizer.updates
-        order = np.asarray(jax.random.permutation(key, selfplay.games * selfplay.moves))
-        return list(np.resize(order, (optimizer.updates, optimizer.batch_size)))
+        # As in `Replay.sample`, each part of a batch comes from its own part of the games.
+        parts = math.gcd(selfplay.games, optimizer.batch_size)
+        numbers = np.arange(selfplay.moves * selfplay.games, dtype=np.int32)
+        by_part = numbers.reshape(selfplay.moves, parts, -1).swapaxes(0, 1).reshape(parts, -1)
+        order = np.asarray(jax.random.permutation(key, by_part, axis=1, independent=True))
+        shape = optimizer.updates, optimizer.batch_size // parts
+        return list(np.hstack([np.resize(part, shape) for part in order]))
 
     def _heads(self, game: Game, key: Array) -> dict[str, Any]:
         """The shapes of the network's further heads."""

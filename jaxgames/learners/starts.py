@@ -12,7 +12,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.core.sampling import below, batch_keys, choose_any
 from jaxgames.core.state import State
 from jaxgames.learners.base import Loader
 
@@ -42,7 +42,8 @@ class Starts(Frozen):
         lengths = np.array([len(line) for line in lines])
         script = np.array([[*line[:last], *[0] * (last - len(line))] for line in lines], np.int32)
         ply_key, move_key = jax.random.split(key)
-        plies = jax.random.randint(ply_key, lengths.shape, min(self.first_ply, last), lengths)
+        first = min(self.first_ply, last)
+        plies = first + below(ply_key, lengths - first, lengths.shape)
         states = repeat(game.init(), len(lines))
         for ply, actions in enumerate(script.T):
             states = _extend(game, jax.random.fold_in(move_key, ply), states, actions, plies > ply)
@@ -58,7 +59,7 @@ class Starts(Frozen):
         """A position for each key."""
         assert self.states is not None
         count = len(self.states.turn)
-        return take(self.states, jax.vmap(lambda key: jax.random.randint(key, (), 0, count))(keys))
+        return take(self.states, jax.vmap(below, (0, None))(keys, count))
 
     def _recorded(self, game: Game, loader: Loader) -> list[list[int]]:
         """The first moves of the first `count` games that can serve."""

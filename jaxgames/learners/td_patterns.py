@@ -16,7 +16,7 @@ from jaxgames.base.frozen import Count, Fraction, Positive
 from jaxgames.base.memory import check_memory
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import batch_keys, choose_any, fold
+from jaxgames.core.sampling import chance, batch_keys, choose_any, fold
 from jaxgames.core.state import State
 from jaxgames.evaluators.patterns import USUAL, Patterns
 from jaxgames.learners.base import Learner, Loader
@@ -157,6 +157,6 @@ class _Exploring(Greedy):
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         decision, _ = super().act(game, fold(keys, 0), states)
-        explores = jax.vmap(jax.random.bernoulli, (0, None))(fold(keys, 1), self.rate)
+        explores = jax.vmap(chance, (0, None))(fold(keys, 1), self.rate)
         random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
         return decision._replace(action=jnp.where(explores, random, decision.action)), None

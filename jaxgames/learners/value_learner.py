@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxgames.core.sampling import below
 from jaxgames.agents.base import Agent
-from jaxgames.base.devices import Devices
+from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import Count, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
@@ -118,7 +119,7 @@ class ValueLearner(Learner):
         losses = []
         for number in np.arange(self.optimizer.updates, dtype=np.uint32):
             train_state, loss = self._update(game, update_key, number, train_state, recent, ends)
-            losses.append(loss)
+            losses.append(paced(loss))
         return ValueLearnerState(train_state, games, recent), self.play.metrics(stats) | {
             **mean_metrics(losses),
             "evaluations": int(evaluations),
@@ -157,7 +158,7 @@ class ValueLearner(Learner):
         """One gradient step. `ends` counts the examples with a value, up to each row."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         count = self.optimizer.batch_size
-        ranks = jax.random.randint(sample_key, (count,), 0, ends[-1])
+        ranks = below(sample_key, ends[-1], (count,))
         examples = take(recent, jnp.searchsorted(ends, ranks, side="right"))
         examples = examples.replace(policy=jnp.zeros((count, game.num_actions), jnp.float32))
         train_state, losses = update_on(game, update_key, train_state, examples)

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.arena.cached import untied
 from jaxgames.arena.match import match, require_playable
@@ -128,4 +129,4 @@ def untrained_agent(config: Config) -> Agent:
 
 
 def _key(seed: int, iteration: int) -> jax.Array:
-    return jax.random.fold_in(jax.random.key(seed), iteration)
+    return jax.random.fold_in(seed_key(seed), iteration)

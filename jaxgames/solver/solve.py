@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.agents.depth_first import search, table
 from jaxgames.agents.depth_first.horizon import WINDOW, ToTheEnd, final_score
@@ -99,7 +100,7 @@ def accuracy(
     playing = np.flatnonzero(~host.over)
     if not len(playing):
         raise UsageError("accuracy needs at least one position in which the game is not over")
-    actions = np.asarray(agent.act(agent.adapt(game), jax.random.key(seed), host)[0].action)
+    actions = np.asarray(agent.act(agent.adapt(game), seed_key(seed), host)[0].action)
     solver, optimal = Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
     with progress_bar("solve", len(playing), progress) as report:
         for done, place in enumerate(playing, 1):

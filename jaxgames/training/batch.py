@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxgames.core.sampling import below
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
@@ -73,7 +74,7 @@ def make_batch(
         )
     turns = game.symmetries if symmetries else ()
     tables = [*map(jnp.asarray, game._permutations(turns))]
-    images = jax.random.randint(key, examples.value.shape, 0, len(tables[0]), jnp.int32)
+    images = below(key, len(tables[0]), examples.value.shape)
 
     def one(example: Examples, of_points: Array, order: Array) -> Batch:
         state, extras = example.states, dict(example.extras or {})

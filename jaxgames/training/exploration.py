@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Fraction, Frozen, repeat
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import choose_any, fold
+from jaxgames.core.sampling import chance, choose_any, fold
 from jaxgames.core.state import State, for_mover
 from jaxgames.evaluators.base import evaluate
 from jaxgames.training.opponent_play import OpponentPlay, OpponentPlayState
@@ -47,7 +47,7 @@ class Exploration(Frozen):
         states = games.states
         decision, _ = agent.act(game, fold(keys, 0), states)
         random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
-        explores = jax.vmap(jax.random.bernoulli, (0, None))(fold(keys, 1), self.rate)
+        explores = jax.vmap(chance, (0, None))(fold(keys, 1), self.rate)
         actions = jnp.where(explores, random, decision.action)
         is_greedy = (actions == decision.action) | states.over
         starts = repeat(game.init(), play.games)

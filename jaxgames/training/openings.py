@@ -10,7 +10,7 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import repeat, select
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import fold, indexed_keys
+from jaxgames.core.sampling import below, fold, indexed_keys
 from jaxgames.core.state import State
 
 
@@ -31,7 +31,7 @@ def sample_openings(game: Game, agent: Agent, key: Array, games: int, plies: int
 
     def play(shared: tuple[Game, Agent], keys: Array) -> tuple[State]:
         game, agent = shared
-        lengths = jax.vmap(lambda key: jax.random.randint(key, (), 0, plies + 1, jnp.int32))(keys)
+        lengths = jax.vmap(below, (0, None))(keys, plies + 1)
 
         def move(ply: Array, states: State) -> State:
             decision, _ = agent.act(game, fold(keys, ply), states)

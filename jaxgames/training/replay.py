@@ -1,6 +1,7 @@
 """The replay buffer: a ring on the device, in which the newest examples replace the oldest."""
 
 import functools
+import math
 from typing import Any, Self
 
 import jax
@@ -10,6 +11,7 @@ from jax import Array
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, take
+from jaxgames.core.sampling import below
 from jaxgames.core.state import State
 
 
@@ -105,7 +107,10 @@ class Replay(Frozen):
 
     @functools.partial(jax.jit, static_argnames="count")
     def sample(self, key: Array, count: int) -> Any:
-        """Draws examples uniformly, with replacement.
+        """Draws examples with replacement, each as likely as any other.
+
+        Each equal part of the batch comes from its own part of the rings. So every device draws
+        from the rings that it holds, and the batch is the same on any number of devices.
 
         Args:
             key: One random key.
@@ -115,14 +120,33 @@ class Replay(Frozen):
             The pytree, with the one leading axis [count].
         """
         ring_key, row_key = jax.random.split(key)
-        filled = jnp.minimum(self.written, self.length)
-        ring = jax.random.randint(ring_key, (count,), 0, self._rings, jnp.int32)
-        return take(self.rows, (ring, jax.random.randint(row_key, (count,), 0, filled, jnp.int32)))
+        parts = math.gcd(count, self._rings)
+        width, filled = self._rings // parts, jnp.minimum(self.written, self.length)
+        first = jnp.arange(count, dtype=jnp.int32) // (count // parts) * width
+        return self._take_nearby(
+            first + below(ring_key, width, (count,)), below(row_key, filled, (count,))
+        )
 
     def newest(self, numbers: Array) -> Any:
         """Takes examples by their `numbers`: 0 to B - 1 are the last move's, and so on back."""
+        return take(self.rows, self._places(numbers))
+
+    def _places(self, numbers: Array) -> tuple[Array, Array]:
+        """Returns the ring and the row of each example, numbered as in `newest`."""
         age, ring = divmod(numbers, self._rings)
-        return take(self.rows, (ring, (self.written - 1 - age) % self.length))
+        return ring, (self.written - 1 - age) % self.length
+
+    def _take_nearby(self, rings: Array, rows: Array) -> Any:
+        """Takes a batch in which each device's share lies in the rings that it holds."""
+        devices = Devices.of(self.rows)
+        if math.gcd(len(rings), self._rings) % devices.count:
+            devices = Devices()
+
+        def take_own(_: None, own: tuple[Any, Array, Array]) -> tuple[Any]:
+            held, rings, rows = own
+            return (take(held, (rings % (self._rings // devices.count), rows)),)
+
+        return devices.on_each(take_own, None, (self.rows, rings, rows), axes=(0,))[0]
 
     @property
     def _rings(self) -> int:

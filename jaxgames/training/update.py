@@ -12,7 +12,7 @@ from jax import Array
 from jax.custom_derivatives import SymbolicZero
 from jax.tree_util import Partial
 
-from jaxgames.base.devices import Devices, is_cpu
+from jaxgames.base.devices import Devices, is_cpu, paced
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
 from jaxgames.networks.firing import with_firing
@@ -91,7 +91,7 @@ def gradient_step(
         UsageError: If the network has a further head that the loss does not train.
     """
     is_function = jax.tree_util.all_leaves([loss])
-    return _step(state, key, batch, Partial(loss) if is_function else loss)
+    return paced(_step(state, key, batch, Partial(loss) if is_function else loss))
 
 
 def mean_metrics(history: Sequence[Mapping[str, Array]]) -> Metrics:

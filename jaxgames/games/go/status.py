@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array, lax
 from scipy import ndimage
 
+from jaxgames.core.sampling import chance
 from jaxgames.base.frozen import select
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
 from jaxgames.core.game import Game
@@ -94,7 +95,7 @@ def _play_out(game: Game, state: State) -> Array:
 
 def _playout(game: Game, key: Array, state: State) -> State:
     seed, limit = random_word(key), _TRIES_A_POINT * game.num_points
-    is_attentive = jax.random.bernoulli(jax.random.fold_in(key, 1), _URGENCY, (limit,))
+    is_attentive = chance(jax.random.fold_in(key, 1), _URGENCY, (limit,))
 
     def try_move(carry: tuple[Array, State, Bitboard]) -> tuple[Array, State, Bitboard]:
         tries, state, refused = carry

@@ -7,6 +7,7 @@ import numpy as np
 import pydantic
 from jax import Array
 
+from jaxgames.core.sampling import below
 from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import Count, Frozen, repeat, take
 from jaxgames.core.game import Game
@@ -53,7 +54,7 @@ class Reinforce(Frozen):
         newest, since = divmod(iteration, self.pool_every)
         if not since:
             pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, train_state.model)
-        opponent = take(pool, int(jax.random.randint(opponent_key, (), 0, newest + 1)))
+        opponent = take(pool, int(below(opponent_key, newest + 1)))
 
         colours = np.arange(self.games) % 2
         is_opponents = np.arange(game.max_plies) % 2 != colours[:, None]

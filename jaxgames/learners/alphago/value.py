@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxgames.core.sampling import below
 from jaxgames.agents.policy import Policy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative, Positive
@@ -92,7 +93,7 @@ class Value(Frozen):
     ) -> tuple[ValueState, Metrics]:
         """Games of U - 1 supervised moves, a random one, and the reinforced policy to the end."""
         cut_key, play_key = jax.random.split(key)
-        cuts = np.asarray(jax.random.randint(cut_key, (self.games,), 1, self._last_ply(game) + 1))
+        cuts = 1 + np.asarray(below(cut_key, self._last_ply(game), (self.games,)))
         schedule = _RANDOM + np.sign(np.arange(game.max_plies) - (cuts[:, None] - 1))
         supervised, reinforced = policies
         reinforced = reinforced.replace(temperature=self.temperature)

@@ -1,0 +1,1 @@
+"""Which settings should PUCT's self-play have by default?"""
