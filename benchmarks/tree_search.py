@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 import jaxgames
+from benchmarks.mctx_search import Mctx
 from benchmarks.timing import measure, print_row
 from jaxgames import State
 from jaxgames.evaluators import Hashed
@@ -28,10 +29,12 @@ def main(*sizes: str, game: str = "nogo") -> None:
             states = jax.vmap(rules.step, (None, 0))(
                 rules.init(), jnp.arange(games) % rules.num_points
             )
-            rates = []
+            ours, rates = jaxgames.agent(kind, model=Hashed(), simulations=simulations), []
+            theirs = Mctx(
+                evaluator=Hashed(), kind=kind, simulations=simulations, is_rescaled=kind == "gumbel"
+            )
             # mctx would take many minutes over the largest.
-            for engine in ("jaxgames", "mctx")[: 1 + (games * simulations**2 < 5e7)]:
-                agent = jaxgames.agent(kind, model=Hashed(), simulations=simulations, engine=engine)
+            for agent in (ours, theirs)[: 1 + (games * simulations**2 < 5e7)]:
                 rates.append(games * simulations / measure(act, agent, states).seconds)
             peer = (
                 (f"{rates[1] / 1e3:.1f}k", f"{rates[0] / rates[1]:.1f}") if rates[1:] else ("", "")

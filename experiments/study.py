@@ -48,11 +48,19 @@ def saved_match(
     return jaxgames.cached_match(game, *players, games, folder=folder, **terms)
 
 
-def mean_interval(samples: ArrayLike) -> np.ndarray:
-    """The mean of samples [N, ...] and the ends of Student's 95% interval, as [3, ...]."""
+def mean_interval(samples: ArrayLike, noise: ArrayLike = 0) -> np.ndarray:
+    """Returns the mean of samples [N, ...] and the ends of Student's 95% interval, as [3, ...].
+
+    Samples may agree by luck, so the half-width is at least the `noise` that their games leave.
+    """
     samples = np.asarray(samples, float)
-    margin = stats.t.ppf(0.975, len(samples) - 1) * stats.sem(samples)
+    margin = np.maximum(stats.t.ppf(0.975, len(samples) - 1) * stats.sem(samples), noise)
     return np.array([samples.mean(axis=0) + sign * margin for sign in (0, -1, 1)])
+
+
+def score_noise(score: ArrayLike, games: ArrayLike) -> np.ndarray:
+    """Returns the half-width that so many games leave for their score, if none is a draw."""
+    return stats.norm.ppf(0.975) * np.sqrt(np.multiply(score, np.subtract(1, score)) / games)
 
 
 def leads(samples: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -69,14 +77,23 @@ def leads(samples: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return means - means[0], stats.t.ppf(0.975, freedom) * np.sqrt(2 * variance / seeds)
 
 
-def over_seeds(scores: ArrayLike) -> np.ndarray:
-    """The same for scores [seeds, ...], which lie between 0 and 1."""
-    return mean_interval(scores).clip(0, 1).round(4)
+def over_seeds(scores: ArrayLike, games: ArrayLike = np.inf) -> np.ndarray:
+    """Does as `mean_interval` for scores [seeds, ...] from 0 to 1, each of so many `games`."""
+    scores = np.asarray(scores, float)
+    noise = score_noise(scores.mean(axis=0).clip(0, 1), len(scores) * np.asarray(games))
+    return mean_interval(scores, noise).clip(0, 1).round(4)
 
 
-def draw_band(panel: Axes, x: ArrayLike, scores: ArrayLike, label: str, style: str = "-") -> None:
-    """A curve of scores [seeds, len(x)], with its interval."""
-    mean, low, high = over_seeds(scores)
+def draw_band(
+    panel: Axes,
+    x: ArrayLike,
+    scores: ArrayLike,
+    label: str,
+    style: str = "-",
+    games: ArrayLike = np.inf,
+) -> None:
+    """Draws a curve of scores [seeds, len(x)], with its interval."""
+    mean, low, high = over_seeds(scores, games)
     (line,) = panel.plot(x, mean, style, label=label, ms=4)
     panel.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
     panel.grid(alpha=0.25)

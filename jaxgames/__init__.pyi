@@ -32,7 +32,6 @@ from .games.registry import make as make
 from .gtp.server import serve_gtp as serve_gtp
 from .learners.base import Learner as Learner
 from .models.loading import load as load
-from .networks.modules import Network as Network
 from .runs.export import export as export
 from .runs.loop import Run as Run
 from .runs.loop import train as train

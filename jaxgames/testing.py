@@ -18,7 +18,7 @@ from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, select, stack, take
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import seed_key, MASKED, choose, choose_any, fold
+from jaxgames.core.sampling import MASKED, choose, choose_any, fold, seed_key
 from jaxgames.core.state import State
 from jaxgames.core.symmetry import permute_planes
 from jaxgames.evaluators.base import Evaluator, evaluate

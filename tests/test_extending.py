@@ -14,7 +14,7 @@ import jax
 import jaxgames
 from jaxgames.learners.alphazero import AlphaZero
 
-class Linear(jaxgames.Network):
+class Linear(jaxgames.networks.Network):
     @nn.compact
     def __call__(self, planes):
         outputs = nn.Dense(self.num_actions + 1)(planes.reshape(*planes.shape[:-3], -1))

@@ -92,7 +92,7 @@ def _change_of_weights(game: jaxgames.Game, key: jax.Array) -> jax.Array:
     examples = training.Examples(states=states, policy=policy, value=value, has_value=value < 2)
     batch = training.make_batch(game, model, key, examples)
     after, _ = training.gradient_step(training.TrainState.create(model, optax.sgd(1.0)), key, batch)
-    pairs = zip(jax.tree.leaves(after.params), jax.tree.leaves(model.weights), strict=True)
+    pairs = zip(jax.tree.leaves(after.model.weights), jax.tree.leaves(model.weights), strict=True)
     return np.concatenate([np.subtract(new, old).ravel() for new, old in pairs])
 
 

@@ -47,7 +47,8 @@ def search(sizes: Sizes) -> Iterator[Row]:
         states = training.sample_openings(_OTHELLO, jaxgames.agent("random"), key, games, 40)
         rates = {}
         for engine in "mctx", "parallel", "sequential":
-            agent = jaxgames.agent("gumbel", model=model, simulations=SIMULATIONS, engine=engine)
+            spec = "benchmarks.mctx_search.Mctx" if engine == "mctx" else f"gumbel:engine={engine}"
+            agent = jaxgames.agent(spec, model=model, simulations=SIMULATIONS)
             timing = measure(type(agent).act, agent, _OTHELLO, key, states)
             rates[engine] = games * SIMULATIONS / timing.seconds
         for engine in "parallel", "sequential":

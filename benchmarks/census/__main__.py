@@ -91,7 +91,7 @@ PATHS = (
     Path("Go: pgx's rules", lambda: pgx_rules("go_9x9")),
     Path("Othello: Gumbel", lambda: simulation("othello", "gumbel"), _limit(34, 0)),
     Path("Othello: Gumbel, sequential", lambda: simulation("othello", "gumbel:engine=sequential")),
-    Path("Othello: Gumbel, mctx", lambda: simulation("othello", "gumbel:engine=mctx")),
+    Path("Othello: Gumbel, mctx", lambda: simulation("othello", "benchmarks.mctx_search.Mctx")),
     Path("Othello: PUCT", lambda: simulation("othello", "puct"), _limit(34, 0)),
     Path("NoGo: Gumbel", lambda: simulation("nogo", "gumbel"), _limit(34, 0)),
     Path("Go, superko: Gumbel", lambda: simulation("go", "gumbel"), _limit(46, 1)),

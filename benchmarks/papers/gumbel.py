@@ -50,22 +50,31 @@ def few_simulations(request: Request) -> Table:
     """Each search trains a network on as many moves, and each seed's play a round robin."""
     preset, grid = settings(request)
     seeds, games = request.sweep(preset, grid), request.pick(40, 8, 2)
-    elos, rows = [_rate(request, runs, games) for runs in seeds], []
+    rows = []
     for count in grid["search.simulations"]:
-        puct, gumbel = (np.array([each[f"{kind} {count}"] for each in elos]) for kind in _KINDS)
+        puct, gumbel = (f"{kind} {count}" for kind in _KINDS)
         figures = {
-            f"PUCT, {count} simulations": ("Fails to learn" if count <= 16 else "Learns", puct),
-            f"Gumbel, {count} simulations": ("Learns", gumbel),
-            f"Gumbel's lead at {count}": ("", gumbel - puct),
+            f"PUCT, {count} simulations": (
+                "Fails to learn" if count <= 16 else "Learns",
+                puct,
+                None,
+            ),
+            f"Gumbel, {count} simulations": ("Learns", gumbel, None),
+            f"Gumbel's lead at {count}": ("", gumbel, puct),
         }
-        for measure, (published, samples) in figures.items():
-            rows.append(Row(measure, published, *mean_interval(samples), style="+.0f"))
+        for measure, (published, player, anchor) in figures.items():
+            elos, margins = np.array(
+                [_rate(request, runs, games, anchor)[player] for runs in seeds]
+            ).T
+            noise = np.linalg.norm(margins) / len(margins)
+            rows.append(Row(measure, published, *mean_interval(elos, noise), style="+.0f"))
     config = seeds[0][0].config
     moves = config["iterations"] * config["selfplay"]["games"] * config["selfplay"]["moves"]
     notes = [
         f"Each run learns `{config['game']}` from {moves:,} moves. A seed's networks then play a "
         f"round robin of {games} games a match, all as `{config['evaluation']['agent']}`.",
-        "Figures are Elo above the untrained network. Intervals are Student's, over three seeds.",
+        "Figures are Elo above the untrained network. Intervals are Student's over three seeds, "
+        "and no narrower than the games' own noise.",
         "The paper has 9x9 Go, far longer runs, and 800 simulations in its matches. "
         "Its searches are MuZero's, on a learnt model; ours use the rules. "
         "It gives curves, so the last column has what its text says of them.",
@@ -73,9 +82,11 @@ def few_simulations(request: Request) -> Table:
     return Table("Gumbel against PUCT, by the simulations of training", rows, notes)
 
 
-def _rate(request: Request, runs: list[Trained], games: int) -> dict[str, float]:
+def _rate(
+    request: Request, runs: list[Trained], games: int, anchor: str | None
+) -> dict[str, tuple[float, float]]:
     models = {"untrained": f"{runs[0].folder}@0"}
     models |= {"{kind} {simulations}".format(**run.config["search"]): run.folder for run in runs}
     spec = runs[0].config["evaluation"]["agent"]
     players = {name: jaxgames.agent(spec, model=model) for name, model in models.items()}
-    return request.round_robin(runs[0], players, games)
+    return request.round_robin(runs[0], players, games, anchor)

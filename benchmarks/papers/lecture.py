@@ -34,7 +34,7 @@ def tictactoe(request: Request) -> Table:
             for run, spec in zip(runs, players, strict=True)
         ]
         measure = f"Against random play {when} learning, {games:,} games a seed"
-        rows.append(Row(measure, "", *over_seeds(scores)))
+        rows.append(Row(measure, "", *over_seeds(scores, games)))
     note = (
         f"The preset `td-tictactoe` learns from {runs[0].metrics[-1]['games']:,} games. The worst "
         "result is over three seeds, and intervals are Student's over them. The lecture gives no "

@@ -57,8 +57,7 @@ def go9_engines(request: Request) -> Table:
 
 
 def _go9(request: Request) -> str:
-    search = "c_puct=3,unvisited_from_parent=true,reuse=true"
-    return f"alphago:model=go9,simulations={request.pick(request.simulations, 16, 2)},{search}"
+    return f"go9:simulations={request.pick(request.simulations, 16, 2)}"
 
 
 def _alphabeta(request: Request) -> str:

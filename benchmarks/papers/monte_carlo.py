@@ -24,14 +24,14 @@ def experiments(request: Request) -> Table:
         afterwards.append(result.score)
     first, last = np.transpose(in_training)
     measures = {
-        "1: against a player that does not learn, at first": first,
-        "1: the same, at the end of training": last,
-        f"2: against its untrained self, {games} games a seed": afterwards,
+        "1: against a player that does not learn, at first": over_seeds(first),
+        "1: the same, at the end of training": over_seeds(last),
+        f"2: against its untrained self, {games} games a seed": over_seeds(afterwards, games),
     }
     starts = "the middle of real games" if request.records else "random play (see --records)"
     return Table(
         "Monte Carlo with a network",
-        [Row(measure, "No figure", *over_seeds(scores)) for measure, scores in measures.items()],
+        [Row(measure, "No figure", *interval) for measure, interval in measures.items()],
         [
             f"The preset `shortlist-go` has three candidates of {playouts} playouts. "
             f"Its training games start from {starts}, and the match is of whole games.",

@@ -23,7 +23,7 @@ def as_in_the_paper(request: Request) -> Table:
     return _table_one(
         request,
         f"NoGo's Table 1: the paper's network, trained for {cost['seconds'] / 60:.1f} minutes",
-        f"puct:model={run.folder},simulations={simulations},c_puct=5",
+        f"puct:model={run.folder},simulations={simulations},{_ASSUMED}",
         f"The preset `nogo-paper` learnt from {cost['games']:,} games, and searches with PUCT at "
         f"{simulations} simulations and c_puct 5. The paper gives no settings and no budget.",
     )
@@ -31,7 +31,7 @@ def as_in_the_paper(request: Request) -> Table:
 
 def with_nogo9_paper(request: Request) -> Table:
     """The NoGo paper's Table 1, with its network and search, and the shipped weights."""
-    player = _nogo9_paper(request, "c_puct=5")
+    player = f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},{_ASSUMED}"
     return _table_one(
         request,
         "NoGo's Table 1: nogo9-paper",
@@ -46,8 +46,7 @@ def with_nogo9_paper(request: Request) -> Table:
 
 def with_tuned_search(request: Request) -> Table:
     """The same weights and simulations, with PUCT's other settings chosen to suit them."""
-    search = "prior_temperature=1.7,c_puct=1.2,unvisited_from_parent=true,reuse=true"
-    player = _nogo9_paper(request, search)
+    player = f"nogo9-paper:simulations={request.pick(400, 16, 2)}"
     return _table_one(
         request,
         "NoGo's Table 1: nogo9-paper, with its search tuned",
@@ -67,7 +66,7 @@ def with_nogo9(request: Request) -> Table:
 def nogo9_v2(request: Request) -> Table:
     """The second shipped model against each opponent. The goals are our own."""
     simulations = request.pick(request.simulations, 32, 2)
-    player = f"puct:model=nogo9-v2,simulations={simulations},{_V2_SEARCH}"
+    player = f"nogo9-v2:simulations={simulations}"
     rows, notes = [], [f"The player is `{player}`."]
     for opponent in request.opponents:
         result = request.match("nogo", player, opponent, request.pick(100, 10, 2))
@@ -77,14 +76,9 @@ def nogo9_v2(request: Request) -> Table:
     return Table("nogo9-v2", rows, notes, "Goal")
 
 
-# Its policy is very sharp, and its values are margins, which differ little.
-_V2_SEARCH = "prior_temperature=5,c_puct=0.8,unvisited_from_parent=true,reuse=true"
+_ASSUMED = "c_puct=5,unvisited_from_parent=false,prior_temperature=1,reuse=false"
 _GOALS = {"hahanogo 10000": "85%", "hahanogo 50000": "50%"}
 _ONE_STEP = {"iterations": 1, "optimizer.updates": 1}
-
-
-def _nogo9_paper(request: Request, search: str) -> str:
-    return f"puct:model=nogo9-paper,simulations={request.pick(400, 16, 2)},{search}"
 
 
 def _table_one(request: Request, title: str, player: str, about: str) -> Table:

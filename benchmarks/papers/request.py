@@ -75,12 +75,14 @@ class Request:
         runs = [Trained.read(out / cell["run"]) for cell in result.cells]
         return [[run for run in runs if run.config["seed"] == seed] for seed in grid["seed"]]
 
-    def round_robin(self, run: Trained, players: dict[str, Any], games: int) -> dict[str, float]:
-        """Each player's Elo above the first, with a run's game and seed."""
+    def round_robin(
+        self, run: Trained, players: dict[str, Any], games: int, anchor: str | None = None
+    ) -> dict[str, tuple[float, float]]:
+        """Gives each player's Elo above the anchor and its half-width, with a run's game and seed."""
         game, seed = jaxgames.make(run.config["game"]), run.config["seed"]
         out = self.folder / f"seed={seed}"
-        result = jaxgames.tournament(game, players, games, seed=seed, out=out)
-        return {standing.name: standing.elo for standing in result.standings}
+        result = jaxgames.tournament(game, players, games, anchor=anchor, seed=seed, out=out)
+        return {each.name: (each.elo, each.elo_high - each.elo) for each in result.standings}
 
     def match(self, game: str, first: str, second: str, games: int, **terms: Any) -> MatchResult:
         """Notes any game that an engine lost by a fault, which is no sign of strength."""

@@ -13,7 +13,7 @@ from benchmarks.papers.table import Row, Table
 from experiments.study import mean_interval
 
 
-class FullyConnected(jaxgames.Network):
+class FullyConnected(jaxgames.networks.Network):
     """The paper's kind of network: dense residual layers, each of which starts as the identity.
 
     It sees only the stones, and White's board transposed, so the mover always joins top and bottom.

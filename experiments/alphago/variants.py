@@ -9,7 +9,7 @@ from experiments.engines import GNUGO
 GO = jaxgames.make("go", size=9, komi=7.5)
 # A search's values outweigh its prior only once they differ by about c_puct / sqrt(simulations).
 # One rollout is noisier than the value network. The paper's search makes about 40 for each value.
-SEARCH = "alphago:c_puct=1.5,unvisited_from_parent=true,playouts=2"
+SEARCH = "alphago:c_puct=1.5,unvisited_from_parent=true,playouts=2,reuse=false"
 
 # The paper's Extended Data Table 7: each variant's parts, and its Elo above GNU Go's 431.
 PUBLISHED = {

@@ -18,6 +18,7 @@ from experiments.distillation.teacher import GAME, Lesson, lesson
 from jaxgames import networks, training
 
 BATCH = 128
+PLANES = "mover+opponent+last-move+colour"
 
 
 class Stage(NamedTuple):
@@ -109,7 +110,10 @@ def main(
         out: A folder.
     """
     key, master = jax.random.key(seed), jaxgames.load(teacher)
-    pupil, updates = networks.build(GAME, "paper", key), max(1, games * 68 // BATCH)
+    pupil, updates = (
+        networks.build(GAME, "paper", key, features=PLANES),
+        max(1, games * 68 // BATCH),
+    )
     planes = master.planes(GAME, training.start(GAME, 1)).shape[-1]
     scales = Scales.fit(lesson(key, master, pupil, games), planes)
 

@@ -35,7 +35,10 @@ def main() -> None:
 
 def against_baseline(game: str) -> list[list[Any]]:
     """A match for some of the preset's snapshots, and for its last within a third of the time."""
-    ours, baseline = jaxgames.train(game), jaxgames.train(f"baseline-{game}", NO_MATCHES)
+    ours, baseline = (
+        jaxgames.train(game),
+        jaxgames.train("baseline-nogo", NO_MATCHES | {"game": game}),
+    )
     seconds = {row["iteration"]: round(row["seconds"]) for row in ours.metrics}
     limit = baseline.config["max_seconds"] / 3
     snapshots = (int(path.stem) for path in ours.folder.glob("snapshots/*.npz"))

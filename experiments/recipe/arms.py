@@ -58,7 +58,7 @@ _ON_BOTH: dict[str, dict[str, Any]] = {
 _SMALL = _ON_BOTH | {
     "lambda 0.5": {"targets.td_lambda": 0.5},
     "raw Q at scale 1": {"search.value_scale": 1.0},
-    "no normalisation": {"network.kind": "counting"},
+    "no normalisation": {"network.kind": "residual", "network.value_pooling": "sum"},
     "averaged weights": {"optimizer.averaging": 96},
     "playout caps": {"search.simulations": 23, "selfplay.fast_simulations": 3},  # 8 on average
     "sampled openings": {"selfplay.opening_plies": 8},

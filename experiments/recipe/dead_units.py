@@ -25,7 +25,7 @@ RATES = 0.001, 0.008
 def main() -> None:
     """Writes dead_units.csv. The same command resumes."""
     rows = []
-    for kind in "counting", "batchnorm":
+    for kind in "residual", "batchnorm":
         for rate in RATES:
             for name, shares in _stages(kind, rate).items():
                 rows.append([kind, rate, name, *np.round(shares, 3)])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import jaxgames
 from experiments.recipe.arms import BOARDS, HERE, RECIPE, RUNS, Board
 from experiments.recipe.exact import Solved, solved_endgames
-from experiments.study import leads, write_csv
+from experiments.study import leads, score_noise, write_csv
 
 Name = Literal["othello6", "nogo9"]
 MEASURES = {
@@ -21,6 +21,7 @@ MEASURES = {
 COSTS = ["games", "evaluations", "seconds"]
 
 app = cyclopts.App()
+ELO_SLOPE = 1600 / np.log(10)  # Elo for each unit of an even score
 
 
 class Arm(NamedTuple):
@@ -46,6 +47,9 @@ def table(board: Name) -> None:
     arms = {name: _measure(BOARDS[board], name, solved) for name in BOARDS[board].arms}
     samples = np.array([arm.measures for arm in arms.values()])
     means, (lead, margin) = samples.mean(axis=1), leads(samples)
+    # No lead in Elo is known better than two even players' games would tell it.
+    noise = ELO_SLOPE * score_noise(0.5, samples.shape[1] * BOARDS[board].games / 2)
+    margin[0] = max(margin[0], noise)
     names = list(MEASURES)[: means.shape[1]]
     header = [f"{name}{end}" for name in names for end in ("", "_lead", "_half_width")]
     figures = np.stack(np.broadcast_arrays(means, lead, margin), axis=-1).round(3)

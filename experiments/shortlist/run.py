@@ -12,6 +12,7 @@ from experiments.study import NO_MATCHES, draw_band, match, over_seeds, train, w
 HERE = Path(__file__).parent
 BUDGET, LENGTHS, GAMES = 96, (1, 3, 8, 24), 60
 PLAIN, TRAINED, UNTRAINED = f"mc:budget={BUDGET}", "shortlist:model=RUN", "shortlist:model=RUN@0"
+FIRST_GAMES = 400  # against its untrained self
 
 
 def with_length(length: int) -> str:
@@ -28,10 +29,12 @@ def main(*, records: str = "") -> None:
         results = [match(run, first, second, games) for run in runs]
         scores = [round(result.score, 4) for result in results]
         ratio = np.mean([result.seconds[0] / result.seconds[1] for result in results])
-        rows.append([label, first, second, games, *scores, *over_seeds(scores), round(ratio, 2)])
+        rows.append(
+            [label, first, second, games, *scores, *over_seeds(scores, games), round(ratio, 2)]
+        )
         return scores
 
-    bars = {"against its untrained self": play("experiment 2", TRAINED, UNTRAINED, 400)}
+    bars = {"against its untrained self": play("experiment 2", TRAINED, UNTRAINED, FIRST_GAMES)}
     by_length = []
     for length in LENGTHS:
         player, name = with_length(length), f"list of {length}"
@@ -58,12 +61,13 @@ def plot(runs: list[Any], bars: dict[str, list[float]], by_length: np.ndarray) -
     scores = [[row["learner_score"] for row in rows[-shared:]] for rows in ended]
     draw_band(learning, [row["iteration"] for row in ended[0][-shared:]], scores, "", "o-")
     learning.set(title="training against the untrained player", xlabel="iteration", ylabel="score")
-    mean, low, high = over_seeds(np.transpose(list(bars.values())))
+    games = [FIRST_GAMES, *[GAMES] * (len(bars) - 1)]
+    mean, low, high = over_seeds(np.transpose(list(bars.values())), games)
     matches.barh(list(bars), mean, xerr=[mean - low, high - mean], capsize=3, height=0.5)
     matches.axvline(0.5, color="grey", linestyle=":")
     matches.set(title="against mc, but for the first", xlabel="score", xlim=(0, 1.02))
     matches.invert_yaxis()
-    draw_band(lengths, LENGTHS, by_length, "", "o-")
+    draw_band(lengths, LENGTHS, by_length, "", "o-", GAMES)
     lengths.set(title=f"against mc, {BUDGET} playouts each", xscale="log", ylabel="score")
     lengths.set_xticks(LENGTHS, map(str, LENGTHS))
     lengths.set(xlabel="moves on the list", ylim=(-0.02, 1.02))

@@ -15,7 +15,7 @@ def main() -> None:
     runs, rows = train("td-othello", {}), []
     for opponent in OPPONENTS:
         scores = [match(run, "greedy:model=RUN", opponent, GAMES).score for run in runs]
-        rows.append([opponent, GAMES, *scores, *over_seeds(scores)])
+        rows.append([opponent, GAMES, *scores, *over_seeds(scores, GAMES)])
     header = ["opponent", "games_a_seed", "seed_0", "seed_1", "seed_2", "mean", "low", "high"]
     write_csv(HERE / "results.csv", header, rows)
 
@@ -23,7 +23,11 @@ def main() -> None:
     panel = figure.subplots()
     scored = [[row for row in run.metrics if "score" in row] for run in runs]
     scores = [[row["score"] for row in rows] for rows in scored]
-    draw_band(panel, [row["games"] / 1000 for row in scored[0]], scores, "greedy", "o-")
+    thousands, games = (
+        [row["games"] / 1000 for row in scored[0]],
+        runs[0].config["evaluation.games"],
+    )
+    draw_band(panel, thousands, scores, "greedy", "o-", games)
     panel.axhline(0.5, color="grey", linestyle=":")
     panel.set(xlabel="thousands of games of self-play", ylabel="score against alphabeta:depth=2")
     panel.set_title("Mean of three seeds, with its 95% interval", fontsize=10)

@@ -46,7 +46,14 @@ def against_theory(panel: Axes) -> list[list[Any]]:
             )
         scored = [[row for row in run.metrics if "score" in row] for run in runs]
         scores = [[row["score"] for row in rows] for rows in scored]
-        draw_band(panel, [row["games"] for row in scored[0]], scores, label, "o-")
+        draw_band(
+            panel,
+            [row["games"] for row in scored[0]],
+            scores,
+            label,
+            "o-",
+            runs[0].config["evaluation.games"],
+        )
     panel.set(
         title="self-play, tested against random", xlabel="games", xscale="log", ylabel="score"
     )

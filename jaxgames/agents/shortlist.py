@@ -15,7 +15,7 @@ from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import Count, Fraction
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import chance, MASKED, batch_keys, choose, fold
+from jaxgames.core.sampling import MASKED, batch_keys, chance, choose, fold
 from jaxgames.core.state import State
 from jaxgames.evaluators.rollout import Rollout
 

@@ -30,7 +30,9 @@ def move_values(
     states = states.replace(past=None)
     ends = jnp.cumsum(shares.ravel(), dtype=int)
     if len(keys) * most > jnp.iinfo(ends.dtype).max:
-        raise UsageError("too many playouts to count in 32 bits; lower them, or set JAX_ENABLE_X64=1")
+        raise UsageError(
+            "too many playouts to count in 32 bits; lower them, or set JAX_ENABLE_X64=1"
+        )
     firsts = (ends - shares.ravel())[:: game.num_actions]
     width = min(len(keys) * most, cpu_width if is_cpu() else 262_144)
 

@@ -3,18 +3,17 @@
 import os
 from pathlib import Path
 
-import jax
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.analysis.position import draw_position
 from jaxgames.analysis.views import GameView, PositionView, view_game, view_position
 from jaxgames.base.errors import UsageError
 from jaxgames.base.plotting import entitle, require_picture, save_picture
 from jaxgames.base.progress import progress_bar
+from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
 from jaxgames.games.go.rules import Go

@@ -1,21 +1,21 @@
 """Matches that are played once, and then found again under a name made from what decides them."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from jaxgames import migrations
+from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, adapt, play_match
-from jaxgames.arena.players import Player
+from jaxgames.arena.players import Player, untied
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import read_match, save_match, signature
+from jaxgames.arena.saving import MATCH, read_match, save_match, stored_under
 from jaxgames.arena.unfinished import Unfinished
+from jaxgames.base.defaults import Defaults
 from jaxgames.base.files import locked
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.base.provenance import Code, code_of
+from jaxgames.base.provenance import Provenance
 from jaxgames.core.game import Game
-from jaxgames.evaluators.trained import Trained
 
 
 def cached_match(
@@ -40,7 +40,7 @@ def cached_match(
         folder: Holds any number of matches, each under a hash of the game, the players' settings
             and weights, and the terms. A match of code that you have edited since is played anew.
         seed: Decides the openings and all other chance.
-        opening_plies: Random moves that start each pair. By default, just enough to vary them.
+        opening_plies: Random moves that start each pair. By default, enough to vary them well.
         names: What the players go by in the stored games.
         progress: Whether to show progress on standard error.
 
@@ -48,17 +48,26 @@ def cached_match(
         The result, from the first player's side.
     """
     terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
-    place = Path(folder).expanduser() / signature(game, [first, second], terms)
-    code, saved = code_of(game, first, second), read_match(place)
-    if changed := code.changes(saved and saved.header.get("code")):
-        place = place.with_name(f"{place.name}-{signature(code.hashes())}")
-        if not read_match(place):
-            warnings.warn(
-                f"{', '.join(changed)} changed, so the match is played anew", stacklevel=2
-            )
+    code, place = code_of(game, [first, second]), Path(folder).expanduser()
+    earlier = Defaults.read(migrations.first_defaults()).applied_to(terms)
+    if stored_under(place, game, [first, second], earlier).exists():
+        terms = earlier
+    place = folder_for(code, stored_under(place, game, [first, second], terms))
     players = list(zip(names, (first, second), strict=True))
     with progress_bar("match", games, progress) as report:
         return kept_match(place, game, players, terms, report, code)
+
+
+def folder_for(code: Provenance, place: Path) -> Path:
+    """Returns the folder of a match for this version of the code: `place`, or one beside it."""
+    versions = [place, *place.parent.glob(f"{place.name}-*")] if code.sources else []
+    found = {each: saved.header["code"] for each in versions if (saved := read_match(each))}
+    agreeing = [each for each in found if not code.changes(found[each])]
+    # After an upgrade, versions that differ only in their traces can no longer be told apart.
+    exact = [each for each in agreeing if code.is_in(found[each])] or agreeing
+    if len(exact) == 1:
+        return exact[0]
+    return place.with_name(f"{place.name}-{code.digest()}") if found else place
 
 
 def kept_match(
@@ -67,23 +76,17 @@ def kept_match(
     players: Sequence[tuple[str, Player]],
     terms: MatchConfig,
     report: Report,
-    code: Code,
+    code: Provenance,
 ) -> MatchResult:
-    """The match in `folder`, of which whatever is not there is played first."""
+    """Returns the match in `folder`, of which whatever is not there is played first."""
     if saved := read_match(folder):
+        code.catch_up(folder / MATCH, saved.header["code"])
         return saved.result
     (_, first), (_, second) = players
     rules = adapt(game, [first, second])
-    with locked(folder):
-        so_far = Unfinished(folder, signature(game, first, second, terms, code.hashes()))
+    with locked(folder), code.running():
+        so_far = Unfinished(folder, code, game, first, second, terms)
         result = play_match(rules, (untied(first), untied(second)), terms, report, so_far)
         save_match(folder, rules, players, terms.seed, result, code)
         so_far.remove()
     return result
-
-
-def untied(player: Any) -> Player:
-    """Without the text that names its model's game, for which each komi would compile anew."""
-    if isinstance(model := getattr(player, "evaluator", None), Trained):
-        player = player.replace(evaluator=model.replace(trained_on=None))
-    return player

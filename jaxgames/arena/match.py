@@ -1,32 +1,39 @@
 """A match: each opening is played twice, with the colours swapped."""
 
-import dataclasses
+import functools
 import math
 import os
+import shutil
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 
-from jaxgames.core.sampling import seed_key
-from jaxgames.arena.openings import book_openings, draw_openings, read_book
+from jaxgames import migrations
+from jaxgames.arena.code import code_of
+from jaxgames.arena.openings import VARIETY, book_openings, draw_openings, read_book
 from jaxgames.arena.players import Player
 from jaxgames.arena.referee import play_games
 from jaxgames.arena.result import MatchResult
-from jaxgames.arena.saving import save_match, signature
+from jaxgames.arena.saving import save_match
 from jaxgames.arena.seats import seated
 from jaxgames.arena.sequential import SequentialTest
 from jaxgames.arena.unfinished import UNFINISHED, Unfinished
+from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import LOCK, PARTIAL, locked
-from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, take
+from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.base.provenance import code_of
+from jaxgames.base.provenance import Provenance
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import seed_key
 from jaxgames.gtp.engine import Engine, Session
 
 _PAIRS_BETWEEN_LOOKS = 32
+
+Book = list[list[int]]
 
 
 class MatchConfig(Frozen):
@@ -35,8 +42,7 @@ class MatchConfig(Frozen):
     games: Count
     seed: Natural
     opening_plies: Natural | None
-
-    stored_as = "Terms"
+    variety: Fraction = VARIETY  # which decides the openings' length, unless that is given
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,13 +71,13 @@ def match(
         second: Its opponent.
         games: An even number.
         seed: Decides the openings and all other chance.
-        opening_plies: Random moves that start each pair. By default, just enough to vary them.
+        opening_plies: Random moves that start each pair. By default, enough to vary them well.
         out: A new folder for the result, and an SGF file of each game. If the match is stopped,
             the same call goes on there.
         names: What the players go by there.
         progress: Whether to show progress on standard error.
-        openings: A book to draw them from: any games that `records` reads. They are cut to
-            `opening_plies`, or else to the shortest.
+        openings: A book to draw them from: any games that `records` reads. Each keeps its
+            length, or is cut to `opening_plies`.
         sprt: A lower and a higher lead in Elo. The match ends, with `games` as its limit, once a
             sequential test can tell which of the two the first player has.
 
@@ -86,27 +92,46 @@ def match(
     terms = MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     game = adapt(game, [first, second])
     test = None if sprt is None else SequentialTest.between(sprt)
-    book = None if openings is None else read_book(Path(openings).expanduser(), game, opening_plies)
+    lines = None if openings is None else read_book(Path(openings).expanduser(), game)
+    book = lines and [*map(list, dict.fromkeys(tuple(line[:opening_plies]) for line in lines))]
     with progress_bar("match", terms.games, progress) as report:
         if out is None:
             return play_match(game, (first, second), terms, report, Unfinished(), book, test)
         _require_free(folder := Path(out).expanduser())
-        with locked(folder):
+        code = code_of(game, [first, second])
+        with locked(folder), code.running():
             _require_free(folder)
-            code, lines = code_of(game, first, second), None if book is None else book.tolist()
-            identity = signature(
-                game, first, second, terms, lines, test and vars(test), code.hashes()
-            )
-            if (so_far := Unfinished(folder, identity)).is_of_another:
-                raise UsageError(
-                    f"{folder} holds part of a match with other players, terms or code; "
-                    "give a new folder"
-                )
+            today = first, second, terms, book
+            so_far, (first, second, terms, book) = _resumed(folder, code, game, today, lines, test)
             result = play_match(game, (first, second), terms, report, so_far, book, test)
             players = list(zip(names, (first, second), strict=True))
             save_match(folder, game, players, terms.seed, result, code)
             so_far.remove()
     return result
+
+
+def _resumed(
+    folder: Path,
+    code: Provenance,
+    game: Game,
+    today: tuple[Any, ...],
+    lines: Book | None,
+    test: SequentialTest | None,
+) -> tuple[Unfinished, tuple[Any, ...]]:
+    """Finds a folder's games so far, with the players, terms and book that they began with."""
+    first_defaults = Defaults.read(migrations.first_defaults())
+    earlier = (
+        *map(first_defaults.applied_to, today[:3]),
+        lines and migrations.book(lines, today[2].opening_plies),
+    )
+    bounds = test and {"elo0": test.elo0, "elo1": test.elo1, "llr": 0.0, "accepted": None}
+    for parts in earlier, today:
+        so_far = Unfinished(folder, code, game, *parts, bounds)
+        if so_far.batches or (parts is today and not so_far.is_of_another):
+            return so_far, parts
+    raise UsageError(
+        f"{folder} holds part of a match with other players, terms or code; give a new folder"
+    )
 
 
 def _require_free(folder: Path) -> None:
@@ -124,14 +149,19 @@ def adapt(game: Game, players: list[Player]) -> Game:
     return game
 
 
-def require_playable(game: Game, players: list[Player], games: int, plies: int | None) -> None:
+def require_playable(
+    game: Game, players: list[Player], games: int, plies: int | None, starts_engines: bool = True
+) -> None:
     """Refuses, without playing it, a match that could not start."""
     game = adapt(game, players)
     if plies is not None:
         draw_openings(game, jax.random.key(0), 1, plies)
     for player in players:
         if isinstance(player, Engine):
-            Session(player, game).close()
+            if starts_engines:
+                Session(player, game).close()
+            elif not shutil.which(player.words[0]):
+                raise UsageError(f"the engine {player.command!r} is no program on this machine")
         else:
             jax.eval_shape(lambda p: p.blank_memory(game, repeat(game.init(), games // 2)), player)
 
@@ -148,7 +178,7 @@ def play_match(
     terms: MatchConfig,
     report: Report,
     so_far: Unfinished,
-    book: np.ndarray | None = None,
+    book: Book | None = None,
     test: SequentialTest | None = None,
 ) -> MatchResult:
     """All pairs at once, unless an engine's processes or a test call for waves of them.
@@ -160,12 +190,12 @@ def play_match(
     pairs, batches = terms.games // 2, so_far.batches
     opening_key, play_key = jax.random.split(seed_key(terms.seed))
     if book is None:
-        openings = draw_openings(game, opening_key, pairs, terms.opening_plies)
+        openings = draw_openings(game, opening_key, pairs, terms.opening_plies, terms.variety)
     else:
         openings = book_openings(game, opening_key, pairs, book)
     limits = [player.processes for player in players if isinstance(player, Engine)]
     waves = math.ceil(pairs / min([_PAIRS_BETWEEN_LOOKS if test else pairs, *limits]))
-    width = math.ceil(pairs / waves)
+    width, symmetries = math.ceil(pairs / waves), game._permutations(game.symmetries)[1]
 
     def report_ply(ply: int, over: int) -> None:
         # The plies stand in for the games until some are over, so that the bar moves.
@@ -174,20 +204,24 @@ def play_match(
         remark = f"{min(played + over, terms.games)}/{terms.games} games over, ply {ply}{llr}"
         report(min(done, terms.games - 1), remark)
 
-    def result() -> MatchResult:
-        played = [each for batch in batches[::2] + batches[1::2] for each in batch]
-        seconds, moves = so_far.costs[:2], map(int, so_far.costs[2:])
-        return MatchResult.from_games(played, tuple(seconds), tuple(moves))  # type: ignore[arg-type]
+    @functools.cache
+    def lowest_image(moves: tuple[int, ...]) -> bytes:
+        return min(image.tobytes() for image in symmetries[:, list(moves)])
+
+    def result(test: SequentialTest | None = None) -> MatchResult:
+        sides = [[each for batch in batches[colour::2] for each in batch] for colour in (0, 1)]
+        counted = sum(len({lowest_image(each.moves) for each in side}) for side in sides)
+        costs: Any = tuple(so_far.costs[:2]), tuple(map(int, so_far.costs[2:]))
+        return MatchResult.from_games(sides[0] + sides[1], costs[0], costs[1], counted, test)
 
     so_far.save()
     with seated(players[0], game) as first, seated(players[1], game) as second:
         first.seconds, second.seconds, first.moves, second.moves = so_far.costs  # type: ignore[assignment]
         for number in range(len(batches), 2 * math.ceil(pairs / width)):
             start, colour = number // 2 * width, number % 2
-            if test and number and not colour:  # every game so far has its pair
-                test = test.after(result().pair_scores())
-                if test.accepted:
-                    break
+            is_paired = number and not colour  # every game so far has its pair
+            if test and is_paired and test.after(result()._sample()).accepted:
+                break
             # A short last wave keeps the shape, and so the compiled program, of the rest.
             wave = take(openings, np.arange(start, start + width) % pairs)
             wave = wave._replace(states=wave.states.replace(over=start + np.arange(width) >= pairs))
@@ -198,4 +232,4 @@ def play_match(
             so_far.save()
     whole = result()
     report(terms.games, f"{whole.games}/{terms.games} games over")
-    return dataclasses.replace(whole, sprt=test and test.after(whole.pair_scores()))
+    return result(test.after(whole._sample(), len(batches) // 2)) if test else whole

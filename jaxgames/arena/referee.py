@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -11,7 +12,7 @@ from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.openings import Openings
 from jaxgames.arena.seats import Seat
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import take
+from jaxgames.base.frozen import select, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.formats.record import result_text
@@ -43,21 +44,25 @@ def play_games(
 
     An opening that is over already only fills the batch, and gives no game.
     """
-    states, lines = openings.states, np.asarray(openings.moves).tolist()
+    states, lines = openings.states, openings.lines()
     faults: dict[int, tuple[int, EngineError]] = {}
     for seat in seats:
         seat.begin(states)
-    for ply in range(len(lines[0]), game.max_plies + 1):
+    for ply in range(min(map(len, lines)), game.max_plies + 2):
         going = np.flatnonzero(~np.asarray(states.over)).tolist()
         report(ply, len(lines) - len(going))
         if not going:
             break
-        turn = int(np.asarray(states.turn)[going[0]])
-        answers = seats[turn].choose(jax.random.fold_in(key, ply), states, lines)
+        # Where a book's line leaves the other side to move, that game waits once for the rest.
+        turns = np.asarray(states.turn)
+        turn = int(turns[going[0]])
+        going = [place for place in going if turns[place] == turn]
+        asked = states.replace(over=jnp.asarray(np.asarray(states.over) | (turns != turn)))
+        answers = seats[turn].choose(jax.random.fold_in(key, ply), asked, lines)
         actions = np.array(
             [-1 if isinstance(answer, EngineError) else answer for answer in answers], np.int32
         )
-        before, states = states, _step(game, states, actions)
+        before, states = states, _step(game, states, actions, turns == turn)
         forfeited = np.asarray(states.forfeited)
         for place in going:
             if not forfeited[place]:
@@ -96,8 +101,8 @@ def _forfeit(line: list[int], loser: int, fault: EngineError) -> Played:
 
 
 @jax.jit
-def _step(game: Game, states: State, actions: Array) -> State:
-    return jax.vmap(game.step)(states, actions)
+def _step(game: Game, states: State, actions: Array, where: Array) -> State:
+    return select(where, jax.vmap(game.step)(states, actions), states)
 
 
 @jax.jit

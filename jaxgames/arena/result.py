@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxgames.arena.ratings import elo, score_interval
+from jaxgames.arena.ratings import RISK, Sample, elo, score_interval
 from jaxgames.arena.referee import Played
 from jaxgames.arena.sequential import SequentialTest
 
@@ -46,14 +46,16 @@ class MatchResult(Counts):
         elo: The difference in rating, or None where that is unbounded.
         elo_low: The lower end of its interval, likewise.
         elo_high: The upper end.
+        counted_games: Those that the intervals and the test rest on. A game that a player repeats
+            from the same side, or mirrors, counts once.
         as_first: The counts and the score of the games with Black.
         as_second: Those with White.
         endings: The games by how they ended: by the rules, resignation, time-out and so on.
         played: Each game's `moves` and `outcome`: those as first, and then as second.
         seconds: The time that each player took.
         timed_moves: The moves that it took that for.
-        sprt: If a sequential test was asked for: its `elo0`, `elo1` and `llr`, and as `accepted`
-            "elo0", "elo1", or None if the games ran out first.
+        sprt: If a sequential test was asked for: its `elo0`, `elo1`, `llr` and `looks`, and as
+            `accepted` "elo0", "elo1", or None if the games ran out first.
     """
 
     score_low: float
@@ -61,6 +63,7 @@ class MatchResult(Counts):
     elo: float | None
     elo_low: float | None
     elo_high: float | None
+    counted_games: int
     as_first: Counts
     as_second: Counts
     endings: dict[str, int]
@@ -71,7 +74,12 @@ class MatchResult(Counts):
 
     @classmethod
     def from_games(
-        cls, played: list[Played], seconds: tuple[float, float], timed_moves: tuple[int, int]
+        cls,
+        played: list[Played],
+        seconds: tuple[float, float],
+        timed_moves: tuple[int, int],
+        counted_games: int | None = None,
+        sprt: SequentialTest | None = None,
     ) -> Self:
         """Sums up a match.
 
@@ -79,10 +87,14 @@ class MatchResult(Counts):
             played: The games, of which `i` and `i + len(played) // 2` are a pair.
             seconds: Each player's time.
             timed_moves: Each player's moves in that time.
+            counted_games: How many are no repeats. By default, mirror images are not looked for.
+            sprt: The test that decided when to stop, if one did.
         """
         pairs, scores = len(played) // 2, _scores(played)
         total = _count(played, scores.ravel())
-        low, high = score_interval(scores.mean(axis=0))
+        first, second = _count(played[:pairs], scores[0]), _count(played[pairs:], scores[1])
+        counted = counted_games or first.distinct_games + second.distinct_games
+        low, high = score_interval(scores.mean(axis=0), counted / 2, sprt.risk if sprt else RISK)
         return cls(
             **vars(total),
             score_low=low,
@@ -90,17 +102,22 @@ class MatchResult(Counts):
             elo=elo(total.score),
             elo_low=elo(low),
             elo_high=elo(high),
-            as_first=_count(played[:pairs], scores[0]),
-            as_second=_count(played[pairs:], scores[1]),
+            counted_games=counted,
+            as_first=first,
+            as_second=second,
             endings=dict(collections.Counter(game.ending for game in played)),
             played=played,
             seconds=seconds,
             timed_moves=timed_moves,
+            sprt=sprt,
         )
 
     def pair_scores(self) -> np.ndarray:
         """The mean score of each pair of games."""
         return _scores(self.played).mean(axis=0)
+
+    def _sample(self) -> Sample:
+        return Sample(self.pair_scores(), self.counted_games / 2)
 
     def summary(self) -> dict[str, Any]:
         """The figures that a seed reproduces, ready for JSON."""
@@ -128,12 +145,14 @@ class MatchResult(Counts):
         else:
             rating = f"{self.elo:+.0f}, 95% interval {self.elo_low:+.0f} to {self.elo_high:+.0f}"
         interval = f"{self.score_low:.1%} to {self.score_high:.1%}"
+        repeats = f"; without repeats and mirror images, {self.counted_games} count"
+        repeats *= self.counted_games < self.games
         lines = {
             "score": f"{super().__str__()}, 95% interval {interval}",
             "Elo": rating,
             "as first": self.as_first,
             "as second": self.as_second,
-            "games": f"{self.games}, of which {self.distinct_games} distinct",
+            "games": f"{self.games}, of which {self.distinct_games} distinct" + repeats,
             "ended": self.irregular(),
             "SPRT": self.sprt,
         }

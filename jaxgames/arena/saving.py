@@ -1,6 +1,5 @@
 """A match on disk: an SGF file for each game, and match.json, which is written last."""
 
-import dataclasses
 import functools
 import hashlib
 import json
@@ -9,44 +8,51 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 
-from jaxgames.agents.base import Agent
+from jaxgames import migrations
 from jaxgames.arena.players import Player
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.sequential import SequentialTest
 from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
-from jaxgames.base.frozen import stored_name
-from jaxgames.base.provenance import Code
-from jaxgames.base.settings import changed_values, values_of
+from jaxgames.base.frozen import Frozen, field_types
+from jaxgames.base.provenance import Provenance
+from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
-from jaxgames.core.words import as_stored
+from jaxgames.core.words import content_digest
+from jaxgames.evaluators.base import Evaluator
+from jaxgames.evaluators.trained import bare
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf_writer import to_sgf
 from jaxgames.games.registry import spec_of
 from jaxgames.networks.flops import evaluation_flops
 
-FORMAT, VERSION = "jaxgames-match", 1
+FORMAT, VERSION = "jaxgames-match", 2
 MATCH = "match.json"
 
 
 def signature(*parts: Any) -> str:
-    """Ten hex digits for some plain values, games, terms and players."""
-    text = json.dumps(parts, sort_keys=True, default=_plain)
+    """Returns ten hex digits for some plain values, games, terms and players, with all settings."""
+    text = json.dumps(parts, sort_keys=True, default=_signed)
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
+def stored_under(folder: Path, *parts: Any, suffix: str = "") -> Path:
+    """Returns the place in a folder that is named after some parts, by this release or another."""
+    place = folder / (signature(*parts) + suffix)
+    if place.exists() or not folder.exists():
+        return place
+    earlier = folder / (migrations.signature(*parts) + suffix)
+    return earlier if earlier.exists() else place
+
+
 def describe_player(name: str, player: Player) -> dict[str, Any]:
-    """Its settings, and for an agent the kind of its evaluator and a hash of that one's numbers."""
-    description = {"name": name, "kind": stored_name(player), "settings": values_of(player)}
+    """Gives a player's settings, and its evaluator's kind, settings and hash of its numbers."""
+    description = {"name": name, "kind": type(player).__name__, "settings": values_of(player)}
     if evaluator := getattr(player, "evaluator", None):
-        numbers = b"".join(
-            np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(as_stored(evaluator))
-        )
-        digest = f" {hashlib.sha256(numbers).hexdigest()[:16]}" if numbers else ""
-        description["evaluator"] = stored_name(evaluator) + digest
+        description["evaluator"] = f"{type(evaluator).__name__} {content_digest(evaluator)}".strip()
+        description["evaluator_settings"] = _settings(evaluator)
     return dict(json.loads(json.dumps(description, default=float)))
 
 
@@ -56,7 +62,7 @@ def save_match(
     players: Sequence[tuple[str, Player]],
     seed: int,
     result: MatchResult,
-    code: Code,
+    code: Provenance,
 ) -> None:
     """The first player has Black in the first half of the games."""
     for number, played in enumerate(result.played):
@@ -78,10 +84,9 @@ def save_match(
         "flops_an_evaluation": [
             evaluation_flops(game, getattr(p, "evaluator", None)) for _, p in players
         ],
-        "code": code.record(),
+        "code": code.added_to([]),
         "games": [played._asdict() for played in result.played],
     }
-    code.copy_to(folder)
     write_atomically(folder / MATCH, json.dumps(content) + "\n")
 
 
@@ -117,18 +122,30 @@ def played_from(games: list[dict[str, Any]]) -> list[Played]:
 
 
 def _load(folder: Path, *stamp: int) -> Saved:
-    content = read_versioned(folder / MATCH, FORMAT, VERSION)
-    times = tuple(content["seconds"]), tuple(content["timed_moves"])
-    result = MatchResult.from_games(played_from(content.pop("games")), *times)
-    test = content["result"].get("sprt")
-    return Saved(dataclasses.replace(result, sprt=test and SequentialTest(**test)), content)
+    content = migrations.match(read_versioned(folder / MATCH, FORMAT, VERSION), folder)
+    times, figures = (tuple(content["seconds"]), tuple(content["timed_moves"])), content["result"]
+    test = figures.get("sprt") and SequentialTest(**figures["sprt"])
+    played = played_from(content.pop("games"))
+    return Saved(
+        MatchResult.from_games(played, *times, figures.get("counted_games"), test), content
+    )
 
 
 _load_once = functools.lru_cache(4096)(_load)  # a sweep's table is made anew again and again
 
 
-def _plain(part: Any) -> Any:
-    plain = [stored_name(part), changed_values(part)]
-    if isinstance(part, Agent):
-        plain += [describe_player("", part)["evaluator"], changed_values(part.evaluator)]
-    return plain
+def _signed(part: Any) -> Any:
+    if not isinstance(part, Frozen):
+        return float(part)
+    return type(part).__name__, _settings(part), content_digest(part)
+
+
+def _settings(part: Frozen) -> dict[str, Any]:
+    """Returns an object's settings, with those of the evaluators in its fields."""
+    settings = values_of(bare(part))
+    for name in field_types(type(part)):
+        found = jax.tree.leaves_with_path(getattr(part, name), lambda x: isinstance(x, Evaluator))
+        for path, each in found:
+            if isinstance(each, Evaluator):
+                settings[name + jax.tree_util.keystr(path)] = type(each).__name__, _settings(each)
+    return settings

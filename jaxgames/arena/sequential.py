@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import optimize
 
+from jaxgames.arena.ratings import RISK, Sample
 from jaxgames.base.errors import UsageError
 
 ERROR = 0.05  # the chance of accepting either hypothesis when the other is true
@@ -28,6 +29,12 @@ class SequentialTest:
     elo1: float
     llr: float = 0.0  # the logarithm of the ratio of their likelihoods
     accepted: Literal["elo0", "elo1"] | None = None
+    looks: int = 0  # how often it has been asked
+
+    @property
+    def risk(self) -> float:
+        """The chance that an interval at this look may miss. Those of all looks sum to 5%."""
+        return RISK / max(self.looks * (self.looks + 1), 1)
 
     @classmethod
     def between(cls, bounds: Any) -> Self:
@@ -42,12 +49,13 @@ class SequentialTest:
             )
         return cls(elo0, elo1)
 
-    def after(self, pair_scores: np.ndarray) -> Self:
-        """As it stands after all the pairs so far."""
-        counts = np.bincount(np.rint(4 * pair_scores).astype(int), minlength=5) + _UNSEEN
+    def after(self, sample: Sample, looks: int = 1) -> Self:
+        """Returns the test as it stands after all the pairs so far, and so many `looks`."""
+        tallies = np.bincount(np.rint(4 * sample.scores).astype(int), minlength=5)
+        counts = tallies * sample.share + _UNSEEN
         llr = _log_likelihood(counts, self.elo1) - _log_likelihood(counts, self.elo0)
         accepted: Any = "elo1" if llr >= BOUND else "elo0" if llr <= -BOUND else None
-        return dataclasses.replace(self, llr=llr, accepted=accepted)
+        return dataclasses.replace(self, llr=llr, accepted=accepted, looks=looks)
 
     def __str__(self) -> str:
         lower, higher = f"{self.elo0:+g}", f"{self.elo1:+g}"

@@ -11,7 +11,6 @@ from typing import Literal
 import jax
 import numpy as np
 
-from jaxgames.core.sampling import seed_key
 from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.match import adapt
 from jaxgames.arena.players import Player
@@ -21,6 +20,7 @@ from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import repeat
 from jaxgames.base.text import printable
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record, result_text
 from jaxgames.formats.sgf_writer import to_sgf
@@ -73,9 +73,7 @@ class _Sitting:
             path,
         )
         self._line, self._result = GameHistory(game), ""
-        self._key = seed_key(
-            int(np.random.default_rng().integers(2**31)) if seed is None else seed
-        )
+        self._key = seed_key(int(np.random.default_rng().integers(2**31)) if seed is None else seed)
         seat.begin(repeat(self._line.state, 1))
 
     def record(self) -> Record:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,22 +11,26 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
+from jaxgames import migrations
 from jaxgames.arena.cached import kept_match
+from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, adapt, play_match
 from jaxgames.arena.players import Player
-from jaxgames.arena.ratings import fit_ratings
+from jaxgames.arena.ratings import Fit
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import describe_player, read_match
 from jaxgames.arena.unfinished import Unfinished
+from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.files import own_folder, set_aside, write_atomically
+from jaxgames.base.files import check_folder, own_folder, set_aside, write_json
 from jaxgames.base.progress import progress_bar
-from jaxgames.base.provenance import OnChange, code_of, require_choice
+from jaxgames.base.provenance import OnChange, require_choice
 from jaxgames.base.settings import defaults_of, values_of
+from jaxgames.base.traces import Tracer
 from jaxgames.core.game import Game
 from jaxgames.games.registry import spec_of
 
-FORMAT, VERSION = "jaxgames-tournament", 1
+FORMAT, VERSION = "jaxgames-tournament", 2
 MARKER, RESULTS = "tournament.json", "results.json"
 
 
@@ -112,7 +115,7 @@ def tournament(
         games: An even number, for every two of them.
         anchor: The name of the one whose rating is 0. By default, the first.
         seed: Decides the openings and all other chance.
-        opening_plies: Random moves that start each pair. By default, just enough to vary them.
+        opening_plies: Random moves that start each pair. By default, enough to vary them well.
         out: A folder for the results and the games. The same call resumes there, and players may be
             added at the end.
         progress: Whether to show progress on standard error.
@@ -127,11 +130,16 @@ def tournament(
     names, terms = list(players), MatchConfig(games=games, seed=seed, opening_plies=opening_plies)
     if (anchor := anchor or names[0]) not in names:
         raise unknown("anchor", anchor, names)
-    rules = adapt(game, list(players.values()))
+    rules, tracer = adapt(game, list(players.values())), Tracer()
+    if out is not None:
+        out = Path(out).expanduser()
+        defaults = Defaults.read(read_tournament(out))
+        players = {name: defaults.applied_to(player) for name, player in players.items()}
+        terms = defaults.applied_to(terms)
     pairings = sorted(itertools.combinations(range(len(names)), 2), key=lambda pair: pair[::-1])
     matches = {}
     with (
-        _claim(out, game, players, terms, anchor, changed_code),
+        _claim(out, game, players, terms, anchor, changed_code, tracer),
         progress_bar("tournament", len(pairings), progress) as report,
     ):
         for number, (i, j) in enumerate(pairings):
@@ -145,12 +153,17 @@ def tournament(
             if out is None:
                 matches[i, j] = play_match(rules, (first, second), own, report_games, Unfinished())
             else:
-                folder, code = match_folder(Path(out), i, j), code_of(game, first, second)
+                folder, code = match_folder(Path(out), i, j), code_of(game, [first, second], tracer)
                 matches[i, j] = kept_match(folder, game, pair, own, report_games, code)
         result = _tabulate(names, anchor, matches)
         if out is not None:
-            write_atomically(Path(out, RESULTS), json.dumps(result.summary(), indent=2) + "\n")
+            write_json(Path(out, RESULTS), result.summary())
     return result
+
+
+def read_tournament(folder: Path) -> dict[str, Any]:
+    """Returns what tournament.json holds, which in a new folder is only its format."""
+    return migrations.tournament(check_folder(folder, MARKER, FORMAT, VERSION), folder)
 
 
 def match_folder(tournament: Path, first: int, second: int) -> Path:
@@ -171,13 +184,15 @@ def _claim(
     terms: MatchConfig,
     anchor: str,
     on_change: OnChange,
+    tracer: Tracer,
 ) -> Iterator[None]:
     if out is None:
         yield
         return
     plan = {"game": spec_of(game), **values_of(terms)}
     entries = [describe_player(*player) for player in players.items()]
-    with own_folder(Path(out), MARKER, FORMAT, VERSION) as saved:
+    with own_folder(Path(out), MARKER, FORMAT, VERSION):
+        saved = read_tournament(Path(out))
         changes = [
             f"another {key} (was {saved[key]})"
             for key in plan
@@ -185,7 +200,7 @@ def _claim(
         ]
         # The matches say who played, so one who has finished none, such as a mistyped engine, may
         # still be put right.
-        code, edited = code_of(game, *players.values()), {}
+        edited, everyone = {}, list(players.values())
         for folder in sorted(Path(out).glob("matches/[0-9]*-[0-9]*")):
             if not (match := read_match(folder)):
                 continue
@@ -197,17 +212,16 @@ def _claim(
             own = _terms_of(terms, *places)
             if (match.header["seed"], match.result.games) != (own.seed, own.games):
                 changes.append("another seed or number of games")
-            if files := code.changes(match.header.get("code")):
+            code = code_of(game, [everyone[n] for n in places if n < len(everyone)], tracer)
+            if files := code.changes(match.header["code"]):
                 edited[folder] = files
         if changes:
             raise UsageError(f"cannot resume {out} with {changes[0]}; give a new --out")
         require_choice(on_change, sorted({*itertools.chain(*edited.values())}), str(out))
         for folder in edited if on_change == "restart" else ():
             set_aside(folder, Path(out, "old"))
-        write_atomically(
-            Path(out, MARKER),
-            json.dumps(saved | plan | {"anchor": anchor, "players": entries}, indent=2) + "\n",
-        )
+        kept = {"version": VERSION, "defaults": vars(Defaults.read(saved).completed())}
+        write_json(Path(out, MARKER), saved | plan | {"anchor": anchor, "players": entries} | kept)
         yield
 
 
@@ -216,14 +230,15 @@ def _is_same(before: dict[str, Any], now: dict[str, Any], player: Player) -> boo
     # A setting that the saved player lacks is newer than the tournament, which had its default.
     defaults, ignored = defaults_of(player), {"timeout": None, "processes": None}
     first, second = (e | {"settings": defaults | e["settings"] | ignored} for e in (before, now))
-    return first == second
+    return first.items() <= second.items()
 
 
 def _tabulate(
     names: list[str], anchor: str, matches: dict[tuple[int, int], MatchResult]
 ) -> TournamentResult:
-    pair_scores = {pair: result.pair_scores() for pair, result in matches.items()}
-    elos, margins = fit_ratings(len(names), pair_scores, names.index(anchor))
+    samples = {pair: result._sample() for pair, result in matches.items()}
+    fit = Fit(len(names), samples, names.index(anchor))
+    elos, margins = fit.elos, [fit.margin([number]) for number in range(len(names))]
     cross: dict[str, dict[str, float]] = {name: {} for name in names}
     games, seconds, moves = np.zeros((3, len(names)))
     for (i, j), result in matches.items():

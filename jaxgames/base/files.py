@@ -6,7 +6,7 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,12 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         if partial.is_file():
             partial.unlink()
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def require_replaceable(path: Path, is_ours: Callable[[Path], bool], kind: str) -> None:
+    """Refuses to write over a file, unless it is an earlier one of the `kind` being written."""
+    if path.is_file() and path.stat().st_size and not is_ours(path):
+        raise UsageError(f"{path} exists, and is not {kind} of ours; move it, or name another file")
 
 
 def flush(path: Path) -> None:
@@ -100,6 +106,11 @@ def check_folder(folder: Path, marker: str, name: str, version: int) -> dict[str
         if not start.startswith((folder / marker).read_bytes()[: len(start)].rstrip(b"\0")):
             raise
         return new
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replaces a JSON file's content in one step."""
+    write_atomically(path, json.dumps(content, indent=2) + "\n")
 
 
 def read_versioned(path: Path, name: str, version: int) -> dict[str, Any]:

@@ -39,6 +39,9 @@ class SettingError(UsageError):
 class Frozen:
     """Subclasses become frozen, keyword-only dataclasses that JAX can trace."""
 
+    def __new__(cls, *args: Any, **given: Any) -> Self:
+        return with_origins(super().__new__(cls), dict.fromkeys(given, "caller"))
+
     def __init_subclass__(cls) -> None:
         # A dataclass would silently ignore `size = 7`, a new default without an annotation.
         inherited = getattr(cls, "__dataclass_fields__", {})
@@ -53,12 +56,32 @@ class Frozen:
 
     def replace(self, **changes: Any) -> Self:
         """Returns a copy with some fields changed: `changes` has their new values by name."""
-        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+        changed = dataclasses.replace(self, **changes)  # type: ignore[type-var]
+        return with_origins(changed, origins(self) | dict.fromkeys(changes, "caller"))
+
+    def _ignored(self) -> list[str]:
+        """Lists the settings that do nothing, given the values of the others."""
+        return []
 
 
-def stored_name(node: Any) -> str:
-    """The name of an object's class in stored files and their hashes, which outlasts a renaming."""
-    return str(vars(type(node)).get("stored_as", type(node).__name__))
+def origins(node: Frozen) -> dict[str, str]:
+    """Says who set each field that is not left at its default: the `caller`, or a `model`'s file.
+
+    After a pass through JAX that is no longer known, and all count as the caller's.
+    """
+    return dict(vars(node).get("_origins", dict.fromkeys(field_types(type(node)), "caller")))
+
+
+def with_origins(node: Tree, found: Mapping[str, str]) -> Tree:
+    """Marks a new object with what `origins` will say of it."""
+    vars(node)["_origins"] = found
+    return node
+
+
+def owner_of(cls: type, name: str) -> type | None:
+    """Returns the class of ours that gives a field its default, or None if a user's does."""
+    owner = next((base for base in cls.__mro__ if name in vars(base)), None)
+    return owner if owner and owner.__module__.startswith("jaxgames.") else None
 
 
 def _read_types(cls: type) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import importlib
 import inspect
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +19,16 @@ import jax
 import numpy as np
 
 from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.sources import source_digest
 
-# Paths that earlier releases stored for classes of ours that were given as objects.
-_MOVED = {
-    "jaxgames.learners.playouts.PlayoutLearner": "jaxgames.learners.PlayoutLearner",
-    "jaxgames.agents.alphago.AlphaGo": "jaxgames.search.AlphaGo",
-    "jaxgames.agents.gumbel.Gumbel": "jaxgames.search.Gumbel",
-    "jaxgames.agents.puct.Puct": "jaxgames.search.Puct",
-    "jaxgames.agents.puct.Uct": "jaxgames.search.Uct",
-    "jaxgames.games.go.Go": "jaxgames.games.Go",
-}
 _UNDESCRIBED = ("parent", "name", "evaluator")  # Flax's own fields, and the model in an agent
 _DEEPEST = 24
 
 _given: dict[str, Any] = {}  # what has been named, since a notebook's classes cannot be imported
+_digested: dict[str, Any] = {}  # what the digest in each name is of
+_before_import: list[Callable[[], None]] = []
+
+CodeText = Callable[[Any], Any]  # from a function to the text that stands for its code
 
 
 def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
@@ -42,9 +38,8 @@ def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str
     if isinstance(thing, type):
         name = _path(thing)
     elif inspect.isroutine(thing):
-        package = (thing.__module__ or "").partition(".")[
-            0
-        ]  # optax.sgd, and not where it is defined
+        # Such as optax.sgd, and not where it is defined.
+        package = (thing.__module__ or "").partition(".")[0]
         is_exported = getattr(sys.modules.get(package), thing.__name__, None) is thing
         name = f"{package}.{thing.__name__}" if is_exported else _path(thing)
         hidden = thing if "<" in name or inspect.ismethod(thing) else None
@@ -57,7 +52,8 @@ def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str
     else:
         name, hidden = _path(type(thing)), thing
     if hidden is not None:
-        name += "#" + hashlib.sha256(contents(hidden).encode()).hexdigest()[:8]
+        name = _with_digest(name, contents(hidden))
+        _digested[name] = hidden
     name = next((short for short, known in (built_in or {}).items() if known is thing), name)
     if "." in name:
         _given[name] = thing
@@ -71,7 +67,6 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     """
     if name in built_in:
         return built_in[name]
-    name = _MOVED.get(name, name)
     module_name, _, attribute = name.rpartition(".")
     if name in _given:
         # A module that has been reloaded, or a notebook's cell that has run again, has a newer one.
@@ -80,6 +75,8 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
         raise UsageError(f"the {kind} {name} was given as an object; give it again, from Python")
     if not module_name or not all(part.isidentifier() for part in name.split(".")):
         raise unknown(kind, name, built_in)
+    for hook in _before_import:
+        hook()
     # `python -m` looks in the working folder, but an installed command does not.
     sys.path.append(folder := str(Path.cwd()))
     try:
@@ -93,9 +90,31 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     return getattr(module, attribute)
 
 
+def before_any_import(hook: Callable[[], None]) -> None:
+    """Has `find` call a function before it imports a user's path."""
+    _before_import.append(hook)
+
+
+def other_names(code_text: CodeText) -> dict[str, str]:
+    """Maps each name with a digest, as another `code_text` would make it, to the one in use."""
+    return {
+        _with_digest(name.partition("#")[0], contents(hidden, code_text)): name
+        for name, hidden in _digested.items()
+    }
+
+
 def is_plain(value: Any) -> bool:
     """Whether a config can hold the value."""
     return isinstance(value, bool | int | float | str)
+
+
+def _with_digest(path: str, text: str) -> str:
+    return f"{path}#{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def _code_text(function: Any) -> str:
+    """Returns the hash of a function's source, or without one its place."""
+    return repr(source_digest(function) or list(function.__code__.co_positions()))
 
 
 def _path(named: Any) -> str:
@@ -125,8 +144,14 @@ def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
     return settings, hidden or None
 
 
-def contents(thing: Any, above: tuple[int, ...] = ()) -> str:
-    """A text that is the same in every process for objects that were made alike."""
+class _Verbatim(str):
+    """A text that `contents` has already made."""
+
+
+def contents(thing: Any, code_text: CodeText = _code_text, above: tuple[int, ...] = ()) -> str:
+    """Returns a text that is the same in every process for objects that were made alike."""
+    if isinstance(thing, _Verbatim):
+        return thing
     if thing is None or is_plain(thing):
         return repr(thing)
     if isinstance(thing, type):
@@ -144,9 +169,8 @@ def contents(thing: Any, above: tuple[int, ...] = ()) -> str:
         name, seen = _path(thing), inspect.getclosurevars(thing)
         parts = [thing.__defaults__, thing.__kwdefaults__, seen.nonlocals]
         if "site-packages" not in thing.__code__.co_filename:  # an upgrade changes no name
-            parts += [thing.__code__, {k: v for k, v in seen.globals.items() if is_plain(v)}]
-    elif inspect.iscode(thing):
-        parts = [thing.co_code.hex(), thing.co_names, thing.co_consts]
+            read = {name: value for name, value in seen.globals.items() if is_plain(value)}
+            parts += [_Verbatim(code_text(thing)), read]
     elif hasattr(thing, "get_value"):  # a variable of nnx's
         parts = [thing.get_value()]
     elif dataclasses.is_dataclass(thing):
@@ -159,7 +183,7 @@ def contents(thing: Any, above: tuple[int, ...] = ()) -> str:
         parts = [{k: v for k, v in vars(thing).items() if not k.startswith("_pytree")}]  # nnx's
     if id(thing) in above or len(above) == _DEEPEST:
         return name
-    return f"{name}({','.join(contents(part, (*above, id(thing))) for part in parts)})"
+    return f"{name}({','.join(contents(part, code_text, (*above, id(thing))) for part in parts)})"
 
 
 def _summary(array: Any) -> str:

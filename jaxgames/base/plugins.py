@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Self
 
@@ -12,7 +11,7 @@ import jax
 import pydantic
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting, validated
+from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting, owner_of, validated
 from jaxgames.base.naming import describe, find, is_plain
 from jaxgames.base.specs import Text, literal, require_known
 
@@ -64,20 +63,20 @@ class Pluggable(Frozen):
         """The section for a kind's name, or for a user's class, function or object."""
         if isinstance(thing, cls):
             return thing.replace(**keys)
-        name, settings = (thing, {}) if isinstance(thing, str) else describe(thing, cls.KINDS)
+        name, settings = (thing, {}) if isinstance(thing, str) else cls._describe(thing)
         values = cls.own_defaults(name) | cls.as_keys(name, settings) | keys
         fields = {key: values[key] for key in values if key in field_types(cls)}
         require_known(f"{cls.NOUN} setting", keys, [*field_types(cls), *cls.own_defaults(name)])
         section = cls(**fields, plugin=cls.plug_in(values))
-        section.warn_if_ignored(keys)
+        for key in section._ignored():
+            if key in keys and getattr(section, key) != getattr(cls, key):
+                raise UsageError(f"{key} does nothing with the {cls.NOUN} {section.kind}")
         return section
 
-    def warn_if_ignored(self, given: Collection[str]) -> None:
-        """Says so if any of these keys has been changed, and does nothing with this kind."""
-        for key in self._ignored():
-            if key in given and getattr(self, key) != getattr(type(self), key):
-                message = f"{self.NOUN}.{key} does nothing with {self.NOUN}.kind={self.kind}"
-                warnings.warn(message, stacklevel=1)
+    @classmethod
+    def _describe(cls, thing: Any) -> tuple[str, dict[str, Any]]:
+        """Returns the kind and the settings that a class, a function or an object stands for."""
+        return describe(thing, cls.KINDS)
 
     @classmethod
     def as_keys(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +96,9 @@ class Pluggable(Frozen):
         for name, parameter in cls._parameters(target).items():
             default = parameter.default if is_plain(parameter.default) else None
             if name in cls.SHARED:
-                if default is not None and not _is_our_default(target, name):
+                if default is not None and not (
+                    isinstance(target, type) and owner_of(target, name)
+                ):
                     defaults[name] = default
             elif name not in cls.SUPPLIED and _may_be_a_key(parameter):
                 defaults[cls._key(name)] = None if name in cls.OPTIONAL else default
@@ -190,11 +191,6 @@ def _is_instance(target: Any) -> bool:
 def _may_be_a_key(parameter: inspect.Parameter) -> bool:
     default = parameter.default
     return default is None or default is _EMPTY or is_plain(default)
-
-
-def _is_our_default(target: Any, name: str) -> bool:
-    owner = next((cls for cls in getattr(target, "__mro__", ()) if name in vars(cls)), target)
-    return isinstance(owner, type) and owner.__module__.startswith("jaxgames.")
 
 
 def _typed(key: str, parameter: inspect.Parameter, value: Any) -> Any:

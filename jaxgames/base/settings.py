@@ -58,18 +58,34 @@ def defaults_of(settings: Frozen) -> dict[str, Any]:
         section = _follow(settings, path)
         if isinstance(section, Pluggable) and section.plugin and name in section.plugin.settings:
             return section.plugin.defaults[name]
-        found = _follow(type(settings), [*path, name])
-        # Stored hashes hold every key of a section with no default. A new key must not move them.
-        is_newer = found is None and name in getattr(section, "_NEWER_THAN_HASHES", ())
-        return getattr(type(section), name) if is_newer else found
+        return _follow(type(settings), [*path, name])
 
     return {key: default(key) for key in values_of(settings)}
 
 
 def changed_values(settings: Frozen) -> dict[str, Any]:
-    """The settings that differ from their defaults: unlike all, the same in later releases."""
+    """Returns the settings that differ from their defaults."""
     defaults = defaults_of(settings)
     return {key: value for key, value in values_of(settings).items() if value != defaults[key]}
+
+
+def ignored_keys(settings: Frozen) -> set[str]:
+    """Returns the dotted keys that do nothing, in an object and in its sections."""
+    keys = set(settings._ignored())
+    for name, hint in field_types(type(settings)).items():
+        if _is_section(hint) and type(section := getattr(settings, name)) is hint:
+            keys |= {f"{name}.{key}" for key in ignored_keys(section)}
+    return keys
+
+
+def keys_with_own_defaults(cls: type[Frozen], values: Mapping[str, Any]) -> set[str]:
+    """Returns the dotted keys whose defaults come from the user's kinds that `values` name."""
+    keys = set(cls.own_defaults(values.get("kind")) if issubclass(cls, Pluggable) else ())
+    for name, hint in field_types(cls).items():
+        if _is_section(hint):
+            inner = keys_with_own_defaults(hint, _section(cls, name, values))
+            keys |= {f"{name}.{key}" for key in inner}
+    return keys
 
 
 def expand_kinds(cls: type[Frozen], values: Mapping[str, Any]) -> dict[str, Any]:

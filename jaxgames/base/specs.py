@@ -55,6 +55,17 @@ def format_spec(name: str, values: Mapping[str, Any]) -> str:
     return f"{name}:{pairs}" if pairs else name
 
 
+def code_named(text: str) -> list[str]:
+    """Says which program a setting's text would start, or which paths it would import."""
+    name, _, rest = text.partition(":")
+    if name == "gtp":
+        return [f"runs the command {rest}"]
+    pairs = (pair.partition("=") for pair in rest.split(","))
+    names = [name, *(value for key, _, value in pairs if key.strip() == "network")]
+    paths = (each.strip().strip("\"'") for each in names)
+    return [f"imports {p}" for p in paths if "." in p and all(map(str.isidentifier, p.split(".")))]
+
+
 def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:
     """Refuses the first of `keys` that is not known."""
     for key in keys:

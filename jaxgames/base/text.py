@@ -1,26 +1,35 @@
 """Text from users' files: decoding it, and keeping it from acting on a terminal."""
 
+import codecs
+from typing import NamedTuple
+
 import chardet
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_LEGACY = ("gb18030", "cp932", "cp949", "big5", "euc_jp", "cp1252", "cp1251")
 
 
-def encoding_of(data: bytes, declared: str | None = None) -> str:
-    """A form of Unicode, or else the one that the file has `declared`, or else a common one."""
-    others = (declared,) if declared else _LEGACY
+class Decoded(NamedTuple):
+    """A file's text, and the encoding that it was read in."""
+
+    text: str
+    encoding: str
+    is_guess: bool
+
+
+def decode(data: bytes, declared: str | None = None, encoding: str | None = None) -> Decoded:
+    """Reads bytes in a given `encoding`, or else in Unicode, or else in the one `declared`."""
+    if encoding:
+        return Decoded(data.decode(encoding, "replace").removeprefix("\ufeff"), encoding, False)
     found = chardet.detect(
         data,
+        encoding_era=chardet.EncodingEra.ALL if declared else chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(data) + 1,
-        include_encodings=_UNICODE + others,
-        no_match_encoding=others[0],
+        include_encodings=(*_UNICODE, declared) if declared else None,
+        no_match_encoding=declared or "cp1252",
     )
-    return found["encoding"] or "utf-8"  # None for what is no text
-
-
-def decode(data: bytes) -> str:
-    """A file's text."""
-    return data.decode(encoding_of(data), "replace")
+    encoding = codecs.lookup(found["encoding"] or "utf-8").name  # None for what is no text
+    is_guess = not (declared or encoding.startswith(("ascii", "utf")))
+    return Decoded(data.decode(encoding, "replace"), encoding, is_guess)
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -30,11 +30,12 @@ def joined(
         raise UsageError(f"--process-id should be from 0 to {processes - 1}, not {process_id}")
     # JAX's coordinator would listen on every address, even for a trial on one machine.
     address = coordinator if _LOOPBACK.fullmatch(coordinator or "") else None
-    note("Waiting for the other processes.")
     try:
-        jax.distributed.initialize(
-            coordinator, processes, process_id, coordinator_bind_address=address
-        )
+        if not jax.distributed.is_initialized():  # as it is when a command starts again at 32 bits
+            note("Waiting for the other processes.")
+            jax.distributed.initialize(
+                coordinator, processes, process_id, coordinator_bind_address=address
+            )
     except ValueError as error:
         raise UsageError(
             f"JAX found no cluster ({error}); give --coordinator, --processes and --process-id"

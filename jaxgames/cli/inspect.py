@@ -15,6 +15,10 @@ from jaxgames.cli.options import Json
 _Rules = Annotated[
     str | None, Parameter(help="The game, for files that do not say or say wrongly, such as nogo.")
 ]
+_Encoding = Annotated[
+    str | None,
+    Parameter(help="That of the files, such as latin-1, in place of their own or a guess."),
+]
 
 
 def solve(
@@ -56,7 +60,14 @@ def solve(
     print(f"Best moves: {' '.join(solution.best_moves) or 'none'} ({solution.nodes:,} nodes)")
 
 
-def records(path: Path, /, *paths: Path, game: _Rules = None, as_json: Json = False) -> int:
+def records(
+    path: Path,
+    /,
+    *paths: Path,
+    game: _Rules = None,
+    encoding: _Encoding = None,
+    as_json: Json = False,
+) -> int:
     """Check and list game records. The exit status is 1 if any is bad.
 
     Args:
@@ -64,7 +75,9 @@ def records(path: Path, /, *paths: Path, game: _Rules = None, as_json: Json = Fa
         paths: More of them.
     """
     count = bad = 0
-    for record in jaxgames.records(path, *paths, game=jaxgames.make(game) if game else None):
+    for record in jaxgames.records(
+        path, *paths, game=jaxgames.make(game) if game else None, encoding=encoding
+    ):
         print(json.dumps(record.summary()) if as_json else _listing(record))
         count, bad = count + 1, bad + bool(record.error)
         if count % 10_000 == 0:
@@ -83,6 +96,7 @@ def analyze(
     move: int | None = None,
     out: Path | None = None,
     game: _Rules = None,
+    encoding: _Encoding = None,
     number: int = 1,
 ) -> None:
     """Draw an agent's view of one position of a record, or of the whole game.
@@ -97,8 +111,8 @@ def analyze(
     from jaxgames.analysis.views import GameView
 
     player = jaxgames.agent(agent)
-    found = enumerate(jaxgames.records(file, game=jaxgames.make(game) if game else None), 1)
-    record = next((record for n, record in found if n == number), None)
+    rules = jaxgames.make(game) if game else None
+    record = dict(enumerate(jaxgames.records(file, game=rules, encoding=encoding), 1)).get(number)
     if record is None:
         raise jaxgames.UsageError(f"{file} has no game number {number}")
     out = out or Path(f"{file.stem}-{'analysis' if move is None else f'move-{move}'}.png")

@@ -1,5 +1,6 @@
 """The `jaxgames` command, and how it reports what went wrong."""
 
+import functools
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
 from jaxgames.cli import inspect, play, sweep, train
+from jaxgames.cli.width import at_the_faster_width
 from jaxgames.runs.interrupts import stop
 
 _app = cyclopts.App(
@@ -42,7 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status: 2 for a user's mistake."""
     previous = signal.signal(signal.SIGTERM, stop)
     wrapt.register_post_import_hook(_use_cache, "jax")
+    is_program = arguments is None  # or else a user's program has called this, and owns JAX
     arguments = sys.argv[1:] if arguments is None else arguments
+    command = functools.partial(_app, arguments, print_error=False, exit_on_error=False)
     if not {"train", "sweep"} & set(arguments[:1]):
         # JAX would take three quarters of a GPU, which another engine may need.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -51,11 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             # Python 3.12 finds this in a docstring of sgfmill's, and no user can mend it.
             warnings.filterwarnings("ignore", r"invalid escape sequence '\\ '")
-            status = _app(
-                arguments,
-                print_error=False,
-                exit_on_error=False,
-            )
+            status = at_the_faster_width(command) if is_program else command()
     except BrokenPipeError:  # as in `jaxgames records ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

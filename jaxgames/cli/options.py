@@ -6,11 +6,12 @@ from cyclopts import Parameter
 
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON, and nothing else.")]
 Trust = Annotated[
-    bool, Parameter(help="Import the game, network, agent or learner of your own that a run names.")
+    bool,
+    Parameter(help="Import the code, and start the programs, that a run's stored config names."),
 ]
 ChangedCode = Annotated[
     Literal["refuse", "continue", "restart"],
     Parameter(
-        help="If you have edited code that earlier work ran: keep that work, or do it again."
+        help="If earlier work's code, models or records have changed: keep it, or do it again."
     ),
 ]

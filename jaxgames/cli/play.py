@@ -16,7 +16,7 @@ _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for e
 _Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
 _OpeningPlies = Annotated[
     int | None,
-    Parameter(help="Random moves that start each pair. By default, enough to vary them."),
+    Parameter(help="Random moves that start each pair. By default, enough to vary them well."),
 ]
 
 
@@ -40,7 +40,7 @@ def match(
 
     Args:
         game: A game, such as nogo or go:size=13,komi=6.5.
-        first: The agent whose result is given, such as gumbel:model=runs/nogo,simulations=32.
+        first: The agent whose result is given, such as runs/nogo or puct:model=nogo9-v2.
         second: Its opponent, such as mc:playouts=32 or "gtp:gnugo --mode gtp".
         games: An even number.
         seed: Decides the openings and all other chance.
@@ -157,11 +157,15 @@ def gtp(
 
 def _table_file(game: "jaxgames.Game", agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
+    from jaxgames.arena.players import AGENTS
     from jaxgames.base.settings import changed_values
-    from jaxgames.models.loading import is_shipped, run_and_iteration
+    from jaxgames.models.loading import is_model, run_and_iteration, shipped_path
 
-    model = None if agent.startswith("gtp:") else parse_spec(agent)[1].get("model")
-    if model is None or is_shipped(model):
+    model = None if agent.startswith("gtp:") else agent
+    if model and (model in AGENTS or not is_model(model)):
+        name, settings = parse_spec(model)
+        model = settings.get("model") if name in AGENTS or not is_model(name) else name
+    if model is None or shipped_path(model):
         name = re.sub(r"[^\w.=-]", "-", format_spec(game.name, changed_values(game)))
         return Path("games", f"{name}-table.npz")
     path = Path(model).expanduser().resolve()

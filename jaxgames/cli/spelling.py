@@ -25,6 +25,10 @@ def check_keys(config: str, overrides: Mapping[str, Any]) -> None:
     paths = [key for layer in (base, overrides) for key in layer if "." in str(layer[key])]
     own = [section for section in sections if {section, f"{section}.kind"} & set(paths)]
     unchecked = tuple(f"{section}." for section in ["game", *own])
+    if values.keys() - {*known}:
+        from jaxgames import migrations  # which imports NumPy
+
+        values = migrations.config(values, 1)  # the command may be one that resumes an old run
     keys = (key for key in values if key not in sections and not key.startswith(unchecked))
     require_known("key", keys, known)
 

@@ -69,6 +69,7 @@ def sweep(
         baseline=baseline,
         changed_code=changed_code,
         side_by_side=side_by_side,
+        trust=trust,
     )
     if dry_run:
         for cell in result.cells:

@@ -15,6 +15,7 @@ def train(
     *overrides: str,
     out: Path | None = None,
     changed_code: ChangedCode = "refuse",
+    trust: Trust = False,
     distributed: bool = False,
     coordinator: str | None = None,
     processes: int | None = None,
@@ -38,7 +39,7 @@ def train(
     terms = coordinator, processes, process_id
     is_alone = not distributed and terms == (None, None, None)
     with contextlib.nullcontext() if is_alone else joined(distributed, *terms):
-        run = jaxgames.train(config, values, out=out, changed_code=changed_code)
+        run = jaxgames.train(config, values, out=out, changed_code=changed_code, trust=trust)
         if not is_leader():
             return
     last = run.metrics[-1]

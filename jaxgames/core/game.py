@@ -36,8 +36,9 @@ class Feature(NamedTuple):
     is_index: bool = False  # its numbers name entries of a table, and measure nothing
 
 
-def _stones(game: "Game", state: State) -> Array:
-    return stack_planes(game.shape, [state.mover, state.opponent, state.empty])
+def _planes(sets: Callable[[State], list[Any]]) -> Feature:
+    """Makes a feature with a plane for each set of points or truth value that a state gives."""
+    return Feature(lambda game, state: stack_planes(game.shape, sets(state)))
 
 
 def _observation(game: Any, state: State) -> Array:
@@ -74,7 +75,11 @@ class Game(Frozen):
     has_margin: ClassVar[bool] = False
     minor_settings: ClassVar[Sequence[str]] = ()
     features: ClassVar[Mapping[str, Feature]] = {
-        "stones": Feature(_stones),
+        "stones": _planes(lambda state: [state.mover, state.opponent, state.empty]),
+        "mover": _planes(lambda state: [state.mover]),
+        "opponent": _planes(lambda state: [state.opponent]),
+        "last-move": _planes(lambda state: [Bitboard.point(state.mover.shape, state.last)]),
+        "colour": _planes(lambda state: [state.turn == 0]),
         "observation": Feature(_observation),
     }
 

@@ -16,7 +16,9 @@ def seed_key(seed: int) -> Array:
     """Returns the key of a seed below 2**63. JAX's own drops the high bits without 64-bit types."""
     if seed < 2**31:
         return jax.random.key(seed)
-    return jax.random.wrap_key_data(np.array(divmod(seed, 2**32), np.uint32), impl="threefry2x32")
+    return jax.random.wrap_key_data(
+        jnp.asarray(np.array(divmod(seed, 2**32), np.uint32)), impl="threefry2x32"
+    )
 
 
 def chance(key: Array, probability: ArrayLike, shape: tuple[int, ...] = ()) -> Array:

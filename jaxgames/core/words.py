@@ -7,6 +7,7 @@ beside a word may be `np.uint64`. Files always hold uint64.
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -158,8 +159,14 @@ def as_stored(tree: Any) -> Any:
     return jax.tree.map(stored, tree, is_leaf=is_halves)
 
 
+def content_digest(tree: Any) -> str:
+    """Returns 16 hex digits for a pytree's numbers at either width, or "" if it has none."""
+    numbers = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(as_stored(tree)))
+    return hashlib.sha256(numbers).hexdigest()[:16] if numbers else ""
+
+
 def from_stored(array: np.ndarray) -> Any:
-    """The inverse, for one array."""
+    """Undoes `as_stored`, for one array."""
     return word(array) if array.dtype == np.uint64 else array
 
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxgames.core.sampling import chance
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core import state as positions
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import chance
 
 
 class State(Frozen):

@@ -27,8 +27,6 @@ class ModelBundle(Trained):
     members: dict[str, Trained]
     lead: str = ""
 
-    stored_as = "Team"
-
     def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
         self._require_same_board(game)
         return self.leader(game, key, state)[0], self._valuer(game, key, state)[1]

@@ -14,21 +14,19 @@ class Mix(Evaluator):
         priors: Gives the logits.
         value: Gives one value, as AlphaGo's value network does.
         rollout: Gives the other.
-        temperature: Divides the logits.
         rollout_share: The weight of `rollout`'s value, which AlphaGo calls lambda.
     """
 
     priors: Evaluator
     value: Evaluator
     rollout: Evaluator
-    temperature: float = 1.0
     rollout_share: float = 0.5
 
     def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
         logits, _ = self.priors.batch(game, keys, states)
         _, value = self.value.batch(game, keys, states)
         _, result = self.rollout.batch(game, keys, states)
-        return logits / self.temperature, value + self.rollout_share * (result - value)
+        return logits, value + self.rollout_share * (result - value)
 
     def adapt(self, game: Game) -> Game:
         return self.rollout.adapt(self.value.adapt(self.priors.adapt(game)))

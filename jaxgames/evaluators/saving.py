@@ -16,9 +16,7 @@ from jaxgames.base.frozen import field_types
 from jaxgames.base.naming import describe, is_plain
 from jaxgames.evaluators.base import Evaluator
 
-# 2 added bundles and the network's `features`; 3 a network's other collections and own settings,
-# and users' own evaluators.
-FORMAT, VERSION = "jaxgames-model", 3
+FORMAT, VERSION = "jaxgames-model", 4
 HEADER = "header.json"
 
 
@@ -26,10 +24,16 @@ def write_model(path: Path, model: Evaluator, game: str) -> None:
     """`game` is the JSON that `describe_game` gives."""
     description, arrays = stored(model)
     header = {"format": FORMAT, "version": VERSION, "game": json.loads(game), **description}
+    header["searches"] = getattr(model, "searches", "").split()
     np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **arrays)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=2))
     write_atomically(path, file.getvalue())
+
+
+def is_model_file(path: Path) -> bool:
+    """Tells whether `write_model` wrote a file."""
+    return zipfile.is_zipfile(path) and zipfile.Path(path, HEADER).exists()
 
 
 def stored(model: Evaluator) -> tuple[dict[str, Any], dict[str, Any]]:

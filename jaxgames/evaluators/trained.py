@@ -11,10 +11,11 @@ import numpy as np
 from jax import Array
 
 from jaxgames.base.errors import UsageError
+from jaxgames.base.files import require_replaceable
 from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator
-from jaxgames.evaluators.saving import write_model
+from jaxgames.evaluators.saving import is_model_file, write_model
 
 
 class Trained(Evaluator):
@@ -23,9 +24,12 @@ class Trained(Evaluator):
     Attributes:
         trained_on: That game's name and settings, as JSON. `networks.build`, `jaxgames.train` and
             `jaxgames.load` set it. With None, nothing is checked.
+        searches: The agents that suit it, as `jaxgames.agent` names them but without a model, and
+            with spaces between them. The model's name alone means the first.
     """
 
     trained_on: str | None = None
+    searches: str = ""
 
     def adapt(self, game: Game) -> Game:
         self._require_same_board(game)
@@ -41,10 +45,14 @@ class Trained(Evaluator):
         return game
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model to `path`, as an .npz file that `jaxgames.load` opens."""
+        """Writes the model to `path`, as an .npz file that `jaxgames.load` opens.
+
+        It replaces an earlier model there, and no file of any other kind.
+        """
         if self.trained_on is None:
             raise UsageError("this model does not know its game; make it with networks.build")
-        write_model(Path(path).expanduser(), self, self.trained_on)
+        require_replaceable(path := Path(path).expanduser(), is_model_file, "a model")
+        write_model(path, self, self.trained_on)
 
     def _require_fitting_arrays(self, game: Game) -> None:
         """A file's header may disagree with its arrays, which could crash, or pass unnoticed."""
@@ -70,6 +78,11 @@ class Trained(Evaluator):
                 f"the model was trained on {trained['name']}:size={trained['size']}, "
                 f"and cannot play {game.name}:size={game.size}"
             )
+
+
+def bare(model: Any) -> Any:
+    """Returns a model without what it says about itself, for which JAX would compile anew."""
+    return model.replace(trained_on=None, searches="") if isinstance(model, Trained) else model
 
 
 def describe_game(game: Game) -> str:

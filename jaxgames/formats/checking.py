@@ -12,6 +12,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxgames.base import inputs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select, stack, take
 from jaxgames.core.game import Game
@@ -25,21 +26,31 @@ _ANY_COLOUR = -1
 _MOST_NAMED = 20
 
 
-def records(*paths: str | os.PathLike[str], game: Game | None = None) -> Iterator[Record]:
+def records(
+    *paths: str | os.PathLike[str], game: Game | None = None, encoding: str | None = None
+) -> Iterator[Record]:
     """Reads game records, and replays each to find its first illegal move and its score.
 
     Args:
         *paths: SGF, WTHOR, GGF, PGN and transcript files, or folders and archives of them.
         game: The rules, where the files do not say.
+        encoding: That of all the files, such as `latin-1`. By default, each file's is what it
+            states, or else a guess, which a warning tells of.
 
     Returns:
         An iterator of records, each with its `game`, `moves`, `result` and `score`. A bad game or
         file is a record with an `error`.
     """
+    try:
+        b"a".decode(encoding or "ascii", "replace")
+    except (LookupError, ValueError):
+        raise UsageError(f"{encoding!r} is no encoding; try latin-1, cp1250 or gbk") from None
     for path in paths:
         if not Path(path).exists():
             raise UsageError(f"there is no file or folder {os.fspath(path)}")
-    return _check_all(itertools.chain.from_iterable(read_path(Path(path), game) for path in paths))
+    return _check_all(
+        itertools.chain.from_iterable(read_path(Path(path), game, encoding) for path in paths)
+    )
 
 
 def even_lines(path: str, game: Game) -> Iterator[list[int]]:
@@ -72,7 +83,7 @@ def _named_if_bad(path: str, game: Game) -> Iterator[Record]:
     """Each file that cannot be read is named, and the first few games with a fault."""
     # Go is what SGF means by default, so only other games need to be told their rules.
     rules, faults = None if game.name == "go" else game.replace(history=0), 0
-    for record in records(Path(path).expanduser(), game=rules):
+    for record in records(inputs.find(path), game=rules):
         fault = str(record.error or "")
         if not fault and not is_standard(record.result or "?"):
             fault = f"the result {str(record.result)[:40]!r} is not understood"

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.text import decode
 from jaxgames.core.notation import parse_board
 from jaxgames.formats.record import Problem, Record, result_text
 from jaxgames.formats.transcripts import OTHELLO, from_names, with_start
@@ -39,9 +38,9 @@ def looks_like_ggf(start: str) -> bool:
     return bool(re.search(r"(?i)\(;\s*GM\[(othello|reversi)\]", start))
 
 
-def read_ggf(data: bytes, file: str) -> Iterator[Record]:
+def read_ggf(text: str, file: str) -> Iterator[Record]:
     """A record for each game."""
-    _, *games = re.split(r"(?i)\(;(?=\s*GM\[)", decode(data))
+    _, *games = re.split(r"(?i)\(;(?=\s*GM\[)", text)
     if not games:
         yield Record(file, error=Problem(None, "no GGF game found: one starts with `(;GM[`"))
     for text in games:

@@ -13,7 +13,6 @@ from jaxgames.core.actions import Actions
 from jaxgames.core.game import Game
 from jaxgames.core.notation import Notation, parse_action
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, for_records
-from jaxgames.formats.sgf_encoding import decode_sgf
 from jaxgames.formats.sgf_repair import repaired
 from jaxgames.formats.spelling import komi_of, standard_result
 from jaxgames.games.go.handicap import Compensation, compensation
@@ -40,10 +39,9 @@ _ROOT = re.compile(rb"\(\s*;(?:\s*[A-Za-z]+\s*\[[^\]]{0,500}\]){0,40}?\s*(?:GM|F
 _WITHOUT_COMPENSATION = re.compile(r"(?i)tromp|nz|new.?zealand")
 
 
-def read_sgf(data: bytes, file: str, game: Game | None = None) -> Iterator[Record]:
+def read_sgf(text: str, file: str, game: Game | None = None) -> Iterator[Record]:
     """A record for each game. `game` says which rules apply, for files that do not."""
-    # Decoded first, since the second byte of a Shift JIS or GBK character can be `\\` or `]`.
-    data = repaired(decode_sgf(data)).encode(errors="replace")
+    data = repaired(text).encode(errors="replace")
     if not _START.search(data):
         yield Record(file, error=Problem(None, "no SGF game found: one starts with `(;`"))
     # Parted at each root, so that a game that was cut off does not swallow the next.

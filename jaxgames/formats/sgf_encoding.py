@@ -2,7 +2,7 @@
 
 import re
 
-from jaxgames.base.text import encoding_of
+from jaxgames.base.text import Decoded, decode
 
 # What files so labelled are really written in.
 _SUPERSETS = {
@@ -15,16 +15,16 @@ _SUPERSETS = {
 _BEFORE_A_PROPERTY = re.compile(r"[^\x00-\x7f](?=\s*(?:\(?\s*;\s*[BW]|[A-Z]{1,2})\[)")
 
 
-def decode_sgf(data: bytes) -> str:
-    """By its CA, unless it is in Unicode, as files that an editor has saved again are."""
-    encoding = encoding_of(data, _declared(data))
+def decode_sgf(data: bytes, encoding: str | None) -> Decoded:
+    """Reads a file by its CA, unless it is in Unicode, as one that an editor has saved again is."""
+    text, encoding, is_guess = decode(data, _declared(data), encoding)
 
     def restore_bracket(character: re.Match[str]) -> str:
         """The stump of a cut character can pair up with the `]` after it."""
         is_pair = character[0].encode(encoding, "ignore").endswith(b"]")
         return "\ufffd]" if is_pair and "utf" not in encoding.lower() else character[0]
 
-    return _BEFORE_A_PROPERTY.sub(restore_bracket, data.decode(encoding, "replace"))
+    return Decoded(_BEFORE_A_PROPERTY.sub(restore_bracket, text), encoding, is_guess)
 
 
 def _declared(data: bytes) -> str | None:

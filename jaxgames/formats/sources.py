@@ -19,6 +19,7 @@ from jaxgames.core.game import Game
 from jaxgames.formats.othello import looks_like_ggf, read_ggf, read_wthor
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
+from jaxgames.formats.sgf_encoding import decode_sgf
 from jaxgames.formats.transcripts import looks_like_transcript, read_transcripts
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -40,26 +41,34 @@ _UNREADABLE = (
 )
 
 
-def read_path(path: Path, game: Game | None) -> Iterator[Record]:
-    """The records in a file, archive or folder. What cannot be read is a record's error.
+def read_path(path: Path, game: Game | None, encoding: str | None = None) -> Iterator[Record]:
+    """Yields the records in a file, archive or folder. What cannot be read is a record's error.
 
-    A warning at the end names the files that are no records.
+    Warnings at the end name the files that are no records, and those whose encoding was guessed.
     """
-    reader = _Reader(game, [])
+    reader = _Reader(game, encoding, [], [])
     yield from reader.folder(path) if path.is_dir() else reader.file(path, is_named=True)
-    if names := [name.removeprefix(f"{path}/") for name in reader.passed_over]:
-        more = len(names) - _MOST_NAMED
-        warnings.warn(
-            f"in {path}, these are no game records that we read, and were passed over: "
-            + ", ".join(names[:_MOST_NAMED])
-            + f" and {more:,} more" * (more > 0),
-            stacklevel=1,
-        )
+    if reader.passed_over:
+        start = f"in {path}, these are no game records that we read, and were passed over"
+        warnings.warn(f"{start}: {_listed(reader.passed_over, path)}", stacklevel=1)
+    if reader.guessed:
+        start = "these files state no encoding, so it was guessed, and their names may be wrong"
+        warnings.warn(f"{start}: {_listed(reader.guessed, path)}; --encoding decides", stacklevel=1)
+
+
+def _listed(files: list[str], under: Path) -> str:
+    names, more = (
+        (name.removeprefix(f"{under}/") for name in files[:_MOST_NAMED]),
+        len(files) - _MOST_NAMED,
+    )
+    return ", ".join(names) + f" and {more:,} more" * (more > 0)
 
 
 class _Reader(NamedTuple):
     game: Game | None
+    encoding: str | None
     passed_over: list[str]
+    guessed: list[str]
 
     def folder(self, path: Path) -> Iterator[Record]:
         failures: list[OSError] = []
@@ -121,7 +130,7 @@ class _Reader(NamedTuple):
         if len(data) > MAX_FILE_BYTES:
             reason = f"the file is larger than {MAX_FILE_BYTES // 2**20} MB"
             yield Record(file, error=Problem(None, reason))
-        elif (found := _parse(data, name.suffix, file, self.game)) is not None:
+        elif (found := self.parse(data, name.suffix, file)) is not None:
             yield from found
         elif is_named:  # a README among the games is no mistake, but naming one is
             reason = "this is neither SGF, WTHOR (.wtb), GGF nor a transcript"
@@ -137,22 +146,31 @@ class _Reader(NamedTuple):
             self.passed_over.append(name)
         return is_wanted
 
+    def parse(self, data: bytes, suffix: str, file: str) -> Iterator[Record] | None:
+        """Reads a file by its name, or else by how it starts. None if it is no kind of record."""
+        if suffix == ".wtb":
+            return read_wthor(data, file)
+        kind = "sgf" if suffix in (".sgf", ".sgfs") else self._kind(data[:4096], suffix)
+        if kind is None:
+            return None
+        # Before any parsing, since the second byte of a Shift JIS or GBK character can be `]`.
+        text, encoding, is_guess = (decode_sgf if kind == "sgf" else decode)(
+            data, encoding=self.encoding
+        )
+        if is_guess:
+            self.guessed.append(f"{file} ({encoding})")
+        if kind == "ggf":
+            return read_ggf(text, file)
+        return (read_sgf if kind == "sgf" else read_transcripts)(text, file, self.game)
 
-def _parse(data: bytes, suffix: str, file: str, game: Game | None) -> Iterator[Record] | None:
-    """By the file's name, or else by how it starts. None if it is no kind of record."""
-    if suffix == ".wtb":
-        return read_wthor(data, file)
-    if suffix in (".sgf", ".sgfs"):
-        return read_sgf(data, file, game)
-    start = "\n".join(decode(data[:4096]).splitlines())
-    if suffix == ".ggf" or looks_like_ggf(start):
-        return read_ggf(data, file)
-    if re.search(r"(?m)^[ \t]*+\(\s*+;", start):
-        return read_sgf(data, file, game)
-    has_own_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)
-    if suffix == ".pgn" or has_own_names or looks_like_transcript(start):
-        return read_transcripts(data, file, game)
-    return None
+    def _kind(self, data: bytes, suffix: str) -> str | None:
+        start, game = "\n".join(decode(data, encoding=self.encoding).text.splitlines()), self.game
+        if suffix == ".ggf" or looks_like_ggf(start):
+            return "ggf"
+        if re.search(r"(?m)^[ \t]*+\(\s*+;", start):
+            return "sgf"
+        has_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)
+        return "moves" if suffix == ".pgn" or has_names or looks_like_transcript(start) else None
 
 
 def _is_wanted(member: str) -> bool:

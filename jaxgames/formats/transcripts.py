@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.text import decode
 from jaxgames.core.game import Game
 from jaxgames.core.notation import parse_board
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
@@ -34,14 +33,14 @@ def looks_like_transcript(start: str) -> bool:
     return bool(re.search(moves, start) or _TAG.search(start))
 
 
-def read_transcripts(data: bytes, file: str, game: Game | None = None) -> Iterator[Record]:
+def read_transcripts(text: str, file: str, game: Game | None = None) -> Iterator[Record]:
     """A record for each game."""
-    games = list(_split_games(decode(data), _a_move(game or OTHELLO)))
+    games = list(_split_games(text, _a_move(game or OTHELLO)))
     if not games:
         yield Record(file, error=Problem(None, "no game found"))
-    for tags, text in games:
+    for tags, moves in games:
         try:
-            yield _record(file, game or OTHELLO, tags, text)
+            yield _record(file, game or OTHELLO, tags, moves)
         except UsageError as error:
             yield Record(file, error=Problem(None, str(error)))
 

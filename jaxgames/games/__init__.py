@@ -1,6 +1,5 @@
 """The built-in games, as classes to use or to subclass. `jaxgames.make` builds them by name."""
 
-from jaxgames.core.game import Game
 from jaxgames.games.connect4 import Connect4
 from jaxgames.games.go.rules import Go
 from jaxgames.games.gomoku import Gomoku, TicTacToe
@@ -8,4 +7,4 @@ from jaxgames.games.hex import Hex
 from jaxgames.games.nogo import NoGo
 from jaxgames.games.othello import Othello
 
-__all__ = ["Connect4", "Game", "Go", "Gomoku", "Hex", "NoGo", "Othello", "TicTacToe"]
+__all__ = ["Connect4", "Go", "Gomoku", "Hex", "NoGo", "Othello", "TicTacToe"]

@@ -11,11 +11,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import seed_key
 from jaxgames.core.state import State
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record

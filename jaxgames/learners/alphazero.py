@@ -10,6 +10,7 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import SettingError, repeat
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import chance
 from jaxgames.core.state import State
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.sections import Loss
@@ -63,21 +64,26 @@ class AlphaZero(SelfPlayLearner):
     def _loss(self) -> LossFn:
         return self.loss.make() if self.loss.plugin else super()._loss()
 
-    def _check_heads(self, game: Game, key: Array) -> None:
-        if not self.loss.plugin:  # which may use the targets in its own way
-            super()._check_heads(game, key)
+    def _ignored_in(self, game: Game) -> list[str]:
+        # A loss of one's own has its own weights, and may use the stored targets in any way.
+        return ["optimizer.value_weight"] if self.loss.plugin else super()._ignored_in(game)
+
+    def _searches(self) -> list[str]:
+        return [] if self.search.plugin else [self.search.without_noise()]
 
     def _play(
         self, game: Game, key: Array, model: Model, states: State, starts: State | None
     ) -> tuple[State, training.Trajectory, int]:
-        """With playout caps (Wu, 2019), a lot decides whether all games' next search is full."""
+        """With playout caps (Wu, 2019), one draw a move picks the full or the fast search."""
         selfplay = self.selfplay
         if not selfplay.fast_simulations:
             return super()._play(game, key, model, states, starts)
-        fast = self.search.replace(simulations=selfplay.fast_simulations)
-        lot_key, play_key = jax.random.split(key)
-        lots = jax.random.uniform(lot_key, (selfplay.moves,), jnp.float32)
-        are_full, moves = np.asarray(lots) < selfplay.full_share, []
+        # Noise serves the policy's target, and a fast search gives none.
+        fast = self.search.replace(
+            simulations=selfplay.fast_simulations, dirichlet_fraction=0.0, gumbel_scale=0.0
+        )
+        draw_key, play_key = jax.random.split(key)
+        are_full, moves = np.asarray(chance(draw_key, selfplay.full_share, (selfplay.moves,))), []
         searches = [self.search if is_full else fast for is_full in are_full]
         for number, search in enumerate(searches):
             key = jax.random.fold_in(play_key, number)

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
+import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
-from jaxgames.base.frozen import Frozen, field_types
+from jaxgames.base.frozen import Frozen, field_types, repeat
 from jaxgames.base.plugins import Pluggable
 from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained
 from jaxgames.training.types import Metrics, Recorded
+from jaxgames.training.update import TrainState
 
 
 class Loader(NamedTuple):
@@ -45,7 +47,7 @@ class Learner(Frozen):
             rate: float = 1e-3
 
             def init(self, game, key):
-                model = networks.build(game, "residual", key)
+                model = networks.build(game, "batchnorm", key)
                 return training.TrainState.create(model, optax.adam(self.rate))
 
             def step(self, game, key, state):
@@ -123,3 +125,24 @@ class Learner(Frozen):
     def model(self, state: Any) -> Evaluator:
         """Returns what has been learnt in `state`: a `networks.Model`, or any other evaluator."""
         raise NotImplementedError
+
+    def _ignored_in(self, game: Game) -> list[str]:
+        """Lists the dotted keys that do nothing, where their own sections cannot tell."""
+        return []
+
+    def _searches(self) -> list[str]:
+        """Names the agents, without a model, whose settings are known to suit what it learns."""
+        return []
+
+    def _programs(self, game: Game, key: Array) -> Any:
+        """Calls every part of an iteration that JAX can trace, so that an edit to one shows."""
+        state, results = self.init(game, key), []
+        for node in jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, TrainState)):
+            if isinstance(node, TrainState):
+                weights, planes = (
+                    node.model.weights,
+                    node.model.planes(game, repeat(game.init(), 2)),
+                )
+                results.append(node.model.apply(game, planes))
+                results.append(node.optimizer.update(weights, node.opt_state, weights))
+        return state, results

@@ -1,6 +1,6 @@
 """KLENT (Ota et al., ICML 2026): self-play with no search, by regularised policy optimisation."""
 
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,9 @@ from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, choose, mask_logits
 from jaxgames.core.state import State
+from jaxgames.learners.base import Loader
 from jaxgames.learners.sections import SelfPlay, Targets
-from jaxgames.learners.self_play import SelfPlayLearner
+from jaxgames.learners.self_play import SelfPlayLearner, further_heads
 from jaxgames.networks.model import Model
 from jaxgames.networks.outputs import Outputs
 from jaxgames.training.losses import LossFn, mean_where
@@ -55,13 +56,14 @@ class Klent(SelfPlayLearner):
     def default_agent(self) -> str:
         return "policy"
 
-    def _check_heads(self, game: Game, key: Array) -> None:
-        super()._check_heads(game, key)
-        if getattr(self._heads(game, key).get("q"), "shape", ())[1:] != (game.num_actions,):
+    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        q = further_heads(game, self.network).get("q")
+        if getattr(q, "shape", ())[1:] != (game.num_actions,):
             raise UsageError(
                 f"klent needs a network with a head q of shape [B, {game.num_actions}], which "
                 f"network.kind={self.network.kind} lacks; batchnorm has one"
             )
+        return super().prepare(game, key, loader)
 
     def _agent(self, model: Model) -> Agent:
         return _Improved(evaluator=model, alpha=self.alpha, beta=self.beta)

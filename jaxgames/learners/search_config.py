@@ -1,26 +1,41 @@
 """A tree search as a training config describes it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import (
     Count,
     Fraction,
+    Frozen,
     Natural,
     NonNegative,
     Positive,
     Real,
     field_types,
+    origins,
 )
 from jaxgames.base.plugins import Pluggable
 from jaxgames.base.settings import build, values_of
+from jaxgames.base.specs import format_spec
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.mcts import Engine, TreeSearch
 from jaxgames.search.puct import Puct
+
+_NOISE = "gumbel_scale", "dirichlet_fraction", "temperature", "temperature_plies"
+# The keys that suit a model's scale of values and its policy, and so serve play as well.
+_CONSTANTS = (
+    "q_transform",
+    "value_scale",
+    "c_puct",
+    "unvisited_value",
+    "unvisited_from_parent",
+    "prior_temperature",
+    "sensible",
+)
 
 
 class Search(Pluggable):
@@ -30,8 +45,8 @@ class Search(Pluggable):
     `search.TreeSearch`. `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s.
     `c_puct`, `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
     `temperature`, `temperature_plies`, `final_temperature`, `reuse` and `virtual_loss` are
-    `search.Puct`'s. Each kind ignores the keys that it does not have, so that one config can be run
-    with either.
+    `search.Puct`'s. Each kind ignores the keys that it does not have, so that one config file can
+    be run with either.
 
     Attributes:
         kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys
@@ -43,7 +58,7 @@ class Search(Pluggable):
     simulations: Count = 16
     sensible: bool = False
     safe_pass: bool = False
-    engine: Engine = "jaxgames"
+    engine: Engine = "auto"
     leaves: Count = 1
     prior_temperature: Positive = 1.0
     q_transform: Literal["default", "raw", "rescaled"] = "default"
@@ -54,11 +69,11 @@ class Search(Pluggable):
 
     c_puct: NonNegative = 1.5
     unvisited_value: Real = 0.0
-    unvisited_from_parent: bool = False
+    unvisited_from_parent: bool = True
     dirichlet_fraction: Fraction = 0.25
     dirichlet_alpha: Positive = 0.3
     temperature: NonNegative = 1.0
-    temperature_plies: Natural = 0
+    temperature_plies: Natural = 8
     final_temperature: NonNegative = 0.0
     reuse: bool = False
     virtual_loss: Fraction = 0.1
@@ -81,8 +96,24 @@ class Search(Pluggable):
         if isinstance(agent := self.agent(Uniform()), TreeSearch):
             agent.check_memory(game, states, settings)
 
+    @classmethod
+    def _describe(cls, thing: Any) -> tuple[str, dict[str, Any]]:
+        # An agent is made without noise, with which all games of self-play would be the same.
+        name, settings = super()._describe(thing)
+        unset = set(_NOISE) - set(origins(thing)) if isinstance(thing, Frozen) else ()
+        return name, {key: value for key, value in settings.items() if key not in unset}
+
+    def without_noise(self) -> str:
+        """Names the agent that searches as this built-in kind does, for play and not training."""
+        agent = self.agent(Uniform())
+        keys = (key for key in _CONSTANTS if key not in self._ignored())
+        return format_spec(self.kind, {key: getattr(agent, key) for key in keys})
+
     def _ignored(self) -> list[str]:
-        return []  # so that one config serves every kind
+        if self.plugin:
+            return super()._ignored()
+        agent = self.agent(Uniform())
+        return [key for key in self.SHARED if not hasattr(agent, key)] + agent._ignored()
 
 
 Search.SHARED = field_types(Search).keys() - {"kind", "plugin"}

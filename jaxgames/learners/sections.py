@@ -19,9 +19,8 @@ class SelfPlay(Frozen):
         moves: Those made in each game in an iteration.
         replay: The positions to keep. More are kept if a game could not otherwise end in time.
         one_pass: Whether the updates go through the iteration's own positions, with no replay.
-        final_board_weight: The weight of a loss for predicting whose stone ends on each point.
-            With None, final boards are not kept.
-        ownership_weight: The same for whose each point is by `game.owned`, which counts territory.
+        ownership_weight: The weight of a loss for predicting whose each point is at the end, by
+            `game.owned`. With None, that target is not kept.
         score_weight: The same for the final margin.
         score_utility: The share of a win's worth that depends on its margin, in the search and in
             the value's targets. That share is `tanh(margin / score_scale)`.
@@ -39,7 +38,6 @@ class SelfPlay(Frozen):
     moves: Count = 32
     replay: Count = 65_536
     one_pass: bool = False
-    final_board_weight: NonNegative | None = None
     ownership_weight: NonNegative | None = None
     score_weight: NonNegative | None = None
     score_utility: Annotated[NonNegative, pydantic.Field(lt=1)] | None = None
@@ -52,14 +50,20 @@ class SelfPlay(Frozen):
 
     def heads(self) -> dict[str, float]:
         """Gives the weight of each further head that is to be trained, by its name."""
-        weights = {
-            head: getattr(self, f"{head}_weight") for head in ("final_board", "ownership", "score")
-        }
+        weights = {"ownership": self.ownership_weight, "score": self.score_weight}
         return {head: weight for head, weight in weights.items() if weight is not None}
 
     def capacity(self, game: Game) -> int:
         """Gives the positions of `game` to keep, so that none goes before its result is known."""
         return self.games * max(self.replay // self.games, game.max_plies + self.moves)
+
+    def _ignored(self) -> list[str]:
+        is_read = {
+            "score_scale": self.score_utility is not None,
+            "opening_temperature": self.opening_plies,
+            "full_share": self.fast_simulations,
+        }
+        return [key for key in is_read if not is_read[key]]
 
 
 class Targets(Pluggable):

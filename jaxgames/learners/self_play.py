@@ -38,7 +38,7 @@ class AlphaZeroState(NamedTuple):
         train_state: The network and its optimiser.
         states: [B] games in progress.
         replay: Their positions, as `training.Examples`.
-        recent: Their latest moves, unless the targets are only the result and the final board.
+        recent: Their latest moves, unless the targets are only about the end of the game.
     """
 
     train_state: TrainState
@@ -69,8 +69,11 @@ class SelfPlayLearner(Learner):
     teacher: Model | None = None
 
     def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+        for key_name in self._ignored_in(game):
+            if key_name.startswith("selfplay."):
+                kind = self.network.kind
+                warnings.warn(f"{key_name} does nothing, as {kind} has no such head", stacklevel=1)
         # Shapes alone show most faults in a user's parts, before any folder is made.
-        self._check_heads(game, key)
         if any(getattr(part, "plugin", None) for part in vars(self).values()):
             state = jax.eval_shape(self.init, game, key)
             jax.eval_shape(self._update, game, key, 0, state.train_state, state.replay)
@@ -133,6 +136,19 @@ class SelfPlayLearner(Learner):
         evaluations += selfplay.games * selfplay.opening_plies
         return AlphaZeroState(state.train_state, states, replay, recent), trajectory, evaluations
 
+    def _programs(self, game: Game, key: Array) -> Any:
+        state = self.init(game, key)
+        states, played = training.self_play(
+            game, self._agent(self.model(state)), key, state.states, self.selfplay.moves
+        )
+        replay, _ = self._store(game, state.replay, state.recent, played)
+        return states, self._update(game, key, 0, state.train_state, replay)
+
+    def _ignored_in(self, game: Game) -> list[str]:
+        wanted = self.selfplay.heads()
+        missing = wanted and wanted.keys() - further_heads(game, self.network).keys()
+        return [f"selfplay.{head}_weight" for head in sorted(missing)]
+
     def _agent(self, model: Model) -> Agent:
         """The one that plays."""
         raise NotImplementedError
@@ -155,8 +171,7 @@ class SelfPlayLearner(Learner):
 
     def _extras(self, game: Game, trajectory: Trajectory) -> dict[str, Any]:
         """Further targets to store."""
-        is_wanted = self.selfplay.heads().keys() & {"ownership", "score"}
-        return training.final_standing(game, trajectory) if is_wanted else {}
+        return training.final_standing(game, trajectory) if self.selfplay.heads() else {}
 
     @jax.jit
     def _begin(self, game: Game) -> tuple[State, Replay, Trajectory | None]:
@@ -164,15 +179,12 @@ class SelfPlayLearner(Learner):
         recent = Trajectory.empty(game, game.max_plies + selfplay.moves, selfplay.games)
         examples = self._examples(game, recent)
         replay = Replay.like(examples, selfplay.capacity(game))
-        is_filled_later = self.targets.kind == "result" and not examples.extras
-        kept = None if is_filled_later else Devices.current().split(recent, axis=1)
+        kept = None if self.targets.kind == "result" else Devices.current().split(recent, axis=1)
         return training.start(game, selfplay.games), replay, kept
 
     def _examples(self, game: Game, trajectory: Trajectory) -> Examples:
         """As they are stored."""
         examples = self.targets(game, trajectory)
-        if self.selfplay.final_board_weight is not None and examples.final_board is None:
-            examples = examples.replace(final_board=training.final_boards(trajectory))
         if extras := self._extras(game, trajectory):
             examples = examples.replace(extras=extras | (examples.extras or {}))
         is_whole = self.targets.kind == "result" and self.selfplay.score_utility is None
@@ -184,7 +196,8 @@ class SelfPlayLearner(Learner):
         self, game: Game, replay: Replay, recent: Trajectory | None, new: Trajectory
     ) -> tuple[Replay, Trajectory | None]:
         if recent is None:  # a result can be filled in later, with no need to keep the moves
-            return training.fill_results(replay, new).add(self._examples(game, new)), None
+            replay = training.fill_results(replay, new, game if self.selfplay.heads() else None)
+            return replay.add(self._examples(game, new)), None
         recent = jax.tree.map(lambda old, new: jnp.concatenate([old[len(new) :], new]), recent, new)
         return replay.add(self._examples(game, recent), replacing=game.max_plies), recent
 
@@ -222,21 +235,12 @@ class SelfPlayLearner(Learner):
         shape = optimizer.updates, optimizer.batch_size // parts
         return list(np.hstack([np.resize(part, shape) for part in order]))
 
-    def _heads(self, game: Game, key: Array) -> dict[str, Any]:
-        """The shapes of the network's further heads."""
-        game = self.network.adapt(game)
 
-        def extras() -> dict[str, Any]:
-            model = untrained(game, self.network, key)
-            return model.apply(game, model.planes(game, repeat(game.init(), 2))).extras
+def further_heads(game: Game, network: Architecture) -> dict[str, Any]:
+    """Returns the shapes of a network's heads other than the policy and the value, by name."""
+    return jax.eval_shape(_further_outputs, network.adapt(game), network)
 
-        return jax.eval_shape(extras)
 
-    def _check_heads(self, game: Game, key: Array) -> None:
-        wanted = self.selfplay.heads()
-        for head in sorted(wanted and wanted.keys() - self._heads(game, key).keys()):
-            warnings.warn(
-                f"selfplay.{head}_weight does nothing, as network.kind={self.network.kind} "
-                f"does not predict the {head.removeprefix('final_')}",
-                stacklevel=1,
-            )
+def _further_outputs(game: Game, network: Architecture) -> dict[str, Any]:
+    model = untrained(game, network, jax.random.key(0))
+    return model.apply(game, model.planes(game, repeat(game.init(), 2))).extras

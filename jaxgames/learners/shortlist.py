@@ -42,7 +42,9 @@ class PlayoutLearner(ValueLearner):
 
     learn_from: Literal["played", "listed"] = "played"
     window: Count = 20
-    network: Architecture = Architecture(kind="perceptron", channels=256, blocks=1)
+    network: Architecture = Architecture(
+        kind="perceptron", features="mover+opponent", channels=256, blocks=1
+    )
     shortlist: ShortlistConfig = ShortlistConfig()
     starts: Starts = Starts()
 

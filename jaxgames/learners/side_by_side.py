@@ -19,7 +19,7 @@ from jaxgames.training.types import Metrics
 def batch_key(learner: Learner, game: Game) -> Hashable | None:
     """The same for runs that differ only in seeds and reals. None for one that cannot join."""
     is_ours = isinstance(learner, SelfPlayLearner) and type(learner).step is SelfPlayLearner.step
-    # With playout caps, each run's own lot picks the program for its next move.
+    # With playout caps, each run's own draw picks the program for its next move.
     if not is_ours or learner.selfplay.fast_simulations:  # type: ignore[attr-defined]
         return None
     return jax.tree.structure((learner, game))

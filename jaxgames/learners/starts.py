@@ -12,7 +12,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import below, batch_keys, choose_any
+from jaxgames.core.sampling import batch_keys, below, choose_any
 from jaxgames.core.state import State
 from jaxgames.learners.base import Loader
 

@@ -16,9 +16,10 @@ from jaxgames.base.frozen import Count, Fraction, Positive
 from jaxgames.base.memory import check_memory
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
-from jaxgames.core.sampling import chance, batch_keys, choose_any, fold
+from jaxgames.core.sampling import batch_keys, chance, choose_any, fold
 from jaxgames.core.state import State
 from jaxgames.evaluators.patterns import USUAL, Patterns
+from jaxgames.evaluators.trained import bare
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.training.losses import mean_where
 from jaxgames.training.types import Metrics
@@ -86,7 +87,7 @@ class PatternTD(Learner):
                 f"stages={len(model.weights)} 'tuples={model.tuples}'"
             )
         weights = model.weights.astype(jnp.float32)
-        return self.replace(first_model=model.replace(weights=weights, trained_on=None))
+        return self.replace(first_model=bare(model).replace(weights=weights))
 
     def adapt(self, game: Game) -> Game:
         _, places = jax.eval_shape(

@@ -11,6 +11,7 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Fraction, NonNegative, SettingError
+from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import fold, indexed_keys
 from jaxgames.core.state import State, for_mover
@@ -119,6 +120,13 @@ class TableTD(Learner):
         (table, games), (stats, sums) = lax.scan(move, state, numbers)
         state = TableTDState(table, games._replace(iteration=games.iteration + 1))
         return state, stats, jax.tree.map(jnp.sum, sums)
+
+    def _ignored_in(self, game: Game) -> list[str]:
+        ignored = [f"search.{key}" for key in values_of(self.search)] * self._is_greedy
+        return ignored + ["table.entries"] * (self.table.kind == "array")
+
+    def _programs(self, game: Game, key: Array) -> Any:
+        return self._learn(game, None, key, self.init(game, key))
 
     @property
     def _is_greedy(self) -> bool:

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.core.sampling import below
 from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import Count, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import below
 from jaxgames.core.state import State
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.fitting import update_on
@@ -59,7 +59,7 @@ class ValueLearner(Learner):
 
     window: Count = 1
     initial_model: str = ""
-    network: Architecture = Architecture(kind="dense", channels=128)
+    network: Architecture = Architecture(kind="perceptron", centred=True, channels=128)
     play: OpponentPlay = OpponentPlay()
     optimizer: Optimizer = Optimizer()
     first_model: Model | None = None

@@ -6,7 +6,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.settings import values_of
 from jaxgames.core.game import Game
 from jaxgames.evaluators.bundle import ModelBundle
-from jaxgames.evaluators.trained import Trained
+from jaxgames.evaluators.trained import Trained, bare
 from jaxgames.learners.base import Loader
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model, untrained
@@ -18,7 +18,7 @@ def initial_model(
     """The model that `initial_model` names, or None if it names none.
 
     A residual network may have more blocks than the model, or pooling, since both start as the
-    identity; and another kind of value head, which then starts afresh.
+    identity; and another `value_pooling`, whose head then starts afresh.
     """
     if not source:
         return None
@@ -28,12 +28,13 @@ def initial_model(
     if not (isinstance(model, Model) and model.architecture.is_residual and network.is_residual):
         return model_for(network, model, "network")
     old = model.architecture
-    # A trunk with normalisation has nothing in common with one without.
-    kind = network.kind if "batchnorm" in (old.kind, network.kind) else old.kind
-    pooling = network.pooling and old.pooling
-    shared = network.replace(kind=kind, blocks=min(network.blocks, old.blocks), pooling=pooling)
+    shared = network.replace(
+        blocks=min(network.blocks, old.blocks),
+        pooling=network.pooling and old.pooling,
+        value_pooling=old.value_pooling,
+    )
     weights = model_for(shared, model, "network").weights
-    if old.kind != network.kind:
+    if network.kind == "residual" and old.value_pooling != network.value_pooling:
         weights = {name: weights[name] for name in weights if not name.startswith("Dense")}
     fresh = untrained(game, network, key)
     kept = model.collections and {
@@ -50,7 +51,9 @@ def model_for(network: Architecture, model: Trained, section: str) -> Model:
         values_of(each.replace(dtype="float32")) for each in (network, model.architecture)
     )
     if changes := [
-        f"{section}.{key}={found[key]}" for key in found if wanted.get(key) != found[key]
+        f"{section}.{key}={found[key]}"
+        for key in found
+        if wanted.get(key) != found[key] and key not in model.architecture._ignored()
     ]:
         raise UsageError(f"initial_model has another network; to use it, set {' '.join(changes)}")
-    return model.replace(architecture=network, trained_on=None)
+    return bare(model).replace(architecture=network)

@@ -1,28 +1,55 @@
 """Finds the model that a name means: a run's snapshot, a file, or one that is shipped."""
 
+import contextlib
 import os
 import warnings
 from pathlib import Path
 from typing import Any
 
-from jaxgames.base.errors import DamagedError, UsageError
+from jaxgames.base import inputs
+from jaxgames.base.errors import DamagedError, UsageError, unknown
 from jaxgames.core.game import Game
+from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.models.storage import read_model, save_model
 
-_SHIPPED = Path(__file__).parent
+SHIPPED = "shipped:"  # before a shipped model's name, where a local one has it too
+
+_FOLDER = Path(__file__).parent
 
 
 def shipped_models() -> dict[str, Path]:
     """Those that come with the package, by name."""
-    return {path.stem: path for path in sorted(_SHIPPED.glob("*.npz"))}
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.npz"))}
 
 
-def is_shipped(source: str | os.PathLike[str]) -> bool:
-    """Whether a name means a shipped model, with no file or run of that name to come first."""
-    path = Path(source)
-    return str(source) in shipped_models() and not (path.is_file() or snapshots_of(path))
+def shipped_path(source: str | os.PathLike[str]) -> Path | None:
+    """Returns the file of the shipped model that a text names, or None if it names none."""
+    if not isinstance(source, str):
+        return None
+    name = source.removeprefix(SHIPPED)
+    if name != source and name not in shipped_models():
+        raise unknown("shipped model", name, shipped_models())
+    if name == source and name in shipped_models() and _is_stored(Path(name)):
+        raise UsageError(
+            f"{name} is both a shipped model and one in the working folder; "
+            f"write {SHIPPED}{name} for ours, or ./{name} for yours"
+        )
+    return shipped_models().get(name)
+
+
+def name_of_path(path: os.PathLike[str]) -> str:
+    """Returns a text for a model's path that cannot be taken for a shipped model's name."""
+    text = os.fspath(path)
+    return f"./{text}" if text.partition("#")[0] in shipped_models() else text
+
+
+def is_model(name: str) -> bool:
+    """Tells whether a text names something that `load` may open."""
+    whole, _, part = name.rpartition("#")
+    names = [name, whole] if part.isalpha() else [name]
+    return any(shipped_path(n) or _is_stored(inputs.find(n, _is_stored)) for n in names if n)
 
 
 def run_and_iteration(path: Path) -> tuple[Path, int | None]:
@@ -48,8 +75,8 @@ def load(source: str | os.PathLike[str], *, network: Any = None, trust: bool = F
 
     Args:
         source: A run's folder, for its newest snapshot; `FOLDER@ITERATION`; a model's file; or a
-            shipped model's name. `#PART` at the end picks one network of an AlphaGo run, such as
-            `#reinforce`.
+            shipped model's name, which may be written `shipped:NAME`. `#PART` at the end picks one
+            network of an AlphaGo run, such as `#reinforce`.
         network: For a model of your own module or `Evaluator`: its class or its import path. If
             the module was given as an nnx object, or has fields that a config cannot hold, the
             module itself.
@@ -58,15 +85,26 @@ def load(source: str | os.PathLike[str], *, network: Any = None, trust: bool = F
     Returns:
         An evaluator: a `networks.Model`, or an `evaluators.Table` or `ModelBundle`, or your own.
     """
-    path = Path(source).expanduser()
-    whole, _, part = str(path).rpartition("#")
-    if whole and part.isalpha() and not path.exists():
-        bundle = load(whole, network=network, trust=trust)
+    name = source if isinstance(source, str) else name_of_path(source)
+    model = _load(name, network, trust)
+    inputs.note(name, lambda: content_digest(model))
+    return model
+
+
+def _is_stored(path: Path) -> bool:
+    with contextlib.suppress(OSError):  # a name that is too long
+        return path.is_file() or bool(snapshots_of(run_and_iteration(path)[0]))
+    return False
+
+
+def _load(name: str, network: Any, trust: bool) -> Any:
+    whole, _, part = name.rpartition("#")
+    if whole and part.isalpha() and not inputs.find(name).exists():
+        bundle = _load(whole, network, trust)
         if not isinstance(bundle, ModelBundle):
             raise UsageError(f"{whole} is a single model, so it has no part {part!r}")
         return bundle.member(part)
-    if is_shipped(source):
-        return read_model(shipped_models()[str(source)], network, trust)
+    path = shipped_path(name) or inputs.find(name, _is_stored)
     if path.is_file():
         return read_model(path, network, trust)
     folder, iteration = run_and_iteration(path)

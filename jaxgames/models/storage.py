@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from flax import traverse_util
 
-from jaxgames import evaluators
+from jaxgames import evaluators, migrations
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.files import require_format
 from jaxgames.base.naming import describe, find
@@ -46,9 +46,11 @@ def read_model(path: Path, network: Any, trust: bool) -> Any:
             header = json.loads(archive[HEADER])
             require_format(header, path, FORMAT, VERSION)
             arrays = {n: jax.device_put(from_stored(archive[n])) for n in archive if n != HEADER}
+        header = migrations.model(header)
         game = {"name": header["game"]["name"], "size": header["game"]["size"], **header["game"]}
         model = reader.model(header, arrays)
-        return model.replace(trained_on=json.dumps(game)) if isinstance(model, Trained) else model
+        about = {"trained_on": json.dumps(game), "searches": " ".join(header.get("searches", ()))}
+        return model.replace(**about) if isinstance(model, Trained) else model
     except UsageError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy raise a dozen kinds between them
@@ -70,8 +72,7 @@ class _Reader:
             storage = build(TableConfig, header["table"])
             columns = ["values", "visits", *["keys"] * (storage.kind == "hash")]
             return Table(storage=storage, **{name: arrays[name] for name in columns})
-        if "team" in header or "members" in header:  # version 2 had a team of networks alone
-            parts = header.get("members") or {r: {"network": v} for r, v in header["team"].items()}
+        if parts := header.get("members"):
             members: Any = {role: self.model(parts[role], _under(role, arrays)) for role in parts}
             return ModelBundle(members=members, lead=header.get("lead", ""))
         if "evaluator" in header:

@@ -4,8 +4,6 @@ from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model, build
 from jaxgames.networks.modules import (
     AlphaGo,
-    Counting,
-    Dense,
     Lookup,
     Network,
     Paper,
@@ -19,8 +17,6 @@ __all__ = [
     "AlphaGo",
     "Architecture",
     "BatchNorm",
-    "Counting",
-    "Dense",
     "Lookup",
     "Model",
     "Network",

@@ -1,5 +1,6 @@
 """A network as a config describes it: the module, and the planes that it is shown."""
 
+import itertools
 from typing import Annotated, Any, Literal
 
 import jax
@@ -12,15 +13,12 @@ from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, select
 from jaxgames.base.plugins import Pluggable
 from jaxgames.base.specs import split_names
-from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import MAX_HISTORY, Feature, Game, stack_planes
 from jaxgames.core.state import State
 from jaxgames.networks import flax_modules
 from jaxgames.networks.flax_modules import Module, Variables
 from jaxgames.networks.modules import (
     AlphaGo,
-    Counting,
-    Dense,
     Lookup,
     Network,
     Paper,
@@ -32,14 +30,18 @@ from jaxgames.networks.outputs import Outputs, checked_outputs
 
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
-    "counting": Counting,
     "batchnorm": BatchNorm,
     "tuples": Tuples,
     "paper": Paper,
-    "dense": Dense,
     "perceptron": Perceptron,
     "alphago": AlphaGo,
     "lookup": Lookup,
+}
+# The keys that only some kinds read.
+_OPTIONS = {
+    "batchnorm": ("pooling",),
+    "residual": ("pooling", "value_pooling"),
+    "perceptron": ("centred",),
 }
 
 
@@ -47,22 +49,26 @@ class Architecture(Pluggable):
     """A network without its weights: a config's `[network]` section.
 
     Attributes:
-        kind: `batchnorm`, `tuples`, `residual`, `counting`, `paper`, `alphago`, `lookup`, `dense`
-            or `perceptron`, or the import path of any Flax module. Such a module's own fields are
+        kind: `batchnorm`, `tuples`, `residual`, `paper`, `alphago`, `lookup` or
+            `perceptron`, or the import path of any Flax module. Such a module's own fields are
             further keys. It is given `num_actions`, `channels`, `blocks` and `dtype` if it has
             such fields, and in nnx also `rngs` and `input_shape`, which is (rows, columns, P).
         channels: The width of a layer.
         blocks: The depth, up to 1,000.
-        pooling: Global pooling, for `batchnorm`, `residual` and `counting`.
+        pooling: Global pooling, for `batchnorm` and `residual`.
+        value_pooling: For `residual`: whether its value head reads each map's `mean` or `sum`.
+        centred: For `perceptron`: whether each plane's mean is an input of its own.
         dtype: What it computes in. Weights stay float32.
         features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.
         history: Earlier boards to add to the planes.
     """
 
-    kind: str = "residual"
+    kind: str = "batchnorm"
     channels: Count = 32
     blocks: Annotated[int, pydantic.Field(ge=0, le=1000)] = 2
     pooling: bool = False
+    value_pooling: Literal["mean", "sum"] = "mean"
+    centred: bool = False
     features: str = ""
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"
@@ -70,14 +76,6 @@ class Architecture(Pluggable):
     NOUN, KINDS, SHARED = "network", NETWORKS, ("channels", "blocks", "dtype")
     SUPPLIED = ("rngs", "input_shape", "parent", "name", *flax_modules.TRAINING_FLAGS)
     OPTIONAL = ("num_actions",)
-    _NEWER_THAN_HASHES = ("pooling",)
-
-    @classmethod
-    def own_defaults(cls, kind: Any) -> dict[str, Any]:
-        """@private"""
-        # A subclass of Network has always had the section's defaults.
-        defaults, is_network = super().own_defaults(kind), _is_network(cls._target(kind))
-        return {key: defaults[key] for key in defaults if not (is_network and key in cls.SHARED)}
 
     def adapt(self, game: Game) -> Game:
         """Returns `game`, keeping as many earlier boards as the network is shown."""
@@ -92,11 +90,6 @@ class Architecture(Pluggable):
             )
         if features := self._features(game):
             planes = jnp.concatenate([feature.planes(game, state) for feature in features], axis=-1)
-        elif self.kind == "paper":
-            last = Bitboard.point(game.shape, state.last)
-            planes = stack_planes(game.shape, [state.mover, state.opponent, last, state.turn == 0])
-        elif self.kind == "perceptron":
-            planes = stack_planes(game.shape, [state.mover, state.opponent])
         else:
             planes = game.observe(state)
         for board in state.earlier[: self.history]:
@@ -129,10 +122,13 @@ class Architecture(Pluggable):
 
     @property
     def _is_network(self) -> bool:
-        return self.plugin is None or _is_network(self.plugin.target)
+        target = self.plugin.target if self.plugin else Network
+        return isinstance(target, type) and issubclass(target, Network)
 
     def _ignored(self) -> list[str]:
-        return super()._ignored() + ["pooling"] * (not self.is_residual)
+        unread = {*itertools.chain(*_OPTIONS.values())} - {*_OPTIONS.get(self.kind, ())}
+        is_fixed = self.kind in ("paper", "lookup")
+        return super()._ignored() + sorted(unread) + ["channels", "blocks"] * is_fixed
 
     def _features(self, game: Game) -> list[Feature]:
         names = split_names(self.features)
@@ -156,7 +152,7 @@ class Architecture(Pluggable):
         """Without a key, an nnx module has only the shapes of its variables."""
         if self.plugin is None:
             dtype = jnp.dtype(self.dtype)
-            own: dict[str, Any] = {"pooling": self.pooling} if self.is_residual else {}
+            own = {key: getattr(self, key) for key in _OPTIONS.get(self.kind, ())}
             return NETWORKS[self.kind](num_actions, self.channels, self.blocks, dtype, **own)
         if isinstance(target := self.plugin.target, nnx.Module):
             return target
@@ -177,7 +173,3 @@ class Architecture(Pluggable):
         cls = getattr(target, "func", target)  # of a partial
         is_nnx = isinstance(cls, type) and issubclass(cls, nnx.Module)
         return nnx.eval_shape(make) if is_nnx and key is None else make()
-
-
-def _is_network(target: Any) -> bool:
-    return isinstance(target, type) and issubclass(target, Network)

@@ -8,10 +8,11 @@ from typing import Any
 
 import jax
 from jax import Array
+from jaxlib import xla_client
 
-from jaxgames.base.devices import on_cpu
 from jaxgames.base.frozen import repeat
 from jaxgames.core.game import Game
+from jaxgames.evaluators.trained import bare
 from jaxgames.networks.model import Model
 
 _POSITIONS = 64  # so that work on the weights alone hardly counts
@@ -30,21 +31,29 @@ def update_flops(game: Game, model: Any) -> int | None:
 def _flops(function: Any, game: Game, model: Any) -> int | None:
     if not isinstance(model, Model):
         return None
-    leaves, structure = jax.tree.flatten((model.replace(trained_on=None), game))
+    leaves, structure = jax.tree.flatten((bare(model), game))
     types = map(jax.typeof, leaves)
     return _count(function, structure, *(jax.ShapeDtypeStruct(t.shape, t.dtype) for t in types))
 
 
 @functools.lru_cache(256)
-def _count(function: Any, structure: Any, *shapes: jax.ShapeDtypeStruct) -> int | None:
+def _count(function: Any, structure: Any, *shapes: jax.ShapeDtypeStruct) -> int:
     def planes_of(model: Model, game: Game) -> Array:
         return model.planes(game, repeat(model.architecture.adapt(game).init(), _POSITIONS))
 
     model, game = jax.tree.unflatten(structure, shapes)
-    with on_cpu(), jax.default_matmul_precision("highest"):  # so convolutions count in full
+    with jax.default_matmul_precision("highest"):  # so convolutions count in full
         planes = jax.eval_shape(planes_of, model, game)
-        analysis = jax.jit(function).lower(model, game, planes).cost_analysis()
-    return round(analysis.get("flops", 0) / _POSITIONS) if analysis else None
+        lowered = jax.jit(function).trace(model, game, planes).lower(lowering_platforms=("cpu",))
+    module = lowered.compiler_ir("hlo").as_hlo_module()
+    analysis = xla_client._xla.hlo_module_cost_analysis(_cpu_client(), module)
+    return round(analysis.get("flops", 0) / _POSITIONS)
+
+
+@functools.cache
+def _cpu_client() -> Any:
+    """Makes a client to count with, since JAX has none for the CPU under JAX_PLATFORMS=cuda."""
+    return xla_client.make_cpu_client(num_devices=1)
 
 
 def _forward(model: Model, game: Game, planes: Array) -> tuple[Array, Array]:

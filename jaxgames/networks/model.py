@@ -115,7 +115,7 @@ def build(game: Game, module: Any, key: Array, **settings: Any) -> Model:
 
     Example:
         ```python
-        model = networks.build(game, "residual", jax.random.key(0), channels=64)
+        model = networks.build(game, "batchnorm", jax.random.key(0), channels=64)
         logits, value = model(game, key, game.init())
         ```
     """

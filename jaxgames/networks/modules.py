@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -93,17 +93,20 @@ class Paper(Network):
 
 
 class Residual(Network):
-    """Residual blocks, a logit from each point, and the value and the pass from the board's mean.
+    """Residual blocks, a logit from each point, and the value and the pass from the whole board.
 
     Each block starts as the identity, which trains without batch normalisation. So a position's
     output depends on no other in its batch, and the weights are the network's whole state.
-    It also predicts the `final_board`, `ownership`, the `score`, and each move's value as `q`.
+    It also predicts `ownership`, the `score`, and each move's value as `q`.
 
     Attributes:
         pooling: Whether every second block adds a function of the board's mean to each point.
+        value_pooling: The value head reads each map's `mean` after a ReLU, or its plain `sum`.
+            One point moves a mean so little that a value which turns on it is slow to be learnt.
     """
 
     pooling: bool = False
+    value_pooling: Literal["mean", "sum"] = "mean"
 
     @nn.compact
     def __call__(self, planes: Array) -> tuple[Array, Array]:
@@ -113,8 +116,10 @@ class Residual(Network):
             features = nn.relu(features + self.conv(self.channels, 3, gain=0.0)(inner))
         return self._heads(features, nn.relu)
 
-    def total(self, maps: Array) -> Array:
-        """Pools the value head's `maps`, [..., rows, columns, C], to [..., C]."""
+    def _total(self, maps: Array) -> Array:
+        """Pools the value head's maps, [..., rows, columns, C], to [..., C]."""
+        if self.value_pooling == "sum":
+            return maps.sum(axis=(-3, -2)) / math.sqrt(maps.shape[-3] * maps.shape[-2])
         return nn.relu(maps).mean(axis=(-3, -2))
 
     def _pooled(self, features: Array, block: int) -> Array:
@@ -127,8 +132,8 @@ class Residual(Network):
 
     def _heads(self, features: Array, activate: Callable[[Array], Array]) -> tuple[Array, Array]:
         maps = Heads(max(8, self.channels // 2))(features)
-        logits, board, ownership, advantage = (_flatten(maps[..., k : k + 1]) for k in range(4))
-        summary = activate(self.dense(2 * self.channels)(self.total(maps[..., 1:])))
+        logits, ownership, advantage = (_flatten(maps[..., k : k + 1]) for k in (0, 2, 3))
+        summary = activate(self.dense(2 * self.channels)(self._total(maps[..., 1:])))
         if (others := self.num_actions - logits.shape[-1]) < 0:
             advantage = self.dense(self.num_actions, gain=1.0)(advantage)
         else:
@@ -138,18 +143,8 @@ class Residual(Network):
         score = maps[..., 4].mean(axis=(-2, -1))
         # A map starts at a size near 1, and the differences between moves are far smaller.
         q = jnp.tanh(value + 0.1 * advantage)
-        self._sow(final_board=board, ownership=ownership, score=score, q=q)
+        self._sow(ownership=ownership, score=score, q=q)
         return logits, jnp.tanh(value)[..., 0]
-
-
-class Counting(Residual):
-    """`Residual`, with a value head that reads plain sums.
-
-    One point moves a mean so little that a value which turns on it is slow to be learnt.
-    """
-
-    def total(self, maps: Array) -> Array:
-        return maps.sum(axis=(-3, -2)) / math.sqrt(maps.shape[-3] * maps.shape[-2])
 
 
 class AlphaGo(Network):
@@ -190,7 +185,14 @@ class Lookup(Network):
 
 
 class Perceptron(Network):
-    """A value alone, from `blocks` fully connected layers of `channels` units."""
+    """A value alone, from `blocks` fully connected layers of `channels` units.
+
+    Attributes:
+        centred: Whether each plane's mean is taken out, and given as an input of its own. Adam
+            moves all weights at one pace, so what a plane's points share drowns how they differ.
+    """
+
+    centred: bool = False
 
     @nn.compact
     def __call__(self, planes: Array) -> tuple[Array, Array]:
@@ -202,16 +204,8 @@ class Perceptron(Network):
 
     def inputs(self, planes: Array) -> Array:
         """Flattens `planes`, [..., rows, columns, P], to what the first layer sees."""
-        return _flatten(planes)
-
-
-class Dense(Perceptron):
-    """`Perceptron`, with each plane's mean taken out and given as an input of its own.
-
-    Adam moves all weights at one pace, so what a plane's points share would drown how they differ.
-    """
-
-    def inputs(self, planes: Array) -> Array:
+        if not self.centred:
+            return _flatten(planes)
         means = planes.mean(axis=(-3, -2), keepdims=True)
         scale = math.sqrt(planes.shape[-3] * planes.shape[-2])  # which keeps the inputs' norm
         return jnp.concatenate([_flatten(planes - means), _flatten(scale * means)], axis=-1)

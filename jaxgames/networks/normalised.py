@@ -2,20 +2,23 @@
 
 import functools
 import math
+from typing import Literal
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from jaxgames.core import symmetry, tuples
-from jaxgames.networks.modules import Counting, Network
+from jaxgames.networks.modules import Network, Residual
 
 
-class BatchNorm(Counting):
-    """`Counting`, with batch normalisation before each ReLU, and no ReLU between the blocks.
+class BatchNorm(Residual):
+    """`Residual`, with batch normalisation before each ReLU, and no ReLU between the blocks.
 
     This is the pre-activation form of He et al. (2016). Each block starts as the identity.
     """
+
+    value_pooling: Literal["mean", "sum"] = "sum"
 
     @nn.compact
     def __call__(self, planes: Array, train: bool = False) -> tuple[Array, Array]:
@@ -61,8 +64,7 @@ class Tuples(Network):
             return layer(features).astype(jnp.float32)
 
         value, score = jnp.moveaxis(head("value", 2), -1, 0)
-        board = head("board", points)
-        self._sow(final_board=board, ownership=board, score=score)
+        self._sow(ownership=head("board", points), score=score)
         self._sow(q=jnp.tanh(value[..., None] + head("advantage", self.num_actions)))
         return head("policy", self.num_actions), jnp.tanh(value)
 

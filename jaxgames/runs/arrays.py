@@ -1,6 +1,5 @@
 """A learner's state as NumPy arrays by name, and back onto the devices that it came from."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,21 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxgames import migrations
 from jaxgames.base import hosts
 from jaxgames.base.devices import distribute
 from jaxgames.base.errors import UsageError
 from jaxgames.core.words import as_stored, from_stored, is_halves
-
-# From an array's name to the one that it had in version 1 of the run format, in this order.
-_VERSION_1 = (
-    (r"^(states|replay)\.", r"lanes.\1."),
-    (r"^play\.", "bouts."),
-    (r"\btrain_state\.", "fit."),
-    (r"\bpool\.weights\.", "pool."),
-    (r"\.model\.weights\.", ".weights."),
-    (r"\.opt_state\.", ".moments."),
-)
-_NOT_IN_VERSION_1 = re.compile(r"\.optimizer\.\w+$")  # settings, which the config gives again
 
 
 def to_arrays(state: Any) -> dict[str, np.ndarray]:
@@ -49,22 +38,20 @@ def outline(state: Any) -> Any:
 
 def from_arrays(arrays: Mapping[str, np.ndarray], like: Any, is_whole: bool) -> Any:
     """A pytree on the host, shaped as `like`. If it `is_whole`, no array may be left over."""
+    named = _by_name(like)
+    arrays = migrations.checkpoint(arrays, named)
     unused, leaves = set(arrays), []
-    for name, wanted in _by_name(like).items():
-        stored = name if name in arrays else _in_version_1(name)
-        if stored not in arrays and _NOT_IN_VERSION_1.search(name):
-            leaves.append(jax.device_get(wanted))
-            continue
+    for name, wanted in named.items():
         shape = (
             jax.eval_shape(jax.random.key_data, wanted).shape
             if _is_key(wanted)
             else np.shape(wanted)
         )
-        if stored not in arrays or arrays[stored].shape != shape:
-            found = f"of shape {arrays[stored].shape}" if stored in arrays else "missing"
+        if name not in arrays or arrays[name].shape != shape:
+            found = f"of shape {arrays[name].shape}" if name in arrays else "missing"
             raise UsageError(f"{name} is {found}, where the learner's init has shape {shape}")
-        unused.discard(stored)
-        leaves.append(_converted(arrays[stored], wanted))
+        unused.discard(name)
+        leaves.append(_converted(arrays[name], wanted))
     if unused and is_whole:
         raise UsageError(f"it holds {min(unused)}, which the learner's init does not make")
     return jax.tree.unflatten(jax.tree.structure(like, is_leaf=is_halves), leaves)
@@ -91,12 +78,6 @@ def placed(state: Any, like: Any) -> Any:
 def _by_name(state: Any) -> dict[str, Any]:
     leaves = jax.tree.leaves_with_path(state, is_leaf=is_halves)
     return {jax.tree_util.keystr(p, simple=True, separator=".") or "state": x for p, x in leaves}
-
-
-def _in_version_1(name: str) -> str:
-    for pattern, replacement in _VERSION_1:
-        name = re.sub(pattern, replacement, name)
-    return name
 
 
 def _converted(array: np.ndarray, wanted: Any) -> Any:

@@ -4,10 +4,14 @@ A checkpoint is written under another name and then renamed, so one that exists 
 checksums show whether it still is.
 """
 
+import contextlib
 import hashlib
 import json
+import re
 import shutil
+import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,7 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
+from jaxgames import migrations
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, flush, require_space
 from jaxgames.base.memory import bytes_of
@@ -45,7 +50,8 @@ class Checkpoints:
             partial.mkdir(parents=True)
             # Orbax meets a full disk in its own threads, which then print pages of tracebacks.
             require_space(partial, bytes_of(arrays) + _ORBAX_OVERHEAD)
-            _orbax().save(partial / _STATE, arrays)
+            with _plainly_named(partial) as plain:
+                _orbax().save(plain / _STATE, arrays)
             (partial / _METRICS).write_text(json.dumps(rows))
             (partial / _CHECKSUMS).write_text(json.dumps(_checksums(partial), indent=2))
             for file in _files(partial):
@@ -86,9 +92,10 @@ class Checkpoints:
         path = self._path(iteration)
         if not path.is_dir():
             raise UsageError(f"cannot see {path}; all hosts of a run need to share its folder")
-        held = _orbax().metadata(path / _STATE).item_metadata.tree
-        target = {name: np.empty(each.shape or (), each.dtype) for name, each in held.items()}
-        arrays = _orbax().restore(path / _STATE, args=ocp.args.StandardRestore(target))
+        with _plainly_named(path) as plain, migrations.whole_state(plain / _STATE) as folder:
+            held = _orbax().metadata(folder).item_metadata.tree
+            target = {name: np.empty(each.shape or (), each.dtype) for name, each in held.items()}
+            arrays = _orbax().restore(folder, args=ocp.args.StandardRestore(target))
         try:
             state = from_arrays(arrays, like, is_whole)
         except UsageError as error:
@@ -101,6 +108,17 @@ class Checkpoints:
     def _sweep(self) -> None:
         for partial in self._folder.glob(f"*{PARTIAL}"):
             shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _plainly_named(folder: Path) -> Iterator[Path]:
+    """Yields a folder, or a link to it if orbax would take its path for a pattern or a URL."""
+    if not re.search(r"[][*?|#%]", str(folder)):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as holder:
+        (link := Path(holder, "checkpoint")).symlink_to(folder, target_is_directory=True)
+        yield link
 
 
 def _orbax() -> ocp.Checkpointer:

@@ -1,6 +1,8 @@
 """A training config: read from a preset or a TOML file, overridden, and checked as a whole."""
 
+import contextlib
 import dataclasses
+import functools
 import hashlib
 import operator
 import os
@@ -12,17 +14,29 @@ from typing import Annotated, Any
 import pydantic
 import tomli_w
 
+from jaxgames import migrations
 from jaxgames.arena.match import require_pairs
-from jaxgames.arena.players import AGENTS, Player, spec_of_agent
+from jaxgames.arena.players import AGENTS, Player, agent, spec_of_agent
+from jaxgames.base import inputs
+from jaxgames.base.defaults import VERSION, Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative, field_types, is_setting
 from jaxgames.base.naming import describe
 from jaxgames.base.plugins import Pluggable
-from jaxgames.base.provenance import Code, code_of
-from jaxgames.base.settings import build, defaults_of, expand_kinds, find_class, keys_of, values_of
+from jaxgames.base.settings import (
+    build,
+    defaults_of,
+    expand_kinds,
+    find_class,
+    ignored_keys,
+    keys_of,
+    keys_with_own_defaults,
+    values_of,
+)
 from jaxgames.base.specs import format_spec, require_known
 from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator
+from jaxgames.evaluators.trained import Trained
 from jaxgames.games.registry import GAMES, make, spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
@@ -34,8 +48,10 @@ from jaxgames.learners.supervised import Supervised
 from jaxgames.learners.td_network import NetworkTD
 from jaxgames.learners.td_patterns import PatternTD
 from jaxgames.learners.td_table import TableTD
+from jaxgames.models.loading import load, name_of_path
 from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.runs.presets import flatten, locate, read_toml
+from jaxgames.runs.stored import run_of, stored_values
 from jaxgames.solver.truth import SolvedConfig
 from jaxgames.training.optimizer import is_optimizer
 
@@ -56,6 +72,7 @@ LIMITS = {"iterations": "iteration", "max_seconds": "seconds", "max_evaluations"
 MAY_CHANGE = re.compile(
     "|".join([*LIMITS, r"logging\..*", r"evaluation\.(every|(final_)?games|solved.*)"])
 )
+TODAY = Defaults()
 _LONGEST_NAME = 120
 
 
@@ -107,6 +124,8 @@ class Config:
     game: Game
     learner: Learner
     plan: RunConfig
+    defaults: Defaults = TODAY
+    working_folder: Path | None = None  # where else to look for its models and records
 
     def values(self) -> dict[str, Any]:
         """Every key, dotted, with its value."""
@@ -118,9 +137,30 @@ class Config:
         sections = (s for s in _sections(self.learner).values() if isinstance(s, Architecture))
         return next((each.plugin.target for each in sections if each.plugin), None)
 
-    def code(self, *more: Any) -> Code:
-        """The user's own code in it, and in any `more` objects."""
-        return code_of(self.game, self.learner, self.values(), *more)
+    @functools.cached_property
+    def ignored(self) -> set[str]:
+        """The keys that do nothing, given the others."""
+        return ignored_keys(self.learner) | set(self.learner._ignored_in(self.game))
+
+    def deciding(self) -> dict[str, Any]:
+        """Returns the values that decide what is learnt up to any iteration."""
+        values = self.values().items()
+        return {k: v for k, v in values if k not in self.ignored and not MAY_CHANGE.fullmatch(k)}
+
+    def default_values(self) -> dict[str, Any]:
+        """Returns what each key would be if it were left out, as a key newer than a run was."""
+        kept = self.defaults.keys_for(RunConfig) | self.defaults.keys_for(type(self.learner))
+        return defaults_of(self.plan) | defaults_of(self.learner) | kept
+
+    def in_vain(self, overrides: Mapping[str, Any]) -> set[str]:
+        """Returns the keys that some overrides change, although they do nothing."""
+        keys = self.ignored & expand_kinds(type(self.learner), dotted(overrides)).keys()
+        values, defaults = (self.values(), self.default_values()) if keys else ({}, {})
+        return {key for key in keys if values[key] != defaults[key]}
+
+    def player(self, spec: str, model: Evaluator | None = None) -> Player:
+        """Builds an agent that the config names. A `model` that is given brings no settings."""
+        return player_for(self.defaults, spec, model)
 
     def to_toml(self) -> str:
         """The complete config, which `read_config` reads back."""
@@ -134,48 +174,73 @@ class Config:
                 table[name] = value
         return tomli_w.dumps(tables)
 
-    def require_continues(self, saved: Path, values: Mapping[str, Any]) -> None:
-        """Refuses to resume a run whose `saved` keys differ in more than stopping and logging."""
-        # A key that the saved config lacks is newer than the run, which had its default.
-        defaults = defaults_of(self.plan) | defaults_of(self.learner)
-        before = defaults | dict(values)
-        changes = [
-            f"{key} (was {before.get(key)!r}, now {value!r})"
-            for key, value in self.values().items()
-            if before.get(key) != value and not MAY_CHANGE.fullmatch(key)
-        ]
-        if changes:
-            raise UsageError(
-                f"cannot resume {saved.parent} with another {', '.join(changes)}; "
-                "only stopping and logging keys may change, so give a new --out, "
-                f"or go on as before with {saved} as the config"
-            )
 
+def read_config(
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    defaults: Defaults = TODAY,
+    working_folder: Path | None = None,
+) -> Config:
+    """Reads a preset's name, a TOML file or a mapping. Overrides may be dotted or nested.
 
-def read_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
-    """From a preset's name, a TOML file or a mapping. Overrides may be dotted or nested."""
-    layers = read_values(source), dotted(overrides or {})
-    plan = build(RunConfig, layers[0] | layers[1])
+    The `defaults` and the `working_folder` are those of the stored work that it continues.
+    """
+    layers = read_values(source, defaults), dotted(overrides or {}, defaults)
+    given = defaults.keys_for(RunConfig) | layers[0] | layers[1]
+    plan = build(RunConfig, migrations.config(given, defaults.version))
     learner = find_class("learner", plan.learner, LEARNERS, Learner)
     base, changes = (expand_kinds(learner, layer) for layer in layers)
-    values = base | changes
+    if defaults.version == VERSION:
+        with inputs.reading(working_folder):
+            base = _like_initial_model(learner, base | changes) | base
+    values = _with_defaults(learner, base | changes, defaults)
     # The keys of a kind that the overrides replace go with it.
-    if stale := base.keys() - {"game", *keys_of(RunConfig), *keys_of(learner, values), *changes}:
-        stale &= set(keys_of(learner, base))
+    known = ["game", *keys_of(RunConfig), *keys_of(learner, values)]
+    if stale := (base.keys() & values.keys()) - {*known, *changes}:
+        stale &= set(keys_of(learner, migrations.config(base, defaults.version)))
         values = {key: values[key] for key in values if key not in stale}
     game_settings = pop_section(values, "game")
-    require_known("key", values, ["game", *keys_of(RunConfig), *keys_of(learner, values)])
-    game = make_game(values.get("game"), game_settings)
+    require_known("key", values, known)
+    game = defaults.applied_to(make_game(values.get("game"), game_settings))
     built = build(learner, values)
-    for path, section in _sections(built).items():
-        section.warn_if_ignored([key.removeprefix(f"{path}.") for key in changes])
     evaluation = plan.evaluation.replace(agent=plan.evaluation.agent or built.default_agent)
-    return Config(game, built, plan.replace(evaluation=evaluation))
+    return Config(game, built, plan.replace(evaluation=evaluation), defaults, working_folder)
 
 
-def read_values(source: Source) -> dict[str, Any]:
-    """What a preset, a file or a mapping says, by dotted key and unchecked."""
-    return dotted(source) if isinstance(source, Mapping) else read_toml(locate(source))
+def read_values(source: Source, defaults: Defaults = TODAY) -> dict[str, Any]:
+    """Returns what a preset, a file or a mapping says, by dotted key and unchecked."""
+    if isinstance(source, Mapping):
+        return dotted(source, defaults)
+    if isinstance(source, str) and source in defaults.presets:
+        return dict(defaults.presets[source])
+    path = locate(source)
+    return stored_values(run) if (run := run_of(path)) else read_toml(path)
+
+
+def player_for(defaults: Defaults, spec: str, model: Evaluator | None = None) -> Player:
+    """Builds an agent with some stored defaults.
+
+    A `model` brings no settings of its own, so that all of a study's are rated by one search.
+    """
+    given = {"model": model.replace(searches="") if isinstance(model, Trained) else model}
+    return defaults.applied_to(agent(spec, **given if model else {}))
+
+
+def by_content(values: Mapping[str, Any], digests: Mapping[str, str]) -> dict[str, Any]:
+    """Returns some values, with the hash of its content in place of each input's name."""
+
+    def replaced(text: str) -> str:
+        for name, digest in digests.items():
+            text = re.sub(rf"(^|model=){re.escape(name)}(?=$|[,:])", rf"\g<1>{digest}", text)
+        return text
+
+    return {key: replaced(v) if isinstance(v, str) else v for key, v in values.items()}
+
+
+def refuse_in_vain(keys: set[str], where: str = "") -> None:
+    """Refuses keys that do nothing, since their results would pass for an experiment."""
+    if keys:
+        raise UsageError(f"{min(keys)} does nothing with the other settings{where}; leave it out")
 
 
 def pop_section(values: dict[str, Any], name: str) -> dict[str, Any]:
@@ -215,10 +280,11 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.=+-]", "_", text)[:_LONGEST_NAME]
 
 
-def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested tables as dotted keys, with objects as the text or the keys that make them again."""
+def dotted(tables: Mapping[str, Any], defaults: Defaults = TODAY) -> dict[str, Any]:
+    """Returns nested tables as dotted keys, with objects as the text or the keys that make them."""
     values: dict[str, Any] = {}
-    for key, value in flatten(tables).items():
+    for key, given in flatten(tables).items():
+        value = defaults.applied_to(given) if isinstance(given, Frozen) else given
         if isinstance(value, Learner):
             _require_only_settings(value)
             values = {key: _text(key, type(value))} | values_of(value) | values
@@ -232,6 +298,27 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 def key_index() -> dict[str, list[str]]:
     """Each built-in learner's keys, as `cli/keys.json` holds them."""
     return {name: ["game", *keys_of(RunConfig), *keys_of(cls)] for name, cls in LEARNERS.items()}
+
+
+def _with_defaults(
+    learner: type[Learner], values: dict[str, Any], defaults: Defaults
+) -> dict[str, Any]:
+    """Adds the stored defaults that are not today's, and translates any old names."""
+    if kept := defaults.keys_for(learner):
+        own = keys_with_own_defaults(learner, migrations.config(values, defaults.version))
+        values = {key: kept[key] for key in kept if key not in own} | values
+    return migrations.config(values, defaults.version)
+
+
+def _like_initial_model(learner: type[Learner], values: dict[str, Any]) -> dict[str, Any]:
+    """Returns the kind of the network that training starts from, as the default for its own."""
+    model, name = None, values.get("initial_model")
+    if name and isinstance(name, str) and "network" in field_types(learner):
+        with contextlib.suppress(UsageError):  # which preparing the run reports
+            model = load(name)
+    network = getattr(getattr(model, "leader", model), "architecture", None)
+    keys = ("kind", "value_pooling", "centred") if network else ()
+    return {f"network.{key}": getattr(network, key) for key in keys}
 
 
 def _sections(learner: Learner) -> dict[str, Pluggable]:
@@ -249,18 +336,15 @@ def _is_section(value: Any) -> bool:
 def _text(key: str, value: Any) -> Any:
     name = key.removesuffix(".kind").rpartition(".")[2]
     if isinstance(value, os.PathLike):  # a path, or a run
-        return os.fspath(value)
+        return name_of_path(value)
     if isinstance(value, Player) and name != "search":
         return spec_of_agent(value)
     is_code = callable(value) or isinstance(value, Player) or is_optimizer(value)
     if not is_code or isinstance(value, Evaluator):
         return value
-    known: dict[str, Any] = {
-        "game": GAMES,
-        "learner": LEARNERS,
-        "network": NETWORKS,
-        "search": Search.KINDS,
-    }
+    if name == "search":
+        return format_spec(*Search._describe(value))
+    known: dict[str, Any] = {"game": GAMES, "learner": LEARNERS, "network": NETWORKS}
     return format_spec(*describe(value, known.get(name, AGENTS)))
 
 

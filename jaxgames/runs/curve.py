@@ -90,5 +90,5 @@ def _plot_score(
 
 
 def _plot(panel: Axes, rows: list[dict[str, Any]], name: str, **style: Any) -> None:
-    known = [row for row in rows if row[name] is not None]
+    known = [row for row in rows if row.get(name) is not None]
     panel.plot([row["iteration"] for row in known], [row[name] for row in known], **style)

@@ -1,5 +1,6 @@
 """A run's self-play examples as plain arrays, for other programs."""
 
+import contextlib
 import io
 import os
 from pathlib import Path
@@ -9,16 +10,16 @@ import numpy as np
 
 from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
-from jaxgames.base.files import write_atomically
+from jaxgames.base.files import require_replaceable, write_atomically
 from jaxgames.base.frozen import take
 from jaxgames.core.state import State
 from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.config import read_config
-from jaxgames.runs.folder import saved_values
+from jaxgames.runs.stored import saved_values, stored_defaults
 
-FORMAT, VERSION = "jaxgames-examples", 1
+FORMAT, VERSION = "jaxgames-examples", 2
 
 _CHUNK = 4096
 
@@ -30,7 +31,7 @@ def export(
 
     Args:
         run: The run's folder.
-        out: An .npz file to write the arrays to.
+        out: An .npz file to write the arrays to. Only an earlier export is replaced.
         trust: Whether to import the code of your own that the run's config names.
 
     Returns:
@@ -39,7 +40,9 @@ def export(
     folder = Path(run).expanduser()
     if out is not None and (Path(out).suffix != ".npz" or Path(out).parent.name == "snapshots"):
         raise UsageError(f"the examples need an .npz file outside snapshots/, not {os.fspath(out)}")
-    config = read_config(saved_values(folder, trust))
+    if out is not None:
+        require_replaceable(Path(out).expanduser(), _holds_examples, "an export")
+    config = read_config(saved_values(folder, trust), defaults=stored_defaults(folder))
     if not isinstance(learner := config.learner, AlphaZero):
         raise UsageError(f"only alphazero keeps self-play examples, not {config.plan.learner}")
     game = learner.network.adapt(config.game)
@@ -67,7 +70,8 @@ def export(
     policy = rows.policy.astype(np.float32)
     arrays = {
         **{name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]},
-        "policy": policy / policy.sum(axis=1, keepdims=True),
+        "policy": policy / np.maximum(policy.sum(axis=1, keepdims=True), 1e-6),
+        "has_policy": policy.any(axis=1),
         "value": rows.value.astype(np.float32),
         "has_value": rows.has_value,
         "turn": rows.states.turn,
@@ -80,3 +84,9 @@ def export(
         np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **arrays)
         write_atomically(Path(out).expanduser(), file.getvalue())
     return arrays
+
+
+def _holds_examples(path: Path) -> bool:
+    with contextlib.suppress(Exception), np.load(path) as file:  # a stranger's fails in many ways
+        return bool(file["format"] == FORMAT)
+    return False

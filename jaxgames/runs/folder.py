@@ -1,87 +1,103 @@
-"""A run's folder: claiming it, and reading its config without letting it run any code."""
+"""Claims a run's folder, for a new run or for one that goes on as it began."""
 
 import contextlib
 import importlib.metadata
-import json
+import os
 import platform
-import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 
-from jaxgames.arena.players import is_built_in
-from jaxgames.base.errors import DamagedError, UsageError
-from jaxgames.base.files import (
-    LOCK,
-    check_folder,
-    own_folder,
-    read_versioned,
-    set_aside,
-    write_atomically,
-)
+from jaxgames import migrations
+from jaxgames.base.defaults import VERSION
+from jaxgames.base.errors import UsageError
+from jaxgames.base.files import LOCK, own_folder, set_aside, write_atomically, write_json
 from jaxgames.base.progress import note
-from jaxgames.base.provenance import Code, OnChange, require_choice
-from jaxgames.runs.config import Config
+from jaxgames.base.provenance import OnChange, Provenance, require_choice
+from jaxgames.models.loading import snapshots_of
+from jaxgames.runs.checkpoints import Checkpoints
+from jaxgames.runs.config import Config, by_content
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.runs.presets import read_toml, toml_values
+from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.stored import CONFIG, FORMAT, MARKER, read_marker, stored_values
 
-FORMAT, VERSION = "jaxgames-run", 2  # 2 renamed the arrays of checkpoints
-
-MARKER, CONFIG = "run.json", "config.toml"
-_MAY_NAME_CODE = re.compile(r"(.*\.)?(game|learner|kind|network|search|targets|loss|optimizer)")
-_NAMES_A_FILE = re.compile(r"(.*\.)?(records|\w*model|teacher|solved)")
-_IMPORT_PATH = re.compile(r"(?:^|[:,]\s*network\s*=)[\s\"']*+([^\W\d]\w*(?:\.\w+)+)(?=$|[\s\"':,])")
 _PACKAGES = ("jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "orbax-checkpoint", "numpy")
 
 
 @contextlib.contextmanager
-def claim(folder: Path, config: Config, code: Code, on_change: OnChange) -> Iterator[None]:
-    """Holds a new folder, or that of a run which `config` continues."""
-    with own_folder(folder, MARKER, FORMAT, VERSION) as marker:
+def claim(
+    folder: Path, prepared: PreparedRun, code: Provenance, on_change: OnChange
+) -> Iterator[None]:
+    """Holds a new folder, or that of a run which the prepared one continues."""
+    config = prepared.config
+    with own_folder(folder, MARKER, FORMAT, VERSION):
+        marker = read_marker(folder)
         if (folder / CONFIG).exists():
-            config.require_continues(folder / CONFIG, _values(folder, marker))
+            _require_continues(folder, config, code, marker)
         elif (folder / "checkpoints").exists():
             raise UsageError(f"{folder} has lost its {CONFIG}, so it cannot be resumed")
-        changed = code.changes(marker.get("code", [None])[-1])
-        require_choice(on_change, changed, str(folder))
+        require_choice(on_change, changed := code.changes(marker["code"]), str(folder))
         if changed and on_change == "restart":
             note(f"The earlier work is now in {_move_inside(folder)}.")
-            marker = {"format": FORMAT}
-        used, codes = marker.setdefault("environments", []), marker.setdefault("code", [])
+            marker = {"format": FORMAT, "code": []}
+        _require_room(folder, config)
+        if migrations.has_unmarked_events(marker, folder):
+            set_aside(folder / "tensorboard", folder / "old")
+        used = marker.setdefault("environments", [])
         used += [] if _environment() in used else [_environment()]
-        record, done = code.record(), len(read_metrics(folder))
-        if not codes or codes[-1] != record | {"after_iteration": codes[-1]["after_iteration"]}:
-            codes.append(record | {"after_iteration": done})
-        marker |= {"version": VERSION, "config": config.to_toml()}
-        write_atomically(folder / MARKER, json.dumps(marker, indent=2) + "\n")
+        marker |= {
+            "version": VERSION,
+            "config": config.to_toml(),
+            "defaults": vars(config.defaults.completed()),
+            "working_folder": relative_to(folder, prepared.inputs.folder),
+            "code": code.added_to(marker["code"], after_iteration=len(read_metrics(folder))),
+        }
+        write_json(folder / MARKER, marker)
         write_atomically(folder / CONFIG, config.to_toml())
-        code.copy_to(folder)
         yield
 
 
-def recorded_code(run: Path) -> list[dict[str, Any]]:
-    """Each version of the user's code that a run is known to have used, oldest first."""
-    with contextlib.suppress(FileNotFoundError, DamagedError):
-        return list(read_versioned(run / MARKER, FORMAT, VERSION).get("code", []))
-    return []
+def relative_to(folder: Path, working: Path | None) -> str | None:
+    """Returns the way from a folder to a working folder, which holds if the two move together."""
+    return None if working is None else os.path.relpath(working.resolve(), folder.resolve())
 
 
-def changed_since(run: Path, code: Code) -> list[str]:
-    """The files of `code` that differ from what a run used last."""
-    return code.changes([None, *recorded_code(run)][-1])
+def _require_continues(run: Path, config: Config, code: Provenance, marker: dict[str, Any]) -> None:
+    """Refuses to resume a run whose stored keys differ in more than stopping and logging."""
+    before, now = config.default_values() | stored_values(run), config.deciding()
+    held = by_content(before, marker["code"][-1]["inputs"] if marker["code"] else {})
+    changes = [
+        f"{key} (was {before.get(key)!r}, now {now[key]!r})"
+        for key, content in by_content(now, code.inputs).items()
+        if before.get(key) != now[key] and held.get(key) != content
+    ]
+    if changes:
+        raise UsageError(
+            f"cannot resume {run} with another {', '.join(changes)}; "
+            "only stopping and logging keys may change, so give a new --out, "
+            f"or go on as before with {run / CONFIG} as the config"
+        )
 
 
-def code_asked_for(values: Mapping[str, Any]) -> Iterator[str]:
-    """Says which programs a config would start, and which modules it would import."""
-    for key, value in values.items():
-        for text in map(str, value if isinstance(value, list) else [value]):
-            if text.startswith("gtp:"):
-                yield f"{key} runs the command {text.removeprefix('gtp:')}"
-            elif not _NAMES_A_FILE.fullmatch(key):
-                yield from (f"{key} imports {path}" for path in _IMPORT_PATH.findall(text))
+def _require_room(run: Path, config: Config) -> None:
+    """Refuses limits that a run has already passed, since its model would belie them."""
+    rows = read_metrics(run)[: max(Checkpoints(run, 0).iterations(), default=0)]
+    for number, row in enumerate(rows[:-1], 1):
+        if config.plan.stops_after(row):
+            is_kept = number in snapshots_of(run)
+            kept = (
+                ""
+                if is_kept
+                else f", but it has kept only {', '.join(map(str, snapshots_of(run)))}"
+            )
+            raise UsageError(
+                f"{run} has trained for {len(rows)} iterations, and these limits end it at "
+                f"{number}\nThe model of that iteration is {run}@{number}{kept}; "
+                "a new --out trains it again."
+            )
 
 
 def _move_inside(folder: Path) -> Path:
@@ -97,35 +113,7 @@ def _move_inside(folder: Path) -> Path:
     return set_aside(holder)
 
 
-def _values(run: Path, marker: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of config.toml, or of the marker's copy if that file was cut short."""
-    copy = str(marker.get("config", ""))
-    if copy and copy.encode().startswith((run / CONFIG).read_bytes().rstrip(b"\0")):
-        return toml_values(copy, run / MARKER)
-    return read_toml(run / CONFIG)
-
-
 def _environment() -> dict[str, str]:
     versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
     device = {"device": jax.devices()[0].device_kind, "devices": str(jax.device_count())}
     return {**versions, "python": platform.python_version(), **device}
-
-
-def saved_values(run: Path, trust: bool) -> dict[str, Any]:
-    """A run's keys. Refuses a config that names a user's own code, unless they `trust` it."""
-    if not ((run / MARKER).is_file() and (run / CONFIG).is_file()):
-        raise UsageError(f"{run} is not a run's folder")
-    values = _values(run, check_folder(run, MARKER, FORMAT, VERSION))
-    for key, value in values.items():
-        if not (trust or _is_ours(key, str(value))):
-            raise UsageError(
-                f"{run} names code of someone's own, {key} = {value!r}; "
-                "if you trust it, add --trust"
-            )
-    return values
-
-
-def _is_ours(key: str, value: str) -> bool:
-    if key == "evaluation.agent":
-        return not value or is_built_in(value)
-    return not (_MAY_NAME_CODE.fullmatch(key) and "." in value.partition(":")[0])

@@ -13,7 +13,6 @@ from jaxgames.base.devices import describe_devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import Report
 from jaxgames.evaluators.base import Evaluator
-from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.learners import contract
 from jaxgames.networks.flops import evaluation_flops, update_flops
 from jaxgames.runs.metrics import Row
@@ -24,6 +23,7 @@ from jaxgames.training.optimizer import Optimizer
 
 _TOTALS = ("games", "positions", "evaluations", "seconds")
 _MOST_DEAD, _DEAD_FOR = 0.2, 5  # a share of the units, and iterations
+_CONSTANT_FOR = 2  # iterations
 
 Callback = Callable[[int, Row, Evaluator], Any]
 
@@ -81,6 +81,7 @@ class Training:
         row = self._row(metrics, seconds)
         if not rows and (change := contract.change_in(learner, self._layout, self.state)):
             warnings.warn(change, stacklevel=1)
+        _require_varied_outputs([*rows, row])
         writer.append(row)
         if _has_begun_to_die(rows):
             warnings.warn(
@@ -156,6 +157,23 @@ def _flops(prepared: PreparedRun, model: Evaluator, metrics: Row) -> float | Non
     return float(metrics.get("evaluations", 0) * forward + examples * backward)
 
 
+def _require_varied_outputs(rows: list[Row]) -> None:
+    """Stops a run whose network no longer tells positions apart, as it never would again."""
+    rows = [row for row in rows if row.get("stage") == rows[-1].get("stage")]
+    earlier, last = rows[:-_CONSTANT_FOR], rows[-_CONSTANT_FOR:]
+    heads = [h for h in ("policy", "value") if all(r.get(f"constant_{h}") == 1 for r in last)]
+    # Some networks have only a policy or only a value, and the other head never varies.
+    have_varied = any(row.get(f"constant_{head}", 1) < 1 for head in heads for row in earlier)
+    if earlier and (have_varied or len(heads) == 2):
+        dead = rows[-1].get("dead_units")
+        cause = f"{dead:.0%} of its units no longer fire" if dead else "its units have saturated"
+        raise UsageError(
+            f"the network has given every position the same {' and '.join(heads)} since iteration "
+            f"{last[0]['iteration']}, as {cause}\nStart a new run with a lower learning rate, "
+            "or with network.kind=batchnorm."
+        )
+
+
 def _has_begun_to_die(rows: list[Row]) -> bool:
     """True once in a run: at the end of its first few iterations in a row with many dead units."""
 
@@ -168,9 +186,7 @@ def _has_begun_to_die(rows: list[Row]) -> bool:
 
 def _model(prepared: PreparedRun, state: Any) -> Evaluator:
     """On this host's default device, where matches are played."""
-    model = contract.checked_model(prepared.learner, state)
-    if isinstance(model, Trained):
-        model = model.replace(trained_on=describe_game(prepared.game))
+    model = prepared.described(contract.checked_model(prepared.learner, state))
     arrays = (leaf for leaf in jax.tree.leaves(model) if isinstance(leaf, jax.Array))
     is_spread = any(len(array.devices()) > 1 for array in arrays)
     return jax.device_put(jax.device_get(model)) if is_spread else model

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,15 @@ from jaxgames.base.devices import warn_of_an_idle_gpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note, progress_bar
 from jaxgames.base.provenance import OnChange
-from jaxgames.base.text import printable
-from jaxgames.runs.config import Source, default_folder, dotted, read_config, read_values
+from jaxgames.base.traces import Tracer
+from jaxgames.runs.config import Source, default_folder, dotted, read_config, refuse_in_vain
 from jaxgames.runs.curve import plot_learning_curve
-from jaxgames.runs.folder import code_asked_for
 from jaxgames.runs.interrupts import deferred_interrupts
 from jaxgames.runs.iterations import Callback, iterate
 from jaxgames.runs.metrics import Row
 from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.resuming import beginnings, check_code, note_kept
+from jaxgames.runs.stored import read_marker
 from jaxgames.runs.writer import RunWriter
 
 _PLOT = "learning-curve.png"
@@ -62,11 +63,13 @@ def train(
     progress: bool = True,
     callbacks: Sequence[Callback] = (),
     changed_code: OnChange = "refuse",
+    trust: bool = False,
 ) -> Run:
     """Trains a model, with checkpoints, snapshots, metrics and a closing match.
 
-    The same call again resumes. Under `jax.distributed`, every process makes this call, and only
-    the first runs the callbacks and gets a `result`.
+    The same call again resumes, with the defaults that the run began with. Under
+    `jax.distributed`, every process makes this call, and only the first
+    runs the callbacks and gets a `result`.
 
     Args:
         config: A preset's name, a TOML file, or a mapping of keys.
@@ -76,8 +79,10 @@ def train(
         progress: Whether to show progress on standard error.
         callbacks: Each is called as `f(iteration, metrics, model)` after every iteration. If one
             returns True, the run is saved and ends as if it had reached its limit.
-        changed_code: If you have edited code that the run has used: `continue` goes on with the
-            new code, and `restart` sets the earlier work aside.
+        changed_code: If code, a model or records that the run has used have changed: `continue`
+            goes on with the new ones, and `restart` sets the earlier work aside.
+        trust: Whether the config.toml of a run, given as `config`, may import code and start
+            programs.
 
     Returns:
         The run.
@@ -90,12 +95,19 @@ def train(
     """
     if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
         raise UsageError("callbacks should be a list of functions of (iteration, metrics, model)")
-    announce_code(config, dotted(overrides or {}))
-    checked = read_config(config, overrides)
+    overrides = overrides or {}
+    check_code(config, dotted(overrides), trust)
     folder = default_folder(config, overrides) if out is None else Path(out).expanduser()
+    marker = read_marker(folder)
+    checked = read_config(config, overrides, *beginnings(config, folder, marker))
+    progress = progress and hosts.is_leader()
+    if "defaults" not in marker:
+        refuse_in_vain(checked.in_vain(overrides))
+    elif hosts.is_leader():
+        note_kept(checked, config, overrides, folder)
     use_compilation_cache()
     warn_of_an_idle_gpu()
-    prepared = PreparedRun(checked, progress and hosts.is_leader())
+    prepared = PreparedRun(checked, progress)
     if prepared.iterations < (final := prepared.learner.final_iteration or 0):
         warnings.warn(
             f"iterations={prepared.iterations} stops this run before its last stage ends, "
@@ -103,7 +115,8 @@ def train(
             stacklevel=2,
         )
     with contextlib.ExitStack() as held:
-        writer = RunWriter(prepared, folder, held, checked.code(), changed_code)
+        held.enter_context((code := prepared.code(Tracer())).running())
+        writer = RunWriter(prepared, folder, held, code, changed_code)
         with deferred_interrupts() as is_interrupted:
             with progress_bar("train", prepared.iterations, prepared.progress) as report:
                 model = iterate(prepared, writer, is_interrupted, report, callbacks)
@@ -122,14 +135,6 @@ def train(
         writer.save_times()
         hosts.by_leader(lambda: plot_run(prepared, folder, writer.rows, result))
     return Run(folder, checked.values(), writer.rows, model, result, folder / _PLOT, exact or None)
-
-
-def announce_code(config: Source, overrides: Iterable[str]) -> None:
-    """Prints what a config file would run, before any of it does."""
-    if not isinstance(config, Mapping):
-        values = {key: value for key, value in read_values(config).items() if key not in overrides}
-        for line in code_asked_for(values):
-            note(printable(f"In {os.fspath(config)}, {line}"))
 
 
 def plot_run(

@@ -17,6 +17,8 @@ Row = dict[str, Any]
 
 METRICS = "metrics.jsonl"
 
+_OURS = ".jaxgames"  # ends the name of our events, beside which a callback may write its own
+
 
 def read_metrics(run: Path) -> list[Row]:
     """The rows up to the first that is damaged or being written. Resuming writes all again."""
@@ -36,10 +38,10 @@ class MetricsLog:
         write_atomically(self._path, "".join(json.dumps(row) + "\n" for row in rows))
         if tensorboard:
             (run / "tensorboard").mkdir(exist_ok=True)
-            for stale in (run / "tensorboard").glob("events.out.tfevents.*"):
+            for stale in (run / "tensorboard").glob(f"events.out.tfevents.*{_OURS}"):
                 stale.unlink()
             # SummaryWriter's background thread would hang on a full disk.
-            self._events = EventsWriter(str(run.absolute() / "tensorboard" / "events"))
+            self._events = EventsWriter(str(run.absolute() / "tensorboard" / "events"), _OURS)
             self._write_events(rows)
 
     def append(self, row: Row) -> None:

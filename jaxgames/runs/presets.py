@@ -24,6 +24,11 @@ def locate(source: str | os.PathLike[str]) -> Path:
     """The file of a preset's name or of a path."""
     path = Path(source)
     if isinstance(source, str) and source in presets():
+        if path.is_file():
+            raise UsageError(
+                f"{source} is both a preset and a file in the working folder; write "
+                f"{presets()[source]} for ours, or ./{source} for yours"
+            )
         return presets()[source]
     if path.is_file() or path.suffix or len(path.parts) > 1:
         return path
@@ -39,7 +44,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > _MOST_BYTES:
         raise UsageError(f"{path} is larger than 1 MB, which is the limit for a config")
-    return toml_values(decode(data), path)
+    return toml_values(decode(data).text, path)
 
 
 def toml_values(text: str, path: Path) -> dict[str, Any]:

@@ -5,12 +5,13 @@ import gc
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
 
+from jaxgames import migrations
 from jaxgames.base.files import write_atomically
 
 TIMES = "times.json"
@@ -62,21 +63,23 @@ class Stopwatch:
             self.compiling += time.perf_counter() - self._collecting_since
 
 
-def read_times(run: Path) -> dict[str, Any]:
-    """A run's seconds for each of `ASIDE`. In one that has none, training's include compiling."""
-    with contextlib.suppress(FileNotFoundError, ValueError, TypeError, KeyError):
-        saved = json.loads((run / TIMES).read_bytes())
-        return {name: saved[name] for name in (*ASIDE, "includes_compiling")}
-    return dict.fromkeys(ASIDE) | {"includes_compiling": True}
+def read_times(run: Path) -> dict[str, float | None]:
+    """Returns a run's seconds for each of `ASIDE`. Without `compiling`, training's include that."""
+    with contextlib.suppress(FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
+        saved = migrations.times(json.loads((run / TIMES).read_bytes()))
+        return {name: saved[name] for name in ASIDE}
+    return dict.fromkeys(ASIDE)
 
 
 class Times:
-    """The totals of a run, through all its resumes."""
+    """The totals of a run, through all its resumes. One that is not known stays so."""
 
     def __init__(self, run: Path, is_new: bool) -> None:
-        saved = read_times(run)
-        self._path, self._is_mixed = run / TIMES, saved["includes_compiling"] and not is_new
-        self.totals = {name: 0.0 if is_new else saved[name] or 0.0 for name in ASIDE}
+        self._path = run / TIMES
+        self._earlier: Mapping[str, float | None] = (
+            dict.fromkeys(ASIDE, 0.0) if is_new else read_times(run)
+        )
+        self.totals = dict.fromkeys(ASIDE, 0.0)
 
     @contextlib.contextmanager
     def spending(self, name: str) -> Iterator[None]:
@@ -91,8 +94,11 @@ class Times:
 
     def save(self) -> None:
         """Writes them."""
-        totals = {name: round(seconds, 3) for name, seconds in self.totals.items()}
-        write_atomically(self._path, json.dumps(totals | {"includes_compiling": self._is_mixed}))
+        totals = {
+            name: None if earlier is None else round(earlier + self.totals[name], 3)
+            for name, earlier in self._earlier.items()
+        }
+        write_atomically(self._path, json.dumps(totals))
 
 
 def _on_start(event: str, *values: Any, **details: Any) -> None:

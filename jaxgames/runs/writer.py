@@ -10,7 +10,7 @@ from jaxgames.base import hosts
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import set_aside
 from jaxgames.base.progress import note
-from jaxgames.base.provenance import Code, OnChange
+from jaxgames.base.provenance import OnChange, Provenance
 from jaxgames.learners import contract
 from jaxgames.models.loading import save_snapshot, snapshots_of
 from jaxgames.runs import arrays
@@ -29,7 +29,7 @@ class RunWriter:
         prepared: PreparedRun,
         folder: Path,
         held: contextlib.ExitStack,
-        code: Code,
+        code: Provenance,
         on_change: OnChange,
     ) -> None:
         self._prepared, self._folder, self._held = prepared, folder, held
@@ -38,7 +38,7 @@ class RunWriter:
         self._log: MetricsLog  # the leader's alone, once it has started
         self._resumed_at = self._saved_at = 0
         self.rows: list[Row] = []
-        hosts.by_leader(lambda: held.enter_context(claim(folder, prepared.config, code, on_change)))
+        hosts.by_leader(lambda: held.enter_context(claim(folder, prepared, code, on_change)))
         self.times = Times(folder, is_new=not read_metrics(folder))
 
     def start(self) -> Any:
@@ -58,7 +58,7 @@ class RunWriter:
             state = arrays.placed(state, like)
             self._resumed_at = self._saved_at = newest
             self._prepared.note(f"Resuming {self._folder} after iteration {newest}.")
-            model = contract.checked_model(learner, state)
+            model = self._prepared.described(contract.checked_model(learner, state))
             hosts.by_leader(lambda: self._rewind_snapshots(model))
         hosts.by_leader(self._open_log)
         self.save_times()
@@ -84,7 +84,7 @@ class RunWriter:
         iteration = len(self.rows)
         is_due = is_due or iteration % self._logging.checkpoint_every == 0
         if is_due or iteration % self._logging.snapshot_every == 0:
-            model = contract.checked_model(self._prepared.learner, state)
+            model = self._prepared.described(contract.checked_model(self._prepared.learner, state))
             hosts.by_leader(
                 lambda: save_snapshot(self._folder, iteration, self._prepared.game, model)
             )
@@ -110,7 +110,7 @@ class RunWriter:
     def _rewind_snapshots(self, model: Any) -> None:
         for iteration, path in snapshots_of(self._folder).items():
             if iteration > len(self.rows):
-                path.unlink()
+                set_aside(path, self._folder / "old")
         save_snapshot(self._folder, len(self.rows), self._prepared.game, model)
 
     def _open_log(self) -> None:

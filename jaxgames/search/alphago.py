@@ -29,6 +29,7 @@ class AlphaGo(Puct):
     """
 
     c_puct: NonNegative = 5.0
+    unvisited_from_parent: bool = False  # as in the paper
     sensible: bool = True
     mix: Fraction = 0.5
     prior_temperature: Positive = 0.67
@@ -76,6 +77,10 @@ class AlphaGo(Puct):
             rollout=rollout if self.rollouts else Uniform(),
             rollout_share=self.mix if self.value and self.rollouts else float(self.rollouts),
         )
+
+    def _ignored(self) -> list[str]:
+        ignored = ["mix"] * (not (self.value and self.rollouts)) + ["linear"] * (not self.value)
+        return super()._ignored() + ignored + ["playouts"] * (not self.rollouts)
 
     @property
     def _members(self) -> dict[str, Evaluator]:

@@ -37,7 +37,6 @@ class Gumbel(TreeSearch):
     q_transform: Literal["raw", "rescaled"] = "rescaled"
     value_scale: NonNegative = 0.1
 
-    _REPLACED_BY_MCTX = ("root_noise", "select", "select_root", "backup")
     # Below the root its rule keeps to one line, so several simulations would find the same leaf.
     _IS_ONE_LEAF_A_MOVE = True
 
@@ -76,26 +75,6 @@ class Gumbel(TreeSearch):
         if self._is_own("select"):
             return super()._first_choices(tree, nodes, logits)
         return first_maximum(logits)
-
-    def _mctx(
-        self,
-        key: Array,
-        root: mctx.RootFnOutput,
-        expand: mctx.RecurrentFn,
-        invalid: Array,
-        extra: Any,
-    ) -> mctx.Tree:
-        return mctx.gumbel_muzero_policy(
-            None,
-            key,
-            root,
-            expand,
-            self.simulations,
-            invalid,
-            qtransform=self._q,
-            max_num_considered_actions=min(self.candidates, invalid.shape[1]),
-            gumbel_scale=self.gumbel_scale,
-        ).search_tree
 
     def _q(self, tree: mctx.Tree, node: Array | int) -> Array:
         return mctx.qtransform_completed_by_mix_value(

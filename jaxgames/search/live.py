@@ -33,7 +33,7 @@ def growing(
     if agent._is_own("backup"):  # which rounds cannot serve
         yield lambda: take(jax.device_get(agent.search(game, keys, states)), 0)
         return
-    agent = agent.replace(simulations=max(agent.simulations, SIMULATIONS), engine="jaxgames")
+    agent = agent.replace(simulations=max(agent.simulations, SIMULATIONS), engine="auto")
     tree, done, stride = _plant(agent, game, keys, states, allowed), 0, 1
     while done < agent.simulations:
         began, stop = time.monotonic(), min(done + stride, agent.simulations)

@@ -26,7 +26,7 @@ from jaxgames.search.node import Node
 _ROOT, _NOISE, _SIMULATIONS, _CHOICE = range(4)
 _TO_LOWER = "simulations, or the number of games"
 
-Engine = Literal["jaxgames", "sequential", "parallel", "mctx"]
+Engine = Literal["auto", "sequential", "parallel"]
 
 
 class TreeSearch(Agent):
@@ -40,9 +40,9 @@ class TreeSearch(Agent):
         simulations: New nodes for each move.
         sensible: Whether to search only `game.candidates`: no filling of eyes, and no early pass.
         safe_pass: Whether to play on where a pass would lose, as in Go with dead stones standing.
-        engine: All give the same visits. `sequential` walks each path node by node, `parallel`
-            updates all of a path at once, and `mctx` runs mctx's own loop. `jaxgames` takes the
-            first on a CPU or for a `backup` of your own, and otherwise the second.
+        engine: All give the same visits. `sequential` walks each path node by node, and `parallel`
+            updates all of a path at once. `auto` takes the first on a CPU or for a `backup` of
+            your own, and otherwise the second.
         leaves: The most simulations that share one call of the evaluator. Above 1, a search in a
             few games at once is faster and may be weaker, and walks its paths node by node.
         prior_temperature: Divides the evaluator's logits. Above 1, the search tries more moves.
@@ -58,22 +58,19 @@ class TreeSearch(Agent):
     simulations: Count = 32
     sensible: bool = False
     safe_pass: bool = True
-    engine: Engine = "jaxgames"
+    engine: Engine = "auto"
     leaves: Count = 1
     prior_temperature: Positive = 1.0
 
-    _REPLACED_BY_MCTX: ClassVar[tuple[str, ...]] = ("backup",)
     _IS_ONE_LEAF_A_MOVE: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.engine == "mctx" and (own := list(filter(self._is_own, self._REPLACED_BY_MCTX))):
-            raise SettingError(f"engine=mctx would ignore the {own[0]} of {type(self).__name__}")
         if self.engine == "parallel" and self._is_own("backup"):
             raise SettingError(f"engine=parallel would ignore the backup of {type(self).__name__}")
         if self.leaves > 1 and self._is_own("backup"):
             raise SettingError(f"leaves above 1 would ignore the backup of {type(self).__name__}")
-        if self.leaves > 1 and self.engine in ("parallel", "mctx"):
+        if self.leaves > 1 and self.engine == "parallel":
             raise SettingError(f"leaves should be 1 with engine={self.engine}, not {self.leaves}")
 
     def root_noise(self, key: Array, logits: Array) -> Array:
@@ -168,11 +165,6 @@ class TreeSearch(Agent):
         """
         keys = batch_keys(key, states)
         self.check_memory(game, states, _TO_LOWER)
-        if self.engine == "mctx":
-            root, is_invalid, extra = self._root(game, keys, states)
-            key = fold(keys, _SIMULATIONS)[0]
-            return self._mctx(key, root, self._recurrent_fn(game), is_invalid, extra)
-
         tree = self._planted(game, keys, states, memory)
         if self.leaves > 1:
             return self._in_rounds(game, keys, tree, states.past, 0, self.simulations)
@@ -272,17 +264,15 @@ class TreeSearch(Agent):
 
     @property
     def _is_parallel(self) -> bool:
-        if self.engine != "jaxgames":
+        if self.engine != "auto":
             return self.engine == "parallel"
         return not (is_cpu() or self.leaves > 1 or self._is_own("backup"))
 
     def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
-        """The root's logits for the search, and as the tree's `extra_data`, lots to break ties."""
+        """Returns the root's logits for the search and, as `extra_data`, noise that breaks ties."""
         noise_key, tie_key = jax.random.split(key)
-        return self._noisy(noise_key, logits), jax.random.bits(tie_key, logits.shape, jnp.uint32)
-
-    def _noisy(self, key: Array, logits: Array) -> Array:
-        return mask_logits(self.root_noise(key, logits).astype(jnp.float32), logits > MASKED)
+        noisy = mask_logits(self.root_noise(noise_key, logits).astype(jnp.float32), logits > MASKED)
+        return noisy, jax.random.bits(tie_key, logits.shape, jnp.uint32)
 
     def _select(self, tree: mctx.Tree, node: Array) -> Array:
         return self._action("select", self.select(Node(tree=tree, index=node)))
@@ -307,27 +297,6 @@ class TreeSearch(Agent):
         """The choice at a new node of each tree, which has these logits."""
         return jax.vmap(self._select)(tree, nodes)
 
-    def _mctx(
-        self,
-        key: Array,
-        root: mctx.RootFnOutput,
-        expand: mctx.RecurrentFn,
-        invalid: Array,
-        extra: Any,
-    ) -> mctx.Tree:
-        """The same search by mctx's own loop."""
-        return mctx.search(
-            None,
-            key,
-            root=root,
-            recurrent_fn=expand,
-            root_action_selection_fn=lambda key, tree, node: self._select_root(tree),
-            interior_action_selection_fn=lambda key, tree, node, depth: self._select(tree, node),
-            num_simulations=self.simulations,
-            invalid_actions=invalid,
-            extra_data=extra,
-        )
-
     @property
     def leaf_evaluator(self) -> Evaluator:
         """What is asked about each new node: by default, `evaluator`."""
@@ -345,12 +314,12 @@ class TreeSearch(Agent):
     def check_memory(self, game: Game, states: State, settings: str) -> None:
         """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
         games = states.turn.shape[0]
-        stored = states if self.engine == "mctx" else states.replace(past=None)
+        stored = states.replace(past=None)
         per_level = games * game.num_actions * trees.BYTES_PER_EDGE + bytes_of(stored)
         per_level += self._is_parallel * 4 * games * parallel.path_length(game, self._nodes)
         per_level += (self.leaves > 1) * 4 * games * game.num_actions
-        # mctx copies the tree as it goes, and packing or reuse holds one while it builds another.
-        copies = 2 if self.engine == "mctx" or self._is_parallel or self._kept > 1 else 1
+        # Packing or reuse holds one tree while it builds another.
+        copies = 2 if self._is_parallel or self._kept > 1 else 1
         check_memory(
             copies * self._nodes * per_level,
             f"a search of {self.simulations:,} simulations in {games:,} games at once",

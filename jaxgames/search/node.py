@@ -71,7 +71,7 @@ class Node(Frozen):
     @property
     def key(self) -> Array:
         """A random key that changes with each visit, for a rule that samples."""
-        return jax.random.fold_in(jax.random.key(self._lots()[0]), self.total_visits)
+        return jax.random.fold_in(jax.random.key(self._tie_breaks()[0]), self.total_visits)
 
     def best(self, scores: Array) -> Array:
         """Returns the legal move with the highest of `scores` [A], breaking ties at random."""
@@ -80,9 +80,9 @@ class Node(Frozen):
 
     def _highest(self, scores: Array) -> Array:
         """The same, of scores that are already -inf at illegal moves alone."""
-        return first_maximum(jnp.where(scores == scores.max(), self._lots(), 0))
+        return first_maximum(jnp.where(scores == scores.max(), self._tie_breaks(), 0))
 
-    def _lots(self) -> Array:
+    def _tie_breaks(self) -> Array:
         # One draw a search breaks every tie in it, where mctx draws at each node that it passes.
         tree, drawn = self.tree, jax.tree.leaves(self.tree.extra_data)[0]
         place = tree.parents[self.index] * tree.num_actions + tree.action_from_parent[self.index]

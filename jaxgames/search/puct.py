@@ -1,13 +1,13 @@
 """PUCT, as in AlphaGo (Silver et al., Nature 529, 2016), and what it shares with UCT."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive, Real, SettingError
+from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive, Real
 from jaxgames.core.decision import Decision
 from jaxgames.core.sampling import MASKED, mask_logits
 from jaxgames.search.mcts import TreeSearch, decide_by_visits
@@ -24,16 +24,15 @@ class VisitSearch(TreeSearch):
     reuse: bool = False
     virtual_loss: Fraction = 0.1
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.reuse and self.engine == "mctx":
-            raise SettingError("reuse needs engine=jaxgames: mctx starts every search afresh")
-
     def decide(self, key: Array, root: Node) -> Decision:
         is_late = (self.temperature_plies > 0) & (root.state.ply >= self.temperature_plies)
         return decide_by_visits(
             key, root, jnp.where(is_late, self.final_temperature, self.temperature)
         )
+
+    def _ignored(self) -> list[str]:
+        ignored = ["final_temperature"] * (self.temperature_plies == 0)
+        return ignored + ["virtual_loss"] * (self.leaves == 1)
 
     @property
     def _virtual_loss(self) -> float:
@@ -51,7 +50,8 @@ class Puct(VisitSearch):
         c_puct: How much the prior P counts against Q.
         q_transform: `raw` has Q in [-1, 1]; `rescaled` has it in [0, 1] among siblings.
         unvisited_value: The raw Q of a move that has no visit.
-        unvisited_from_parent: Whether to add the node's own value to that.
+        unvisited_from_parent: Whether to add the node's own value to that. Without it, the side
+            that is behind prefers every unvisited move, and spreads its search over all of them.
         dirichlet_fraction: The share of Dirichlet noise in the root's prior. Self-play needs some.
         dirichlet_alpha: That noise's concentration.
         simulations: New nodes for each move.
@@ -66,11 +66,9 @@ class Puct(VisitSearch):
     c_puct: NonNegative = 1.5
     q_transform: Literal["raw", "rescaled"] = "raw"
     unvisited_value: Real = 0.0
-    unvisited_from_parent: bool = False
+    unvisited_from_parent: bool = True
     dirichlet_fraction: Fraction = 0.0
     dirichlet_alpha: Positive = 0.3
-
-    _REPLACED_BY_MCTX = ("select", "select_root", "backup")
 
     def root_noise(self, key: Array, logits: Array) -> Array:
         # In logarithms, since a gamma variate with a small alpha underflows.
@@ -86,26 +84,10 @@ class Puct(VisitSearch):
         urge = self.c_puct * jnp.sqrt(node.total_visits.astype(jnp.float32)) / weights.sum()
         return node._highest(self._q(node.tree, node.index) + urge * weights / (1 + node.visits))
 
-    def _mctx(
-        self,
-        key: Array,
-        root: mctx.RootFnOutput,
-        expand: mctx.RecurrentFn,
-        invalid: Array,
-        extra: Any,
-    ) -> mctx.Tree:
-        return mctx.muzero_policy(
-            None,
-            key,
-            root,
-            expand,
-            self.simulations,
-            invalid,
-            qtransform=self._q,
-            dirichlet_fraction=0.0,  # ours is in the root already, on legal moves only
-            pb_c_init=self.c_puct,
-            pb_c_base=1e30,  # removes MuZero's logarithmic term
-        ).search_tree
+    def _ignored(self) -> list[str]:
+        ignored = super()._ignored() + ["dirichlet_alpha"] * (self.dirichlet_fraction == 0)
+        is_rescaled = self.q_transform == "rescaled"
+        return ignored + ["unvisited_value", "unvisited_from_parent"] * is_rescaled
 
     def _q(self, tree: mctx.Tree, node: Array | int) -> Array:
         if self.q_transform == "rescaled":

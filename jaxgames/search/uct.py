@@ -1,8 +1,5 @@
 """UCT: Kocsis and Szepesvári, "Bandit based Monte-Carlo planning", ECML 2006."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -37,7 +34,3 @@ class Uct(VisitSearch):
     def select(self, node: Node) -> Array:
         bonus = jnp.sqrt(jnp.log(node.total_visits.astype(jnp.float32)) / node.visits)
         return node.best(jnp.where(node.visits > 0, node.q + self.c_uct * bonus, jnp.inf))
-
-    def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
-        noisy = self._noisy(jax.random.fold_in(key, 1), logits)
-        return noisy, jax.random.bits(key, logits.shape, jnp.uint32)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from jaxgames.core.sampling import seed_key
 from jaxgames.agents.base import Agent
 from jaxgames.agents.depth_first import search, table
 from jaxgames.agents.depth_first.horizon import WINDOW, ToTheEnd, final_score
@@ -15,6 +14,7 @@ from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import seed_key
 from jaxgames.core.state import State
 
 _NODES_BETWEEN_REPORTS = 20_000

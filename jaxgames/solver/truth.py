@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jaxgames.agents.base import Agent
+from jaxgames.base import inputs
 from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Count, Frozen, repeat, stack, take
 from jaxgames.base.progress import progress_bar
@@ -45,7 +46,7 @@ class SolvedConfig(Frozen):
 
 
 class Marks(NamedTuple):
-    """An agent's, in each of N positions."""
+    """An agent's accuracy in each of N positions."""
 
     best_moves: np.ndarray  # 1 where its move keeps the position's result
     value_error: np.ndarray  # squared
@@ -113,11 +114,11 @@ def solved_positions(
         ```
     """
     SolvedConfig(solved_count=count, solved_empties=empties)
-    path, text = Path(source).expanduser(), None
+    path, text = inputs.find(source), None
     if source != SOLVER:
         if not path.is_file() or path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{source} is neither `solver` nor a file of up to 16 MB")
-        text = decode(path.read_bytes())
+        text = decode(path.read_bytes()).text
     leaves, structure = jax.tree.flatten(game)
     asked = _Asked(structure, tuple(map(float, leaves)), text, count, empties, game, path, progress)
     return _solve(asked)
@@ -216,14 +217,29 @@ def _read(asked: _Asked, text: str) -> list[_Known]:
     return known
 
 
+def _are_moves(game: Game, text: str) -> bool:
+    try:
+        return bool([game.parse_move(name) for name in game._actions.split(text)])
+    except UsageError:
+        return False
+
+
 def _parse(game: Game, line: str) -> _Known:
     found = _LINE.fullmatch(line) if len(line) < 5000 else None
     if board := _BOARD.fullmatch(line):
         state = game.setup(*parse_board(game.shape, board[1]), int(board[2] in "oO"))
         pairs = re.findall(r"\b(\w{1,9})\s*:\s*([+-]?[0-9]{1,4})", board[3])
         of_moves = {game.parse_move(name): float(np.sign(int(score))) for name, score in pairs}
-        known = _Known(state, max(of_moves.values(), default=None), of_moves)
+        # A move that is not listed may be better than all that are, unless one of those wins.
+        best = max(of_moves.values(), default=None)
+        is_whole = of_moves.keys() >= set(np.flatnonzero(game.legal(state)).tolist())
+        known = _Known(state, best if is_whole or best == 1 else None, of_moves)
     elif found and found[1]:
+        if re.search(r"\w[\s,;]+\w|^\w$", found[1]) and _are_moves(game, found[2]):
+            raise UsageError(
+                f"{found[2]} may be a move or the score; "
+                "end the line with a score that has its sign, such as +3"
+            )
         known = _Known(game.replay(found[1]), float(np.sign(float(found[2]))), {})
     else:
         raise UsageError("expected moves and a score, or a board, the side to move and a `;`")

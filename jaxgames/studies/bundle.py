@@ -36,7 +36,7 @@ class Bundle:
         """Returns why each job failed, if it did."""
         if len(self.jobs) > 1:
             try:
-                with one_device(), contextlib.ExitStack() as held:
+                with one_device(), self.jobs[0].cell.code.running(), contextlib.ExitStack() as held:
                     self._train(held, should_stop, tell)
             except Exception as error:  # such as a user's part that cannot be batched
                 cause = str(error).partition("\n")[0]
@@ -86,6 +86,7 @@ def bundles(jobs: list[Job], most: int) -> list[Bundle]:
     for job in jobs:
         config = job.cell.config
         key = batch_key(config.learner, config.game) if config and most > 1 else None
+        key = key and (key, job.cell.code.digest())
         if key is None or key not in filling or len(filling[key].jobs) == most:
             made.append(Bundle([]))
             filling[key] = made[-1]

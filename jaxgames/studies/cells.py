@@ -3,18 +3,20 @@
 import contextlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxgames import migrations
 from jaxgames.arena.saving import Saved, read_match
-from jaxgames.runs.folder import recorded_code
+from jaxgames.base.files import check_folder
 from jaxgames.runs.metrics import read_metrics
+from jaxgames.runs.stored import code_history
 from jaxgames.solver.truth import Marks
 
-FORMAT, VERSION = "jaxgames-sweep", 1
+FORMAT, VERSION = "jaxgames-sweep", 2
 MARKER = "sweep.json"
 
 Entry = dict[str, Any]  # a cell, as sweep.json has it
@@ -46,11 +48,17 @@ class Cell(NamedTuple):
         assert self.marked
         return Marks(*(np.array(self.marked[name]) for name in Marks._fields))
 
-    def codes(self, sweep: Path) -> list[dict[str, Any]]:
-        """The user's code that its training and its ratings ran."""
-        trained = recorded_code(sweep / self.entry["run"]) if self.entry["run"] else []
-        rated = [saved.header for saved in self.played] + [self.marked or {}]
-        return trained + [each["code"] for each in rated if "code" in each]
+    def histories(self, sweep: Path) -> dict[str, list[dict[str, Any]]]:
+        """Returns the versions of code and inputs that made its run and its ratings, by path."""
+        played = zip(self.entry["matches"], self.matches, strict=True)
+        found = {path: saved.header["code"] for path, saved in played if saved}
+        found |= {self.entry["marks"]: self.marked["code"]} if self.marked else {}
+        return found | ({run: code_history(sweep / run)} if (run := self.entry["run"]) else {})
+
+
+def read_plan(sweep: Path) -> dict[str, Any]:
+    """Returns what sweep.json holds, which in a new folder is only its format."""
+    return migrations.sweep(check_folder(sweep, MARKER, FORMAT, VERSION), sweep)
 
 
 def read_cell(sweep: Path, entry: Entry) -> Cell:
@@ -62,6 +70,7 @@ def read_cell(sweep: Path, entry: Entry) -> Cell:
     marked = None
     with contextlib.suppress(KeyError, FileNotFoundError, ValueError):
         saved = json.loads((sweep / entry["marks"]).read_bytes())
+        saved["code"] = migrations.history(saved.get("code"), sweep)
         marked = saved if name in (None, saved["player"]["name"]) else None
     if all(matches) and (marked or "marks" not in entry):
         status = "finished"
@@ -84,3 +93,9 @@ def by_setting(cells: Sequence[Cell]) -> list[list[Cell]]:
     for cell in cells:
         pools.setdefault(json.dumps(cell.entry["setting"]), []).append(cell)
     return list(pools.values())
+
+
+def label_of(values: Mapping[str, Any]) -> str:
+    """Writes values as `key=value` words, without the keys that have none."""
+    words = (f"{key}={value}" for key, value in values.items() if value is not None)
+    return " ".join(words) or "the config as it is"

@@ -15,15 +15,15 @@ CURVE_COSTS = (*COSTS, "flops")
 
 
 def training_cost(run: Path, last_row: Row | None) -> Row:
-    """With the seconds that were spent besides."""
-    times = read_times(run) if last_row else dict.fromkeys([*ASIDE, "includes_compiling"])
+    """Returns a run's costs, with the seconds that it spent besides training."""
+    times = read_times(run) if last_row else dict.fromkeys(ASIDE)
     aside = {f"{name}_seconds": times[name] for name in ASIDE}
     costs = {name: (last_row or {}).get(name) for name in CURVE_COSTS}
-    return costs | aside | {"includes_compiling": times["includes_compiling"]}
+    return costs | aside
 
 
 def playing_cost(seats: Sequence[tuple[Saved, int]]) -> Row:
-    """Of one player, from its matches and its seat in each."""
+    """Returns one player's costs, from its matches and its seat in each."""
     if not seats:
         return dict.fromkeys(CURVE_COSTS)
     (saved, seat), *_ = seats
@@ -40,16 +40,21 @@ def playing_cost(seats: Sequence[tuple[Saved, int]]) -> Row:
 
 
 def mean_costs(costs: Sequence[Row]) -> Row:
-    """Over seeds."""
+    """Returns the mean of each cost over some seeds."""
     means: Row = {name: mean([cost[name] for cost in costs]) for name in costs[0]}
-    if "includes_compiling" in means:
-        means["includes_compiling"] = any(cost["includes_compiling"] for cost in costs)
+    if include_compiling(costs):
+        means["compiling_seconds"] = None
     return means
+
+
+def include_compiling(costs: Sequence[Row]) -> bool:
+    """Tells whether any of some runs has seconds of training from which compiling is not apart."""
+    return any(c["seconds"] is not None and c.get("compiling_seconds", 0) is None for c in costs)
 
 
 def about_training(costs: Sequence[Row]) -> str:
     """What the seconds of some rows leave out, for a caption."""
-    if any(cost["includes_compiling"] for cost in costs):
+    if include_compiling(costs):
         return "The seconds of runs that were not timed in parts include compiling."
     aside = [mean([cost[f"{name}_seconds"] for cost in costs]) or 0 for name in ASIDE]
     took = "{:,.1f}, {:,.1f} and {:,.1f}".format(*aside)
@@ -67,7 +72,7 @@ def _evaluations(player: dict[str, Any]) -> int | None:
 
 
 def mean(numbers: Sequence[float | None], digits: int = 3) -> float | None:
-    """Of those that are known. That of integers is one."""
+    """Returns the mean of the values that are not None, rounded if all are integers."""
     known = [number for number in numbers if number is not None]
     if all(isinstance(number, int) for number in known):
         return round(float(np.mean(known))) if known else None

@@ -7,20 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.runs.config import dotted
 
 _MOST_CELLS = 10_000
 
 
-def expand(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Every combination. The seed changes slowest, so that an unfinished sweep has whole rounds."""
-    axes = {key: _values(key, values) for key, values in dotted(grid).items()}
+def expand(grid: Mapping[str, Any], defaults: Defaults) -> list[dict[str, Any]]:
+    """Lists every combination, with the seed slowest, so that a stopped sweep has whole rounds."""
+    axes = {key: _values(key, values) for key, values in dotted(grid, defaults).items()}
     if (count := math.prod(map(len, axes.values()))) > _MOST_CELLS:
         raise UsageError(f"the grid has {count:,} cells, and a sweep takes up to {_MOST_CELLS:,}")
     keys = sorted(axes, key=lambda key: key != "seed")
     combinations = itertools.product(*(axes[key] for key in keys))
-    return [dotted(dict(zip(keys, values, strict=True))) for values in combinations]
+    return [dotted(dict(zip(keys, values, strict=True)), defaults) for values in combinations]
 
 
 def _values(key: str, values: Any) -> list[Any]:

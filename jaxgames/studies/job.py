@@ -7,28 +7,30 @@ import json
 import shutil
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxgames.arena.cached import kept_match, untied
-from jaxgames.arena.players import Player, agent
-from jaxgames.arena.saving import describe_player, read_match, signature
+from jaxgames.arena.cached import kept_match
+from jaxgames.arena.code import code_of
+from jaxgames.arena.players import Player, untied
+from jaxgames.arena.saving import MATCH, describe_player, read_match, stored_under
+from jaxgames.base import inputs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, set_aside, write_atomically
 from jaxgames.base.memory import release_programs_if_crowded
-from jaxgames.base.provenance import Code
+from jaxgames.base.provenance import History, Provenance
+from jaxgames.base.traces import Tracer
 from jaxgames.games.registry import spec_of
-from jaxgames.runs.config import folder_name
-from jaxgames.runs.folder import changed_since
 from jaxgames.runs.iterations import iterate
 from jaxgames.runs.loop import plot_run
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.prepared import PreparedRun
+from jaxgames.runs.stored import MARKER, code_history
 from jaxgames.runs.writer import RunWriter
 from jaxgames.solver.truth import SOLVER, SolvedConfig
 from jaxgames.studies.cells import Entry, player_name, read_cell
-from jaxgames.studies.trials import Trial
+from jaxgames.studies.trials import Design, Trial
 
 OLD = "old"  # the folder of what has been set aside
 
@@ -49,19 +51,24 @@ class Job:
     opponents: dict[str, Player]
     matches: list[str]  # a folder for each opponent
     marks: str | None  # the file of its exact measures
-    code: Code  # found here, since a cluster's job does not see the user's script
-    match_codes: list[Code]
+    match_codes: list[Provenance]  # found here, since a cluster's job does not see the script
+    working_folder: Path | None
 
     @classmethod
-    def of(cls, sweep: Path, cell: Trial, opponents: dict[str, Player], name: str | None) -> "Job":
-        """`name` is what an earlier grid, with other keys, may have called the cell."""
-        name = name or f"{folder_name(cell.label.replace(' ', '-'))}-{cell.identity}"
-        matches = [
-            f"matches/{name}/{signature(opponent, cell.terms)}" for opponent in opponents.values()
-        ]
-        marks = f"matches/{name}/{_signature_of(cell.solved)}.json" if cell.solved.solved else None
-        codes = [cell.code(opponent) for opponent in opponents.values()]
-        return cls(sweep, name, cell, opponents, matches, marks, cell.code(), codes)
+    def of(cls, sweep: Path, name: str, cell: Trial, design: Design, tracer: Tracer) -> "Job":
+        """Makes the job of a cell whose folders have this `name`."""
+        folder, opponents = sweep / "matches" / name, design.opponents.values()
+        places = (stored_under(folder, opponent, cell.terms) for opponent in opponents)
+        matches, marks = [f"matches/{name}/{place.name}" for place in places], None
+        if cell.solved.solved:
+            with inputs.reading(design.working_folder):
+                place = stored_under(folder, cell.solved, _content(cell.solved), suffix=".json")
+            marks = f"matches/{name}/{place.name}"
+        own = dataclasses.replace(cell.code, inputs={})  # a match knows a model by its weights
+        codes = [own | code_of(cell.game, [each], tracer, "opponent") for each in opponents]
+        return cls(
+            sweep, name, cell, design.opponents, matches, marks, codes, design.working_folder
+        )
 
     @property
     def label(self) -> str:
@@ -85,14 +92,28 @@ class Job:
         } | ({"marks": self.marks} if self.marks else {})
 
     def outdated(self) -> dict[str, list[str]]:
-        """Its files and folders that older code has made, with the files that have changed."""
-        cell = read_cell(self.sweep, self.entry())
-        found = {str(self.marks): self.code.changes((cell.marked or {}).get("code"))}
-        for match, saved, code in zip(self.matches, cell.matches, self.match_codes, strict=True):
-            found[match] = code.changes(saved and saved.header.get("code"))
-        if self.run:
-            found[self.run] = changed_since(self.sweep / self.run, self.code)
-        return {path: files for path, files in found.items() if files}
+        """Returns its files and folders that other code or inputs made, with what has changed."""
+        found = {path: code.changes(history) for path, _, code, history in self._versions()}
+        if changes := found.get(str(self.run)):  # its ratings go with it
+            paths = (path for path in [*self.matches, self.marks] if path)
+            found |= {path: changes for path in paths if (self.sweep / path).exists()}
+        return {path: changes for path, changes in found.items() if changes}
+
+    def catch_up(self) -> None:
+        """Records today's traces beside finished work, so that the next edit shows."""
+        for path, file, code, history in self._versions():
+            with contextlib.suppress(FileNotFoundError, ValueError):  # which the job makes again
+                code.catch_up(self.sweep / path / file, history)
+
+    def _versions(self) -> Iterator[tuple[str, str, Provenance, History]]:
+        """Yields each part's path, the file there that has its history, and both versions."""
+        codes = {
+            path: (MATCH, code) for path, code in zip(self.matches, self.match_codes, strict=True)
+        }
+        codes |= {str(self.marks): ("", self.cell.code), str(self.run): (MARKER, self.cell.code)}
+        if any(code.sources or code.inputs for _, code in codes.values()):
+            for path, history in read_cell(self.sweep, self.entry()).histories(self.sweep).items():
+                yield path, *codes[path], history
 
     def take_over_shorter_run(self, siblings: Sequence[Path]) -> None:
         """Starts from a copy of the same training with lower limits, which saves doing it again."""
@@ -102,13 +123,14 @@ class Job:
         rows = {
             run: read_metrics(run)
             for run in siblings
-            if run.exists() and not changed_since(run, self.code)
+            if run.exists() and not self.cell.code.changes(code_history(run))
         }
         shorter = [run for run in rows if not any(map(config.plan.stops_after, rows[run][:-1]))]
         if shorter:
             partial = folder.with_name(folder.name + PARTIAL)
             shutil.rmtree(partial, ignore_errors=True)
-            shutil.copytree(max(shorter, key=lambda run: len(rows[run])), partial)
+            longest = max(shorter, key=lambda run: len(rows[run]))
+            shutil.copytree(longest, partial, ignore=shutil.ignore_patterns("code"))
             partial.rename(folder)
 
     def work(self, should_stop: Callable[[], bool], tell: Callable[[str], None]) -> str | None:
@@ -117,7 +139,7 @@ class Job:
         release_programs_if_crowded()
         try:
             name, player = self.label, self.cell.player
-            with contextlib.ExitStack() as held:
+            with contextlib.ExitStack() as held, self.cell.code.running():
                 if self.cell.config and self.run:
                     prepared, writer = self.open(held)
                     model = iterate(
@@ -128,7 +150,7 @@ class Job:
                     with _DRAWING:
                         plot_run(prepared, self.sweep / self.run, writer.rows, None)
                     name = player_name(self.run, len(writer.rows))
-                    player = agent(prepared.plan.evaluation.agent, model=model)
+                    player = prepared.config.player(prepared.plan.evaluation.agent, model)
                     held.callback(writer.save_times)
                     held.enter_context(writer.times.spending("rating"))
                 assert player is not None
@@ -144,10 +166,13 @@ class Job:
         return None
 
     def open(self, held: contextlib.ExitStack) -> tuple[PreparedRun, RunWriter]:
-        """Its run. The sweep has already asked the user about any change of code."""
+        """Opens its run. The sweep has already asked the user about any change of code."""
         assert self.cell.config
         prepared, folder = PreparedRun(self.cell.config, progress=False), self.sweep / str(self.run)
-        return prepared, RunWriter(prepared, folder, held, self.code, "continue")
+        code, now = self.cell.code, prepared.inputs.digests
+        if changed := [name for name in now if code.inputs.get(name, now[name]) != now[name]]:
+            raise UsageError(f"{', '.join(changed)} changed while the sweep was running")
+        return prepared, RunWriter(prepared, folder, held, code, "continue")
 
     def _rate(
         self,
@@ -171,9 +196,11 @@ class Job:
             kept_match(
                 folder, cell.game, ((name, player), opponent), cell.terms, report_games, code
             )
-        if solved := cell.solved.positions(player.adapt(cell.game), progress=False):
+        with inputs.reading(self.working_folder):
+            solved = cell.solved.positions(player.adapt(cell.game), progress=False)
+        if solved:
             marks = solved._marks(untied(player))._asdict()  # type: ignore[arg-type]
-            content = {"player": described, "code": self.code.record()}
+            content = {"player": described, "code": cell.code.added_to([])}
             content |= {key: each.round(6).tolist() for key, each in marks.items()}
             write_atomically(self.sweep / str(self.marks), json.dumps(content))
 
@@ -183,7 +210,6 @@ def _who(player: dict[str, Any]) -> tuple[str, str]:
     return player["name"], player["evaluator"]
 
 
-def _signature_of(solved: SolvedConfig) -> str:
-    path = Path(solved.solved).expanduser()
-    content = None if solved.solved == SOLVER else hashlib.sha256(path.read_bytes()).hexdigest()
-    return signature(solved, content)
+def _content(solved: SolvedConfig) -> str | None:
+    is_file = solved.solved != SOLVER
+    return hashlib.sha256(inputs.find(solved.solved).read_bytes()).hexdigest() if is_file else None

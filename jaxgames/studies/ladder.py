@@ -7,24 +7,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxgames.arena.cached import kept_match, untied
+from jaxgames.arena.cached import folder_for, kept_match
+from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig
-from jaxgames.arena.players import Player, agent
+from jaxgames.arena.players import Player, untied
 from jaxgames.arena.ratings import Fit
 from jaxgames.arena.saving import signature
+from jaxgames.base import inputs
+from jaxgames.base.definitions import sources_of
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.progress import progress_bar
-from jaxgames.base.provenance import code_of
+from jaxgames.base.provenance import Provenance
 from jaxgames.base.settings import build
+from jaxgames.base.traces import Tracer
 from jaxgames.core.game import Game
 from jaxgames.models.loading import load, snapshots_of
-from jaxgames.runs.config import make_game, pop_section
-from jaxgames.runs.folder import changed_since, saved_values
+from jaxgames.runs.config import make_game, player_for, pop_section
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.solver.truth import Marks, SolvedConfig
+from jaxgames.runs.stored import (
+    code_history,
+    read_marker,
+    saved_values,
+    stored_defaults,
+    working_folder,
+)
+from jaxgames.solver.truth import SOLVER, Marks, SolvedConfig
+from jaxgames.studies.comparison import with_seeds
 from jaxgames.studies.costs import CURVE_COSTS, mean_costs
-from jaxgames.studies.standings import NO_RATING, exact_columns, rating
-from jaxgames.studies.table import Row
+from jaxgames.studies.figures import exact_columns
+from jaxgames.studies.standings import NO_RATING
+from jaxgames.studies.table import Row, with_interval
 
 _REACH = 3  # how many later snapshots each one meets, in a run on its own
 
@@ -49,7 +61,7 @@ class Ladder(NamedTuple):
 
 def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
     """Up to `most` snapshots, evenly spread from the first to the last."""
-    values = saved_values(run, trust)
+    values, defaults = saved_values(run, trust), stored_defaults(run)
     rows = [dict.fromkeys(("iteration", *CURVE_COSTS), 0), *read_metrics(run)]
     kept = np.array([iteration for iteration in snapshots_of(run) if iteration < len(rows)])
     wanted = np.linspace(kept[-1], kept[0], most) if len(kept) else kept
@@ -66,63 +78,91 @@ def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
             ) from error
         names = (name for name in ("iteration", *CURVE_COSTS) if name in rows[-1])
         cost = {"flops": None} | {name: round(rows[iteration][name], 3) for name in names}
-        player = agent(values["evaluation.agent"], model=model)
+        player = player_for(defaults, values["evaluation.agent"], model)
         rungs.append(Rung(f"{run.name}@{iteration}", player, cost))
     game = make_game(values["game"], {})
     solved = build(SolvedConfig, pop_section(values, "evaluation"))
-    if changed := changed_since(run, code_of(game, [rung.player for rung in rungs])):
+    solved = located(solved, working_folder(run, read_marker(run)))
+    code = Provenance(sources_of(game, [rung.player for rung in rungs]))
+    if changed := code.changes(code_history(run)):
         warnings.warn(f"{', '.join(changed)} changed since {run} ran it", stacklevel=1)
     return Ladder(game, rungs, solved=solved)
 
 
+def located(solved: SolvedConfig, working_folder: Path | None) -> SolvedConfig:
+    """Returns the keys of exact measures, with any file's path as it is from here."""
+    with inputs.reading(working_folder):
+        is_file = solved.solved not in ("", SOLVER)
+        return solved.replace(solved=str(inputs.find(solved.solved))) if is_file else solved
+
+
 def rate_ladders(
-    folder: Path, pools: list[list[Ladder]], games: int, progress: bool
+    folder: Path, pools: list[list[Ladder]], games: int, progress: bool, are_seeds: bool
 ) -> list[list[Row]]:
     """For each pool of seeds, a row for each rung. All are of one game, and have rungs.
 
     Last rungs that a sweep has rated keep those ratings, so that curves end on its table's rows.
-    If there are none, Elo is above the first rung. `folder` keeps the matches.
+    If there are none, Elo is above the first rung. `folder` keeps the matches. If the ladders
+    `are_seeds` of a setting, intervals are about that setting, and not about these snapshots.
     """
     ladders = list(itertools.chain(*pools))
     rungs = [rung for ladder in ladders for rung in ladder.rungs]
     numbers = {rung.name: number for number, rung in enumerate(rungs)}
-    pairings, scores = _pairings(ladders), {}
+    pairings, scores, tracer = _pairings(ladders), {}, Tracer()
     with progress_bar("report", len(pairings), progress) as report:
         for done, pair in enumerate(pairings):
             game, players = ladders[0].game, [(rung.name, rung.player) for rung in pair]
             name = signature(game, pair[0].player, pair[1].player, games)
             # Openings of its own, since the fit takes matches to be independent.
             terms = MatchConfig(games=games, seed=int(name, 16), opening_plies=None)
-            code = code_of(game, pair[0].player, pair[1].player)
-            place = folder / (f"{name}-{signature(code.hashes())}" if code.sources else name)
+            code = code_of(game, [rung.player for rung in pair], tracer)
+            place = folder_for(code, folder / name)
             result = kept_match(place, game, players, terms, lambda *_: None, code)
-            scores[numbers[pair[0].name], numbers[pair[1].name]] = result.pair_scores()
+            scores[numbers[pair[0].name], numbers[pair[1].name]] = result._sample()
             report(done + 1, f"{done + 1}/{len(pairings)} matches between snapshots")
     known = {numbers[each.rungs[-1].name]: each.rating[0] for each in ladders if each.rating}
     has_fit = scores and len(known) < len(rungs)
     fit = Fit(len(rungs), scores, None if known else 0, known) if has_fit else None
 
-    def row(step: list[Rung], pool: list[Ladder]) -> Row:
-        if fit is None:
-            return _mean_cost(step) | NO_RATING
-        elo, margin = fit.pooled([numbers[rung.name] for rung in step])
-        inherited = max(each.rating[1] if each.rating else 0 for each in pool)
-        return _mean_cost(step) | rating(elo, float(np.hypot(margin, inherited)))
+    steps = [_abreast(pool) for pool in pools]
+    if fit is None:
+        return [[_mean_cost(step) | NO_RATING for step in pool] for pool in steps]
+    places = [[[numbers[rung.name] for rung in step] for step in pool] for pool in steps]
 
-    return [[row(step, pool) for step in _abreast(pool)] for pool in pools]
+    def row(pool: int, back: int) -> Row:
+        seeds = fit.elos[places[pool][-back]]
+        inherited = max(each.rating[1] if each.rating else 0 for each in pools[pool])
+        noise = float(np.hypot(fit.margin(places[pool][-back]), inherited))
+        peers = [fit.elos[each[-back]] for each in places if len(each) >= back]
+        margin = with_seeds(noise, [seeds], peers) if are_seeds else noise
+        elo = with_interval("elo", (float(seeds.mean()), margin), seeds=seeds)
+        return _mean_cost(steps[pool][-back]) | elo
+
+    return [[row(n, back) for back in range(len(pool), 0, -1)] for n, pool in enumerate(steps)]
 
 
-def mark_ladders(pool: list[Ladder], solved: SolvedConfig, progress: bool) -> list[Row]:
-    """The rows that `rate_ladders` gives one pool, with exact measures in place of Elo."""
-    rows = []
-    for step in _abreast(pool):
-        positions = solved.positions(step[0].player.adapt(pool[0].game), progress)
+def mark_ladders(
+    pools: list[list[Ladder]], solved: SolvedConfig, progress: bool, are_seeds: bool
+) -> list[list[Row]]:
+    """Returns the rows that `rate_ladders` does, with exact measures in place of Elo."""
+
+    def marks(step: list[Rung]) -> np.ndarray:
+        positions = solved.positions(step[0].player.adapt(pools[0][0].game), progress)
         assert positions
-        marks = [positions._marks(untied(rung.player)) for rung in step]  # type: ignore[arg-type]
-        rows.append(_mean_cost(step))
-        for name, each in zip(Marks._fields, zip(*marks, strict=True), strict=True):
-            rows[-1] = rows[-1] | exact_columns(name, each)
-    return rows
+        return np.stack([positions._marks(untied(rung.player)) for rung in step], axis=1)  # type: ignore[arg-type]
+
+    steps = [_abreast(pool) for pool in pools]
+    tables = [[*map(marks, pool)] for pool in steps]  # each [measures, seeds, positions]
+
+    def row(pool: int, back: int) -> Row:
+        columns = _mean_cost(steps[pool][-back])
+        for place, name in enumerate(Marks._fields):
+            peers = [each[-back][place] for each in tables if len(each) >= back]
+            table = tables[pool][-back][place]
+            columns = columns | exact_columns(name, table, peers if are_seeds else None)
+        return columns
+
+    return [[row(n, back) for back in range(len(pool), 0, -1)] for n, pool in enumerate(steps)]
 
 
 def _pairings(ladders: list[Ladder]) -> list[tuple[Rung, Rung]]:

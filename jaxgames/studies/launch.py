@@ -146,10 +146,17 @@ def _run_on(
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             for job, handle in [pair for pair in submitted if pair[1].done()]:
                 submitted.remove((job, handle))
+                _forget(handle)
                 done(job, _failures(job, handle))
     finally:
         for _, handle in submitted:
             handle.cancel(check=False)
+            _forget(handle)
+
+
+def _forget(handle: submitit.Job[Failures]) -> None:
+    """Deletes the pickle that a job was sent as, which may hold a script's global variables."""
+    handle.paths.submitted_pickle.unlink(missing_ok=True)
 
 
 def _one_line(error: BaseException) -> str:

@@ -8,20 +8,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from jaxgames import migrations
 from jaxgames.arena import tournament
 from jaxgames.arena.match import MatchConfig
 from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.errors import UsageError
-from jaxgames.base.files import read_versioned, write_atomically
-from jaxgames.base.plotting import save_picture
+from jaxgames.base.files import read_versioned
+from jaxgames.base.plotting import picture_bytes
 from jaxgames.base.settings import build
-from jaxgames.runs import folder as runs
-from jaxgames.runs.folder import saved_values
+from jaxgames.runs import stored as runs
+from jaxgames.runs.stored import saved_values, working_folder
 from jaxgames.solver.truth import SolvedConfig
 from jaxgames.studies import cells, standings
-from jaxgames.studies.costs import CURVE_COSTS, about_training, training_cost
-from jaxgames.studies.ladder import Ladder, mark_ladders, rate_ladders, read_ladder
+from jaxgames.studies.costs import CURVE_COSTS, about_training, include_compiling, training_cost
+from jaxgames.studies.ladder import Ladder, located, mark_ladders, rate_ladders, read_ladder
 from jaxgames.studies.page import html_page
+from jaxgames.studies.report_files import replace_report
 from jaxgames.studies.standings import Baseline
 from jaxgames.studies.strength import Curves, Picture, plot_curves, plot_rows
 from jaxgames.studies.table import Row, Table, as_csv
@@ -29,6 +31,7 @@ from jaxgames.studies.table import Row, Table, as_csv
 # The words in the pictures' names.
 _MEASURES = {"elo": "strength", "best_moves": "best-moves", "value_error": "value-error"}
 _COSTS = {"seconds": "time", "evaluations": "evaluations", "flops": "flops"}
+_KINDS = "png", "pdf", "svg"
 _OF_ROWS = {
     "elo": "ratings",
     "elo_lead": "leads",
@@ -76,7 +79,8 @@ def report(
 
     Args:
         folder: That of a run, a tournament or a sweep. It need not have finished.
-        out: Where the files go. By default, report/ in that folder.
+        out: Where the files go. By default, report/ in that folder. It replaces the files of an
+            earlier report there, and no others.
         games: An even number, for each match between snapshots.
         snapshots: The most to rate of each run. 0 plays no games.
         trust: Whether to import the code of your own that a run names.
@@ -102,21 +106,20 @@ def report(
     table, curves = gather(
         _Asked(source, games, snapshots, trust, progress, baseline), target / "matches"
     )
+    files: dict[str, bytes] = {}
     pictures = {}
     for name, picture in _pictures(table, curves):
-        paths = [target / f"{name}.{kind}" for kind in ("csv", "png", "pdf", "svg")]
-        if picture is None:
-            for path in paths:
-                path.unlink(missing_ok=True)
-            continue
-        write_atomically(paths[0], as_csv(picture.data))
-        for path in paths[1:]:
-            save_picture(picture.figure, path, dpi=250)
-        pictures[name.replace("-", " ")] = paths[1].read_bytes()
-    write_atomically(target / "table.csv", table.csv())
-    write_atomically(target / "table.md", table.markdown())
-    write_atomically(target / "table.tex", table.latex())
-    write_atomically(target / "index.html", html_page(source.resolve().name, table, pictures))
+        if picture:
+            files[f"{name}.csv"] = as_csv(picture.data).encode()
+            files |= {f"{name}.{kind}": picture_bytes(picture.figure, kind, 250) for kind in _KINDS}
+            pictures[name.replace("-", " ")] = files[f"{name}.png"]
+    texts = {
+        "table.csv": table.csv(),
+        "table.md": table.markdown(),
+        "table.tex": table.latex(),
+        "index.html": html_page(source.resolve().name, table, pictures),
+    }
+    replace_report(target, files | {name: text.encode() for name, text in texts.items()})
     return Report(target / "index.html", table)
 
 
@@ -134,10 +137,10 @@ def _of_run(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
     ladder = read_ladder(asked.folder, asked.snapshots, asked.trust)
     if not ladder.rungs:
         raise UsageError(f"{asked.folder} holds no snapshot yet")
-    (rated,) = rate_ladders(matches, [[ladder]], asked.games, asked.progress)
+    (rated,) = rate_ladders(matches, [[ladder]], asked.games, asked.progress, False)
     columns = "iteration", *standings.NO_RATING, *CURVE_COSTS
     rows = [{name: row[name] for name in columns} for row in rated]
-    rows = _with_marks(rows, [ladder], ladder.solved, asked.progress)
+    (rows,) = _with_marks([rows], [[ladder]], ladder.solved, asked)
     first, cost = f"iteration {rows[0]['iteration']}", training_cost(asked.folder, rows[-1])
     method = (
         f"The snapshots met each other as {player}, in matches of {asked.games} games. "
@@ -149,7 +152,7 @@ def _of_run(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
 
 def _of_tournament(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
     saved = read_versioned(asked.folder / tournament.MARKER, tournament.FORMAT, tournament.VERSION)
-    table = standings.tournament_table(asked.folder, saved)
+    table = standings.tournament_table(asked.folder, migrations.tournament(saved, asked.folder))
     return table, _per_game(table, joined=False)
 
 
@@ -180,14 +183,13 @@ def _of_sweep(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
         if ladders := list(ladders_of(pool)):
             by_game.setdefault(pool[0].entry["game"], {})[table.label(row)] = ladders
     lines: dict[str, list[Row]] = {table.label(row): [] for row in table.rows}
-    solved = build(SolvedConfig, plan.get("solved", {}))
+    solved = located(build(SolvedConfig, plan.get("solved", {})), working_folder(folder, plan))
     for of_game in by_game.values():
+        ladders_of_game, rated = list(of_game.values()), []
         if plan["opponents"]:
-            rated = rate_ladders(matches, list(of_game.values()), asked.games, asked.progress)
-            lines |= dict(zip(of_game, rated, strict=True))
-        for label, ladders in of_game.items():
-            lines[label] = _with_marks(lines[label], ladders, solved, asked.progress)
-    for row, line in zip(table.rows, lines.values(), strict=True):
+            rated = rate_ladders(matches, ladders_of_game, asked.games, asked.progress, True)
+        lines |= dict(zip(of_game, _with_marks(rated, ladders_of_game, solved, asked), strict=True))
+    for row, line in zip(table.full_rows, lines.values(), strict=True):
         if line and row["seeds"] and line[-1]["evaluations"] == row["evaluations"]:
             line[-1] = line[-1] | {name: row[name] for name in standings.NO_RATING if name in row}
     anchor = table.anchor if ratings else "the first snapshot"
@@ -195,20 +197,26 @@ def _of_sweep(asked: _Asked, matches: Path) -> tuple[Table, Curves]:
 
 
 def _with_marks(
-    rows: list[Row], pool: list[Ladder], solved: SolvedConfig, progress: bool
-) -> list[Row]:
-    marked = mark_ladders(pool, solved, progress) if solved.solved else []
-    return [*map(operator.or_, rows, marked)] if rows and marked else rows or marked
+    lines: list[list[Row]], pools: list[list[Ladder]], solved: SolvedConfig, asked: _Asked
+) -> list[list[Row]]:
+    are_seeds = not (asked.folder / runs.MARKER).is_file()
+    marked = mark_ladders(pools, solved, asked.progress, are_seeds) if solved.solved else []
+    if not (lines and marked):
+        return lines or marked
+    return [[*map(operator.or_, *pair)] for pair in zip(lines, marked, strict=True)]
 
 
 def _of_training(costs: list[Row]) -> str:
-    is_mixed = any(cost["includes_compiling"] for cost in costs)
-    return "of training" + " and compiling" * is_mixed
+    return "of training" + " and compiling" * include_compiling(costs)
 
 
 def _per_game(table: Table, joined: bool) -> Curves:
     """What a game costs each player. Settings that differ only in the last number form a line."""
-    numbers = [key for key in table.varying if isinstance(table.rows[0][key], int | float)]
+    numbers = [
+        key
+        for key in table.varying
+        if all(isinstance(r[key], int | float | None) for r in table.rows)
+    ]
     labels = [table.label(row, numbers[-1] if joined and numbers else None) for row in table.rows]
     lines: dict[str, list[Row]] = {label: [] for label in labels}
     for row, label in zip(table.rows, labels, strict=True):

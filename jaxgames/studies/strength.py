@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from jaxgames.base.text import printable
-from jaxgames.studies.table import Row, Table
+from jaxgames.studies.table import BY_SEED, Row, Table
 
 _COSTS = {"seconds": "Seconds", "evaluations": "Network evaluations", "flops": "FLOPs"}
 _INCHES, _POINTS = 3.3, 8
@@ -43,10 +43,12 @@ def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
     """`elo`, `best_moves` or `value_error` against a cost; None if nothing has both."""
     names = cost, *_with_ends(measure)
     lines = {
-        label: sorted([row[n] for n in names] for row in rows if None not in map(row.get, names))
+        label: sorted(
+            (row for row in rows if None not in map(row.get, names[:2])), key=lambda row: row[cost]
+        )
         for label, rows in curves.lines.items()
     }
-    costs = [point[0] for points in lines.values() for point in points]
+    costs = [row[cost] for rows in lines.values() for row in rows]
     if not any(costs):
         return None
     shown = {number: label for number, label in enumerate(lines) if lines[label]}
@@ -55,9 +57,12 @@ def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
     figure = Figure(figsize=(_INCHES, height), layout="constrained")
     panel, handles = figure.subplots(), []
     for number, label in shown.items():
-        x, y, low, high = np.array(lines[label], float).T
+        x, y, low, high = np.array([[row[n] for n in names] for row in lines[label]], float).T
         handles += panel.plot(x, y, **_style(number), linewidth=1)
         panel.vlines(x, low, high, _style(number)["color"], linewidth=0.6, alpha=0.45, zorder=1)
+        for row in lines[label]:
+            seeds = row.get(measure + BY_SEED, [])
+            panel.plot([row[cost]] * len(seeds), seeds, **_seed_style(number))
     least = min(filter(None, costs))
     if curves.is_logarithmic or max(costs) > 30 * least:
         # Neither the start of training nor a player without a network has a cost to take a log of.
@@ -79,19 +84,17 @@ def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
         text.set(text=label, parse_math=False)  # a legend would drop one that starts with _
     _tidy(panel)
     data = [
-        {"line": label, **dict(zip(names, point, strict=True))}
-        for label in lines
-        for point in lines[label]
+        {"line": label, **_shown(row, names, measure)} for label in lines for row in lines[label]
     ]
     return Picture(figure, data)
 
 
 def plot_rows(table: Table, measure: str, line_of_row: list[int]) -> Picture | None:
-    """Each row's figure and interval; None if no row has one."""
+    """Draws each row's figure and interval, with a dot for each seed; None if no row has one."""
     names = _with_ends(measure)
     shown = [
         (row, line)
-        for row, line in zip(table.rows, line_of_row, strict=True)
+        for row, line in zip(table.full_rows, line_of_row, strict=True)
         if row.get(measure) is not None
     ]
     if not shown:
@@ -101,12 +104,14 @@ def plot_rows(table: Table, measure: str, line_of_row: list[int]) -> Picture | N
     figure = Figure(figsize=(_INCHES, 0.6 + each * len(labels)), layout="constrained")
     panel = figure.subplots()
     for place, (row, line) in enumerate(shown[: len(labels)]):
-        middle, low, high = (row[name] for name in names)
+        middle, low, high = np.array([row[name] for name in names], float)
+        seeds = row.get(measure + BY_SEED, [])
+        panel.plot(seeds, [place + 0.25] * len(seeds), **_seed_style(line))
         style: dict[str, Any] = _style(line) | {"linestyle": ""}
         panel.errorbar(
             middle,
             place,
-            xerr=[[middle - low], [high - middle]],
+            xerr=None if np.isnan(low) else [[middle - low], [high - middle]],
             **style,
             elinewidth=0.8,
             capsize=2,
@@ -120,7 +125,7 @@ def plot_rows(table: Table, measure: str, line_of_row: list[int]) -> Picture | N
         panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set_xlabel(_title(measure, table.anchor), parse_math=False, fontsize=_POINTS)
     _tidy(panel)
-    data = [{name: row[name] for name in (*table.varying, *names)} for row, _ in shown]
+    data = [_shown(row, (*table.varying, *names), measure) for row, _ in shown]
     return Picture(figure, data)
 
 
@@ -131,6 +136,16 @@ def _with_ends(measure: str) -> tuple[str, str, str]:
 def _style(number: int) -> dict[str, Any]:
     choices = {"color": _COLOURS, "marker": _MARKERS, "linestyle": _DASHES}
     return {name: each[number % len(each)] for name, each in choices.items()} | {"markersize": 3.5}
+
+
+def _seed_style(number: int) -> dict[str, Any]:
+    return _style(number) | {"linestyle": "", "marker": ".", "markersize": 3, "alpha": 0.55}
+
+
+def _shown(row: Row, names: tuple[str, ...], measure: str) -> Row:
+    """Returns the numbers that a picture shows of a row, with a column for each seed's."""
+    seeds = enumerate(row.get(measure + BY_SEED, []), 1)
+    return {name: row[name] for name in names} | {f"{measure}_{n}": each for n, each in seeds}
 
 
 def _wrapped(label: str, width: int) -> str:

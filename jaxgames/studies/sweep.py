@@ -1,11 +1,8 @@
 """A sweep: every cell of a grid is run and rated, in a folder that remembers what is done."""
 
-import collections
 import dataclasses
 import itertools
-import json
 import os
-import re
 import time
 import warnings
 from collections.abc import Mapping
@@ -14,21 +11,24 @@ from typing import Any
 
 from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.errors import UsageError
-from jaxgames.base.files import check_folder, own_folder, set_aside, write_atomically
+from jaxgames.base.files import own_folder, set_aside, write_atomically, write_json
 from jaxgames.base.progress import note, progress_bar
 from jaxgames.base.provenance import OnChange, require_choice
 from jaxgames.base.settings import values_of
 from jaxgames.base.text import printable
-from jaxgames.runs.config import Source, folder_name
-from jaxgames.runs.loop import announce_code
+from jaxgames.base.traces import Tracer
+from jaxgames.runs.config import TODAY, Source, folder_name
+from jaxgames.runs.folder import relative_to
+from jaxgames.runs.resuming import beginnings, check_code, note_kept
 from jaxgames.studies.bundle import Bundle, bundles
-from jaxgames.studies.cells import FORMAT, MARKER, VERSION, read_cell
+from jaxgames.studies.cells import FORMAT, MARKER, VERSION, read_cell, read_plan
 from jaxgames.studies.grid import expand
 from jaxgames.studies.job import OLD, Job
 from jaxgames.studies.launch import Launcher
 from jaxgames.studies.standings import Baseline, find_baseline, sweep_standings
+from jaxgames.studies.stored_cells import StoredCells
 from jaxgames.studies.table import Table
-from jaxgames.studies.trials import Opponents, design
+from jaxgames.studies.trials import Design, Designer, Opponents
 
 # A table reads every cell, so one after each cell would make the work grow with their square.
 _SHARE_FOR_TABLES = 0.05
@@ -75,10 +75,12 @@ def sweep(
     baseline: Baseline | None = None,
     changed_code: OnChange = "refuse",
     side_by_side: int = 1,
+    trust: bool = False,
 ) -> SweepResult:
     """Runs a config with each combination of some keys' values, and rates them all.
 
-    The same call again resumes, and a wider grid runs only its new cells.
+    The same call again resumes, and a wider grid runs only its new cells. All cells have the
+    defaults that the sweep began with.
 
     Args:
         config: A training config, as `train` takes it, or a match config.
@@ -90,14 +92,16 @@ def sweep(
         cluster: `slurm`, or `local` as a trial, to send the cells through submitit.
         resources: submitit's parameters, such as `slurm_partition`.
         jobs: The cells to run at once. By default one to a device, and on Slurm no limit.
-        dry_run: Whether to check and list the cells, and start none.
+        dry_run: Whether to check and list the cells, and start neither them nor any engine.
         progress: Whether to show progress on standard error.
         baseline: The values that pick one setting, as a mapping or as `key=value` words. Each other
             row then has its lead over that one.
-        changed_code: If you have edited code that cells have run: `continue` keeps their work, and
-            `restart` sets it aside and does it again.
+        changed_code: If code, a model or records that cells have used have changed: `continue`
+            keeps their work, and `restart` sets it aside and does it again.
         side_by_side: How many cells of AlphaZero or KLENT may train as one batch on a device. They
             must differ only in their seeds and real-valued settings.
+        trust: Whether the config.toml of a run, given as `config`, may import code and start
+            programs.
 
     Returns:
         The `folder`, the table's `rows`, the `cells`, and any `failures`.
@@ -110,34 +114,40 @@ def sweep(
     launcher = Launcher(cluster, resources or {}, jobs)
     if not isinstance(side_by_side, int) or side_by_side < 1:
         raise UsageError(f"side_by_side should be 1 or more, not {side_by_side!r}")
-    announce_code(config, grid)
+    check_code(config, grid, trust)
     stem = "config" if isinstance(config, Mapping) else Path(config).stem
     folder = Path("runs", folder_name(f"sweep-{stem}")) if out is None else Path(out).expanduser()
-    check_folder(folder, MARKER, FORMAT, VERSION)
+    earlier, tracer = read_plan(folder), Tracer()
+    defaults, working_folder = beginnings(config, folder, earlier)
+    is_new, combinations = "defaults" not in earlier, expand(grid, defaults)
     use_compilation_cache()
     with progress_bar("sweep", None, progress) as report, launcher.planning():
-        cells, named = design(config, expand(grid), opponents, games, report)
-    runs = sorted(folder.absolute().glob("runs/*"))
-    names = {_identity(path): path.name for path in [*sorted(folder.glob("matches/*")), *runs]}
-    work = [Job.of(folder.absolute(), cell, named, names.get(cell.identity)) for cell in cells]
-    plan: dict[str, Any] = {"format": FORMAT, "version": VERSION, "opponents": list(named)}
-    plan["cells"] = [job.entry() for job in work]
-    plan |= {"baseline": find_baseline(plan["cells"], baseline)} if baseline else {}
-    plan |= {"solved": values_of(cells[0].solved)} if cells[0].solved.solved else {}
+        designer = Designer(defaults, working_folder, games, is_new, not dry_run, tracer)
+        design = designer.design(config, combinations, opponents, report)
+        stored = StoredCells(whole := folder.absolute())
+        work = [Job.of(whole, stored.name_of(cell), cell, design, tracer) for cell in design.cells]
+    if len({job.name for job in work}) < len(work):
+        raise UsageError("two cells name one model in different ways, and so are the same")
+    if not is_new and (first := design.cells[0].config):
+        note_kept(first, config, expand(grid, TODAY)[0], folder)
+    plan = _plan(folder, design, work, baseline) | {"defaults": vars(defaults.completed())}
     if dry_run:
-        if files := _outdated(work)[1]:
+        if changes := _outdated(work)[1]:
             warnings.warn(
-                f"{', '.join(files)} changed since cells of {folder} ran it", stacklevel=2
+                f"{', '.join(changes)} changed since cells of {folder} ran it", stacklevel=2
             )
         return _result(folder, plan)
     with own_folder(folder, MARKER, FORMAT, VERSION):
-        paths, files = _outdated(work)
-        require_choice(changed_code, files, f"cells of {folder}")
+        paths, changes = _outdated(work)
+        require_choice(changed_code, changes, f"cells of {folder}")
+        plan |= {"changed": changes} if changed_code == "continue" else {}
         for path in paths if changed_code == "restart" else ():
             set_aside(folder / path, folder / OLD / Path(path).parent)
+        for job in work:
+            job.catch_up()
         left = [job for job in work if read_cell(folder, job.entry()).status != "finished"]
         try:
-            _run(folder, plan, bundles(left, side_by_side), runs, launcher, progress)
+            _run(folder, plan, bundles(left, side_by_side), stored, launcher, progress)
         except (KeyboardInterrupt, SystemExit):
             note(f"Stopped. The same command resumes {folder}.")
             raise
@@ -147,14 +157,24 @@ def sweep(
     return result
 
 
-def _identity(folder: Path) -> str:
-    """The end of the name of a cell's folder, as `Trial.identity` has it."""
-    found = re.search(r"-([0-9a-f]{10}(-[0-9a-f]{6})?)$", folder.name)
-    return found[1] if found else ""
+def _plan(
+    folder: Path, design: Design, work: list[Job], baseline: Baseline | None
+) -> dict[str, Any]:
+    """Returns what sweep.json says of a design."""
+    cells, solved = [job.entry() for job in work], design.cells[0].solved
+    plan = {
+        "format": FORMAT,
+        "version": VERSION,
+        "opponents": list(design.opponents),
+        "cells": cells,
+    }
+    plan |= {"baseline": find_baseline(cells, baseline)} if baseline else {}
+    plan |= {"solved": values_of(solved)} if solved.solved else {}
+    return plan | {"working_folder": relative_to(folder, design.working_folder)}
 
 
 def _outdated(work: list[Job]) -> tuple[list[str], list[str]]:
-    """What older code has made, and the files that have changed."""
+    """Returns the paths that other code or inputs made, and the names of what has changed."""
     found = {path: files for job in work for path, files in job.outdated().items()}
     return list(found), sorted({*itertools.chain(*found.values())})
 
@@ -163,7 +183,7 @@ def _run(
     folder: Path,
     plan: dict[str, Any],
     left: list[Bundle],
-    runs: list[Path],
+    stored: StoredCells,
     launcher: Launcher,
     progress: bool,
 ) -> None:
@@ -175,7 +195,7 @@ def _run(
     def save() -> None:
         nonlocal next_save
         began = time.monotonic()
-        write_atomically(folder / MARKER, json.dumps(plan, indent=2) + "\n")
+        write_json(folder / MARKER, plan)
         write_atomically(folder / "results.csv", sweep_standings(folder, plan).table.csv())
         next_save = began + (time.monotonic() - began) / _SHARE_FOR_TABLES
 
@@ -193,11 +213,8 @@ def _run(
         tell(f"{bundle.label} ended")
 
     save()
-    siblings = collections.defaultdict(list)  # runs that differ only in their limits
-    for run in runs:
-        siblings[_identity(run).partition("-")[0]].append(run)
     for job in jobs:
-        job.take_over_shorter_run(siblings[job.cell.identity.partition("-")[0]])
+        job.take_over_shorter_run(stored.runs_like(job.cell))
     try:
         with progress_bar("sweep", len(entries), progress) as report:
             launcher.run(left, folder / "jobs", tell, done)

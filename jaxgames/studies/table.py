@@ -15,6 +15,8 @@ from jaxgames.base.text import printable
 
 Row = dict[str, Any]
 
+BY_SEED = "_by_seed"
+
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 _LATEX |= {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*"}
@@ -48,16 +50,24 @@ _FIGURES: dict[str, tuple[str, Callable[[Row], str]]] = {
     "seeds": ("Seeds", lambda row: str(row["seeds"])),
     "status": ("Status", lambda row: str(row["status"])),
 }
-_ALWAYS_SHOWN = ("elo", "elo_low", "score", "seconds", "games", "evaluations")
+_ALWAYS_SHOWN = ("elo", "score", "seconds", "games", "evaluations")
 
 
-def with_interval(name: str, estimate: tuple[float, float] | None, digits: int = 1) -> Row:
-    """The columns NAME, NAME_low and NAME_high, from a figure and its margin."""
-    figure, margin = estimate or (None, 0)
-    return {
-        name + end: None if figure is None else round(figure + sign * margin, digits) + 0
-        for end, sign in (("", 0), ("_low", -1), ("_high", 1))
+def with_interval(
+    name: str, estimate: tuple[float, float | None] | None, digits: int = 1, seeds: Any = ()
+) -> Row:
+    """Returns the columns NAME, NAME_low and NAME_high, from a figure and its margin, if known.
+
+    Several `seeds` go under a further key, which only the pictures show.
+    """
+    figure, margin = estimate or (None, None)
+    ends = [None, None] if figure is None or margin is None else [figure - margin, figure + margin]
+    row: Row = {
+        name + end: None if value is None else round(value, digits) + 0
+        for end, value in zip(("", "_low", "_high"), [figure, *ends], strict=True)
     }
+    by_seed = [round(float(each), digits) for each in seeds]
+    return row | ({name + BY_SEED: by_seed} if len(by_seed) > 1 else {})
 
 
 def as_csv(rows: list[Row]) -> str:
@@ -75,8 +85,13 @@ class Table:
     anchor: str | None  # None without Elo
     method: str
     keys: list[str]
-    rows: list[Row]
+    full_rows: list[Row]  # with each seed's figures
     warnings: Sequence[str] = ()  # which `method` has too
+
+    @functools.cached_property
+    def rows(self) -> list[Row]:
+        """Those of the CSV."""
+        return [{k: row[k] for k in row if not k.endswith(BY_SEED)} for row in self.full_rows]
 
     @functools.cached_property
     def varying(self) -> list[str]:
@@ -87,14 +102,17 @@ class Table:
     @property
     def caption(self) -> str:
         """What the figures mean, and the keys that all rows share."""
-        shared = [f"{key}={self.rows[0][key]}" for key in self.keys if key not in self.varying]
+        first = self.rows[0]
+        shared = [
+            f"{k}={first[k]}" for k in self.keys if k not in self.varying and first[k] is not None
+        ]
         everywhere = f" In all rows, {' '.join(shared)}." if shared else ""
         above = f"Elo is above {self.anchor}. " if self.anchor else ""
         return printable(f"{above}{self.method}{everywhere}")
 
     def label(self, row: Row, without: str | None = None) -> str:
         """A row's name in a picture."""
-        keys = [key for key in self.varying if key != without]
+        keys = [key for key in self.varying if key != without and row[key] is not None]
         ends = [key.rpartition(".")[2] for key in keys]
         names = ends if len(set(ends)) == len(ends) else keys
         words = (
@@ -147,7 +165,7 @@ class Table:
         lines = [[*self.varying, *(_FIGURES[name][0] for name in shown)]]
         for row in self.rows:
             figures = ("" if row[name] is None else _FIGURES[name][1](row) for name in shown)
-            lines.append([*(str(row[key]) for key in self.varying), *figures])
+            lines.append([*("" if row[k] is None else str(row[k]) for k in self.varying), *figures])
         return [[printable(cell) for cell in line] for line in lines]
 
     def _laid_out(self, style: str, escape: Callable[[str], str]) -> str:

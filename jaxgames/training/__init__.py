@@ -18,7 +18,6 @@ from jaxgames.training.targets import (
     at_game_end,
     examples,
     fill_results,
-    final_boards,
     final_standing,
 )
 from jaxgames.training.update import TrainState, gradient_step, mean_metrics
@@ -35,7 +34,6 @@ __all__ = [
     "at_game_end",
     "examples",
     "fill_results",
-    "final_boards",
     "final_standing",
     "game_metrics",
     "gradient_step",

@@ -7,14 +7,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.core.sampling import below
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import Game
-from jaxgames.core.state import for_mover
+from jaxgames.core.sampling import below
 from jaxgames.networks.model import Model
 from jaxgames.training.targets import Examples
 
@@ -28,9 +27,7 @@ class Batch(NamedTuple):
         policy: [B, A], the policy's target.
         value: float32[B], the value's target, for the side to move.
         has_value: bool[B].
-        extras: Your own targets by name. If the examples have a `final_board`, so has this:
-            float32[B, points], 1 where the side to move ends with a stone, -1 where the other
-            does, and all 0 while the game is unfinished.
+        extras: Further targets by name.
     """
 
     planes: Array
@@ -78,9 +75,6 @@ def make_batch(
 
     def one(example: Examples, of_points: Array, order: Array) -> Batch:
         state, extras = example.states, dict(example.extras or {})
-        if example.final_board is not None:
-            black, white = (stones.to_grid().astype(jnp.float32) for stones in example.final_board)
-            extras["final_board"] = for_mover(state, black - white).ravel()
         turned = functools.partial(_turned, game, of_points, order)
         return Batch(
             planes=symmetry.permute_planes(model.architecture.planes(game, state), of_points),

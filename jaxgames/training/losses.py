@@ -19,7 +19,7 @@ def policy_value_loss(
     outputs: Outputs,
     batch: Batch,
     value_weight: ArrayLike = 1.0,
-    final_board_weight: ArrayLike = 1.0,
+    *,
     ownership_weight: ArrayLike | None = None,
     score_weight: ArrayLike | None = None,
 ) -> tuple[Array, dict[str, Array]]:
@@ -29,14 +29,13 @@ def policy_value_loss(
         outputs: The network's heads for the batch.
         batch: The targets.
         value_weight: The weight of the squared error.
-        final_board_weight: That of a cross-entropy for who ends on each point. It applies if the
-            outputs' and the batch's extras both have a `final_board`.
-        ownership_weight: The same for their `ownership`, as `final_standing` gives it, or None.
+        ownership_weight: That of a cross-entropy for whose each point is at the end, or None. It
+            applies if the outputs' and the batch's extras both have an `ownership`.
         score_weight: That of a Huber loss for their `score`, or None.
 
     Returns:
-        The total, and as metrics `policy_loss`, `value_loss`, any `board_loss`, `ownership_loss`
-        and `score_loss`, and the policy's `entropy`. Each loss is a mean over the examples that
+        The total, and as metrics `policy_loss`, `value_loss`, any `ownership_loss` and
+        `score_loss`, and the policy's `entropy`. Each loss is a mean over the examples that
         have its target, and exactly 0 if none has. A policy of zeros is no target.
 
     Example:
@@ -60,11 +59,6 @@ def policy_value_loss(
     total = metrics["policy_loss"] + value_weight * metrics["value_loss"]
     guesses, targets = outputs.extras, batch.extras
     heads = guesses.keys() & targets.keys()
-    if "final_board" in heads:
-        has_ended = targets["final_board"].any(axis=1)
-        errors = _by_point(guesses["final_board"], targets["final_board"])
-        metrics["board_loss"] = mean_where(errors, has_ended)
-        total += final_board_weight * (errors * has_ended).mean()
     if "ownership" in heads and ownership_weight is not None:
         errors = _by_point(guesses["ownership"], targets["ownership"])
         metrics["ownership_loss"] = mean_where(errors, targets["has_ended"])

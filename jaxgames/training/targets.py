@@ -11,7 +11,6 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select, take
-from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.game import Game
 from jaxgames.core.state import State, for_mover
 from jaxgames.training.replay import Replay
@@ -26,7 +25,6 @@ class Examples(Frozen):
         policy: [..., A], the policy's target.
         value: [...], the value's target, for the side to move.
         has_value: bool[...]. Where it is False, the value learns nothing.
-        final_board: None, or what `final_boards` gives.
         extras: None, or a dict of your own targets. See `make_batch` for how they are turned.
     """
 
@@ -34,7 +32,6 @@ class Examples(Frozen):
     policy: Any
     value: Array
     has_value: Array
-    final_board: Any = None
     extras: Any = None
 
 
@@ -91,14 +88,6 @@ def at_game_end(trajectory: Trajectory, values: Any) -> tuple[Any, Array]:
     return lax.scan(earlier, nothing, (trajectory.done, values), reverse=True)[1]
 
 
-def final_boards(trajectory: Trajectory) -> tuple[Bitboard, Bitboard]:
-    """Gives each move of a `trajectory` Black's and White's stones at the end of its game.
-
-    Both are empty where that is unfinished. This is `Examples.final_board`.
-    """
-    return at_game_end(trajectory, trajectory.next_states.by_colour())[0]
-
-
 @jax.jit
 def final_standing(game: Game, trajectory: Trajectory) -> dict[str, Array]:
     """Gives each move the targets for ownership and score (Wu, 2019), as `Examples.extras`.
@@ -113,8 +102,7 @@ def final_standing(game: Game, trajectory: Trajectory) -> dict[str, Array]:
         its lead in such points if the game has no margin, in units of the root of the number of
         points. Both are 0 where `has_ended`, bool[T, B], is False.
     """
-    standings = jax.vmap(jax.vmap(functools.partial(_standing, game)))(trajectory.next_states)
-    standings, has_ended = at_game_end(trajectory, standings)
+    standings, has_ended = at_game_end(trajectory, _standings(game, trajectory))
     return _for_mover(trajectory.states, standings) | {"has_ended": has_ended}
 
 
@@ -133,8 +121,12 @@ def _owners(game: Game, final: State) -> Array:
     return for_mover(final, own - other)
 
 
+def _standings(game: Game, trajectory: Trajectory) -> dict[str, Array]:
+    return jax.vmap(jax.vmap(functools.partial(_standing, game)))(trajectory.next_states)
+
+
 def _standing(game: Game, final: State) -> dict[str, Array]:
-    """For Black."""
+    """Returns Black's ownership and score."""
     score = final_margin(game, final) / math.sqrt(game.num_points)
     return {"ownership": _owners(game, final), "score": score}
 
@@ -144,7 +136,7 @@ def _for_mover(states: State, standings: dict[str, Array]) -> dict[str, Array]:
 
 
 @jax.jit
-def fill_results(replay: Replay, trajectory: Trajectory) -> Replay:
+def fill_results(replay: Replay, trajectory: Trajectory, game: Game | None = None) -> Replay:
     """Writes each finished game's outcome as the value target of its stored positions.
 
     With `examples(trajectory, bootstrap=False)`, this lets a game last any number of iterations.
@@ -152,18 +144,22 @@ def fill_results(replay: Replay, trajectory: Trajectory) -> Replay:
     Args:
         replay: `Examples` of the same B games, up to the move before the trajectory.
         trajectory: [T, B] moves, which have not been added yet.
+        game: The rules, if the examples' `extras` hold what `final_standing` gives.
 
     Returns:
-        The buffer, with `value`, `has_value` and any `final_board` set for those games.
+        The buffer, with `value`, `has_value` and any such extras set for those games.
     """
-    ends = for_mover(trajectory.states, trajectory.reward), trajectory.next_states.by_colour()
-    (outcomes, boards), has_ended = take(at_game_end(trajectory, ends), (0, slice(None), None))
+    standings = _standings(game, trajectory) if game else None
+    ends = for_mover(trajectory.states, trajectory.reward), standings
+    (outcomes, standings), has_ended = take(at_game_end(trajectory, ends), (0, slice(None), None))
     rows = replay.rows
     is_due = has_ended & ~rows.has_value & (jnp.arange(replay.length) < replay.written)
     value = jnp.where(is_due, for_mover(rows.states, outcomes).astype(rows.value.dtype), rows.value)
     rows = rows.replace(value=value, has_value=rows.has_value | is_due)
-    if rows.final_board is not None:
-        rows = rows.replace(final_board=select(is_due, boards, rows.final_board))
+    if game:
+        new = _for_mover(rows.states, standings) | {"has_ended": is_due}
+        old = {name: rows.extras[name] for name in new}
+        rows = rows.replace(extras=rows.extras | select(is_due, new, old))
     return replay.replace(rows=rows)
 
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import Array
+from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 from jax.tree_util import Partial
 
@@ -22,6 +22,8 @@ from jaxgames.training.batch import Batch
 from jaxgames.training.losses import LossFn, policy_value_loss
 from jaxgames.training.optimizer import Optimizer, as_transformation
 from jaxgames.training.types import Metrics
+
+_ROUNDING = 1e-6
 
 
 class Latest(NamedTuple):
@@ -62,11 +64,6 @@ class TrainState(Frozen):
         latest = Latest(model, jnp.int32(0)) if getattr(optimizer, "averaging", 0) else None
         return cls(model=model, opt_state=opt_state, optimizer=traced, latest=latest)
 
-    @property
-    def params(self) -> Any:
-        """The model's weights."""
-        return self.model.weights
-
 
 def gradient_step(
     state: TrainState, key: Array, batch: Batch, loss: LossFn = policy_value_loss
@@ -86,6 +83,7 @@ def gradient_step(
         The new state, and the metrics before the step, with the total as `loss`. They also hold the
         `gradient_norm`, before any clipping, and if the network calls `nn.relu`, the share of
         `dead_units`: channels and dense units that fired nowhere in the batch.
+        `constant_policy` and `constant_value` are 1 if that head says the same of every position.
 
     Raises:
         UsageError: If the network has a further head that the loss does not train.
@@ -109,7 +107,8 @@ def mean_metrics(history: Sequence[Mapping[str, Array]]) -> Metrics:
 
 def health(metrics: Mapping[str, Any]) -> Metrics:
     """Those of an update's metrics that every learner of a network logs."""
-    return {name: metrics[name] for name in ("gradient_norm", "dead_units") if name in metrics}
+    names = "gradient_norm", "dead_units", "constant_policy", "constant_value"
+    return {name: metrics[name] for name in names if name in metrics}
 
 
 @jax.jit
@@ -139,10 +138,11 @@ def _step(
         outputs, sown = jax.tree.map(
             lambda *parts: jnp.concatenate(parts), *(p[::2] for p in passes)
         )
-        # A head that is sown, as the built-in final board is, need not be trained.
+        # A head that is sown, as the built-in ownership is, need not be trained.
         outputs = _watched(outputs) if outputs.extras else outputs
         extras = jax.tree.map(jnp.float32, sown) | outputs.extras
         total, metrics = _checked(loss(outputs._replace(extras=extras), batch))
+        metrics = {**metrics, **_constancy(outputs, batch)}
         if firing[0]:
             fired = jnp.stack([jnp.concatenate(layers) for layers in firing]).any(axis=0)
             metrics = {**metrics, "dead_units": (~fired).mean(dtype=jnp.float32)}
@@ -164,6 +164,17 @@ def _step(
     return devices.copy(
         (state, {**metrics, "loss": total, "gradient_norm": optax.tree.norm(gradients)})
     )
+
+
+def _constancy(outputs: Outputs, batch: Batch) -> dict[str, Array]:
+    """Tells, for each head, whether it gives one output for positions that differ."""
+
+    def is_constant(rows: Array) -> Array:
+        return (jnp.ptp(lax.stop_gradient(rows), axis=0) <= _ROUNDING).all()
+
+    heads = {"constant_policy": outputs.logits, "constant_value": outputs.value}
+    have_variety = ~is_constant(batch.planes)
+    return {name: jnp.float32(is_constant(head) & have_variety) for name, head in heads.items()}
 
 
 def _with_model(state: TrainState, model: Model) -> TrainState:

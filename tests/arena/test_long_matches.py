@@ -5,6 +5,7 @@ import pytest
 
 from jaxgames import UsageError, agent, make, match, records, tournament
 from jaxgames.arena import match as matches
+from jaxgames.arena.ratings import Sample
 from jaxgames.arena.saving import load_match
 from jaxgames.arena.sequential import SequentialTest
 from jaxgames.base.files import locked
@@ -74,7 +75,7 @@ def test_the_sequential_test_errs_once_in_twenty_at_most(elo, wrong):
         scores = generator.binomial(2, 1 / (1 + 10 ** (-elo / 400)), 4096) / 2
         test, pairs = SequentialTest.between((0, 40)), 0
         while not test.accepted:
-            test = test.after(scores[: (pairs := pairs + 32)])
+            test = test.after(Sample(scores[: (pairs := pairs + 32)], pairs))
         errors, lengths = errors + (test.accepted == wrong), [*lengths, pairs]
     # A test of fixed length needs 410 pairs for the same errors.
     assert 0.01 < errors / 400 < 0.06 and np.mean(lengths) < 300

@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 from jaxgames import UsageError, agent, make, records, tournament
-from jaxgames.arena.ratings import elo, fit_ratings
+from jaxgames.arena.ratings import Fit, Sample, elo
 from tests.support import ROOT
 
 ttt = make("tictactoe")
 PLAYERS = {name: agent(name) for name in ("random", "alphabeta:depth=1", "alphabeta:depth=2")}
+
+
+def fit_ratings(players, scores, anchor):
+    fit = Fit(players, {pair: Sample(each, len(each)) for pair, each in scores.items()}, anchor)
+    return fit.elos, np.array([fit.margin([number]) for number in range(players)])
 
 
 @pytest.mark.parametrize(

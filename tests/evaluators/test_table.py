@@ -118,7 +118,7 @@ def test_superko_does_not_change_a_key():
 
 def test_a_search_reads_a_table():
     table, *_ = update(HASH.empty(ttt), batch([1]), -1, size=1)
-    for spec in "greedy", "gumbel:simulations=9,engine=mctx":
+    for spec in "greedy", "gumbel:simulations=9":
         decision, _ = agent(spec, model=table).act(ttt, KEY, repeat(ttt.init(), 4))
         assert set(decision.action.tolist()) <= {1, 3, 5, 7} and (decision.value == 1).all()
 

@@ -22,7 +22,8 @@ PGN = '[Black "A"]\n[White "B"]\n[Result "64-0"]\n\n1. e6 f4 2. e3 f6\n3. g5 d6 
 
 
 def parsed(text, suffix=".sgf"):
-    return list(sources._parse(text.encode() if isinstance(text, str) else text, suffix, "", None))
+    data = text.encode() if isinstance(text, str) else text
+    return list(sources._Reader(None, None, [], []).parse(data, suffix, ""))
 
 
 @pytest.mark.parametrize(

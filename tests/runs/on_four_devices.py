@@ -44,7 +44,7 @@ def step_by_step():
     update = type(learner)._update.lower(learner, *arguments).compile().as_text()
     on_one = learner._update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
     results = (
-        (comparable(after.params), after.opt_state, losses)
+        (comparable(after.model.weights), after.opt_state, losses)
         for after, losses in (learner._update(*arguments), on_one)
     )
     return {

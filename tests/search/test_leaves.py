@@ -86,8 +86,8 @@ def test_what_rounds_cannot_serve_is_refused():
 
     with pytest.raises(UsageError, match="would ignore the backup of Maximal"):
         Maximal(leaves=2)
-    with pytest.raises(UsageError, match="leaves should be 1 with engine=mctx"):
-        agent("puct:leaves=2,engine=mctx", model=Uniform())
+    with pytest.raises(UsageError, match="leaves should be 1 with engine=parallel"):
+        agent("puct:leaves=2,engine=parallel", model=Uniform())
 
 
 @pytest.mark.slow

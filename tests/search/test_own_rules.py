@@ -82,6 +82,5 @@ def test_a_rule_that_would_be_ignored_or_gives_no_action_is_refused():
 
     with pytest.raises(UsageError, match=r"should return one action, not float32\[9\]"):
         tree_of(Scores(simulations=1))
-    for agent, method in (Sided, "select"), (Minimax, "backup"):
-        with pytest.raises(UsageError, match=f"engine=mctx would ignore the {method}"):
-            agent(engine="mctx")
+    with pytest.raises(UsageError, match="engine=parallel would ignore the backup"):
+        Minimax(engine="parallel")

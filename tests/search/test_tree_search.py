@@ -7,6 +7,7 @@ import mctx
 import numpy as np
 import pytest
 
+from benchmarks.mctx_search import Mctx
 from jaxgames import Evaluator, UsageError, agent, make, search
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.evaluators import Hashed
@@ -35,10 +36,19 @@ def test_visits_equal_those_of_mctx(spec, game):
     game = make(game)
     states = mixed_positions(game, 24)
     playing = ~states.over
-    theirs, *ours = (
-        root_visits(agent(spec, model=Hashed(), engine=engine), game, states)[playing]
-        for engine in ("mctx", "sequential", "parallel")
+    player = agent(spec, model=Hashed(), safe_pass=False)
+    ours = [
+        root_visits(player.replace(engine=engine), game, states)[playing]
+        for engine in ("sequential", "parallel")
+    ]
+    peer = Mctx(
+        evaluator=Hashed(),
+        kind=spec.partition(":")[0],
+        simulations=player.simulations,
+        candidates=getattr(player, "candidates", 1),
+        is_rescaled=player.q_transform == "rescaled",
     )
+    theirs = np.asarray(peer.output(game, KEY, states).search_tree.children_visits[:, 0])[playing]
     assert playing.sum() > 10
     np.testing.assert_array_equal(ours, [theirs, theirs])
 

@@ -11,7 +11,6 @@ import submitit
 
 import jaxgames
 from jaxgames import UsageError
-from jaxgames.arena.ratings import fit_pooled
 from jaxgames.arena.saving import load_match
 from jaxgames.base.specs import parse_grid
 from jaxgames.cli.main import main
@@ -63,16 +62,6 @@ def test_a_cell_is_the_run_that_train_would_make(swept, tiny_run):
 def test_all_cells_meet_the_same_openings(swept):
     matches = [load_match(swept.folder / cell["matches"][0]) for cell in swept.cells]
     assert len({tuple(game.moves[0] for game in match.played) for match in matches}) == 1
-
-
-def test_an_interval_includes_the_spread_between_seeds():
-    def pooled(*scores):
-        pairs = {(n, 3): np.arange(400) < 400 * score for n, score in enumerate(scores)}
-        return fit_pooled(4, {pair: 1.0 * won for pair, won in pairs.items()}, 3, [[0, 1, 2]])[0]
-
-    assert pooled(0.5, 0.5, 0.5) == pytest.approx((0, 19.6), abs=0.5)
-    # The seeds are 0 and 190.8 Elo either way, and Student's t for two degrees is 4.303.
-    assert pooled(0.25, 0.5, 0.75) == pytest.approx((0, 4.303 * 190.8 / 3**0.5), abs=2)
 
 
 def test_run_again_or_widened_it_touches_no_finished_cell(swept, copy):

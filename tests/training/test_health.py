@@ -30,7 +30,7 @@ class Stuck(nn.Module):
 def test_the_dead_units_of_any_module_are_counted_and_the_norm_is_the_gradients():
     start = training.TrainState.create(networks.build(ttt, Stuck(), KEY), optax.sgd(1.0))
     after, metrics = training.gradient_step(start, KEY, batch_of([[], [4]]))
-    steps = jax.tree.leaves(jax.tree.map(np.subtract, after.params, start.params))
+    steps = jax.tree.leaves(jax.tree.map(np.subtract, after.model.weights, start.model.weights))
     assert metrics["dead_units"] == pytest.approx(0.3)
     norm = np.sqrt(sum(np.sum(step**2) for step in steps))
     assert metrics["gradient_norm"] == pytest.approx(norm, rel=1e-4)

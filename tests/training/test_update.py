@@ -89,7 +89,7 @@ def test_an_unfinished_game_gives_no_value_target():
 def test_weight_decay_shrinks_kernels_and_not_biases():
     start, batch = jax.tree.map(lambda w: w + 0.1, model()), batch_of([[], [4]])
     plain, decayed = (
-        update(batch, Optimizer(weight_decay=decay), start)[0].params["Conv_0"]
+        update(batch, Optimizer(weight_decay=decay), start)[0].model.weights["Conv_0"]
         for decay in (0, 100)
     )
     shrinkage = 100 * Optimizer().rate(0) * start.weights["Conv_0"]["kernel"]

@@ -87,8 +87,4 @@ def _all_48(game: Game, state: State) -> Array:
     return jnp.concatenate([feature.planes(game, state) for feature in _POLICY.values()], axis=-1)
 
 
-FEATURES = _POLICY | {
-    "alphago": Feature(_all_48, history=_COUNTS - 1),
-    "observation": Game.features["observation"],
-    "colour": _single(lambda game, state: state.turn == 0),
-}
+FEATURES = {**Game.features, **_POLICY, "alphago": Feature(_all_48, history=_COUNTS - 1)}

@@ -13,11 +13,11 @@ import numpy as np
 from jax import Array, lax
 from scipy import ndimage
 
-from jaxgames.core.sampling import chance
 from jaxgames.base.frozen import select
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
 from jaxgames.core.game import Game
 from jaxgames.core.hashing import random_bits
+from jaxgames.core.sampling import chance
 from jaxgames.core.state import State
 from jaxgames.core.words import random_word
 from jaxgames.games.chains import chain_at, rescues

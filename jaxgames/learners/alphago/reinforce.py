@@ -7,10 +7,10 @@ import numpy as np
 import pydantic
 from jax import Array
 
-from jaxgames.core.sampling import below
 from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import Count, Frozen, repeat, take
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import below
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.model import Model
 from jaxgames.training.dataset import GameDataset

@@ -13,11 +13,11 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxgames.core.sampling import below
 from jaxgames.agents.policy import Policy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative, Positive
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import below
 from jaxgames.learners.alphago.value_targets import final_targets, lambda_returns
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.architecture import Architecture
@@ -36,15 +36,12 @@ _MOST_HELD_OUT = 2048
 
 
 class ValueState(NamedTuple):
-    """Both networks, and their games.
-
-    Without `cuts`, each game is cut off after the one position that it gives.
-    """
+    """Both networks, and their games."""
 
     deep: TrainState
     linear: TrainState
     games: Episodes
-    cuts: Array | None = None  # int32[games]: the ply of each game's first position
+    cuts: Array  # int32[games]: the ply of each game's first position
 
 
 class Value(Frozen):
@@ -65,14 +62,14 @@ class Value(Frozen):
 
     def networks(self, policy: Architecture) -> tuple[Architecture, Architecture]:
         """The deep network and the linear one. Both see the policy's planes, and the colour."""
-        is_last_plane = not policy.history and policy.kind not in ("dense", "perceptron")
+        is_last_plane = not policy.history and policy.kind != "perceptron"
         if self.from_supervised and policy.features and not is_last_plane:
             raise UsageError(
                 "the colour plane cannot be added to a network that is dense or has a history; "
                 "set value.from_supervised=false"
             )
         deep = policy.replace(features=policy.features and f"{policy.features}+colour")
-        return deep, deep.replace(kind="dense", blocks=0)
+        return deep, deep.replace(kind="perceptron", centred=True, blocks=0)
 
     def init(self, game: Game, key: Array, policy: Model) -> ValueState:
         """Networks that have yet to see a game. `policy` is the supervised one."""
@@ -84,8 +81,8 @@ class Value(Frozen):
         return ValueState(
             TrainState.create(deep, self.optimizer),
             TrainState.create(linear, self._linear_optimizer),
-            Episodes.empty(count, self._plies_kept(game)),
-            jnp.zeros(count, jnp.int32) if self._keeps_whole_games else None,
+            Episodes.empty(count, game.max_plies),
+            jnp.zeros(count, jnp.int32),
         )
 
     def play(
@@ -99,16 +96,9 @@ class Value(Frozen):
         reinforced = reinforced.replace(temperature=self.temperature)
         agents = [supervised, Policy(sensible=True, safe_pass=False), reinforced]
         played = play_episodes(game, play_key, agents, schedule)
-        ends = cuts + 1
-        if state.cuts is not None:
-            ends, batch = played.lengths, slice(iteration * len(cuts), (iteration + 1) * len(cuts))
-            state = state._replace(
-                cuts=jnp.asarray(state.cuts).at[batch].set(cuts.astype(np.int32))
-            )
-        kept = played._replace(
-            actions=played.actions[:, : self._plies_kept(game)],
-            lengths=np.where(played.lengths > cuts, ends, 0),
-        )
+        batch = slice(iteration * len(cuts), (iteration + 1) * len(cuts))
+        state = state._replace(cuts=jnp.asarray(state.cuts).at[batch].set(cuts))
+        kept = played._replace(lengths=np.where(played.lengths > cuts, played.lengths, 0))
         metrics = {"loss": None, **played.metrics(), "evaluations": int(played.lengths.sum())}
         return state._replace(games=state.games.with_batch(iteration, kept)), metrics
 
@@ -154,13 +144,13 @@ class Value(Frozen):
         return state._replace(deep=fits[0], linear=fits[1]), metrics
 
     def _split(
-        self, dataset: GameDataset, cuts: Array | None, held_out: float
+        self, dataset: GameDataset, cuts: Array, held_out: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of each held-out game's first position, and of all the other games'."""
         lengths, ends = dataset.lengths, np.cumsum(dataset.lengths)
         if not lengths.any():
             raise UsageError("every game ended before its position; lower value.last_ply")
-        firsts = ends - 1 if cuts is None else ends - lengths + np.asarray(cuts)
+        firsts = ends - lengths + np.asarray(cuts)
         firsts, ends = firsts[lengths > 0], ends[lengths > 0]
         aside = int(held_out * len(firsts))
         kept = firsts[aside:, None] + np.arange(min(self.positions, lengths.max()))
@@ -170,13 +160,6 @@ class Value(Frozen):
     def _heads(self) -> dict[str, float]:
         weights = {"ownership_weight": self.ownership_weight, "score_weight": self.score_weight}
         return {name: weight for name, weight in weights.items() if weight is not None}
-
-    @property
-    def _keeps_whole_games(self) -> bool:
-        return self.positions > 1 or self.td_lambda < 1 or bool(self._heads)
-
-    def _plies_kept(self, game: Game) -> int:
-        return game.max_plies if self._keeps_whole_games else self._last_ply(game) + 1
 
     @property
     def _linear_optimizer(self) -> Optimizer:

@@ -1,0 +1,36 @@
+"""The user's own code in a game and in its players."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from jaxgames.arena.players import Player, untied
+from jaxgames.base.frozen import repeat
+from jaxgames.base.provenance import Provenance
+from jaxgames.base.traces import Tracer
+from jaxgames.core.game import Game
+
+
+def code_of(
+    game: Game, players: Sequence[Player], tracer: Tracer | None = None, role: str = "player"
+) -> Provenance:
+    """Hashes it. One `tracer` for many calls saves tracing the same program again."""
+    tracer = tracer or Tracer()
+    code = Provenance.of("rules", game, tracer, _rules, game)
+    for number, player in enumerate(map(untied, players), 1):
+        code |= Provenance.of(f"{role} {number}", player, tracer, _move, game, player)
+    return code
+
+
+def _rules(game: Game) -> Any:
+    state = game.step(game.init(), 0)
+    methods = game.legal, game.candidates, game.outcome, game.margin, game.observe, game.owned
+    hints = game.hints(state), game.heuristic(state)
+    return [method(state) for method in methods], hints, game.playout(jax.random.key(0), state)
+
+
+def _move(game: Game, agent: Any) -> Any:
+    game = agent.adapt(game)
+    states = repeat(game.init(), 2)
+    return agent.act(game, jax.random.key(0), states, agent.blank_memory(game, states))

@@ -1,0 +1,151 @@
+"""Finds the classes and functions of the user's own that some objects run."""
+
+import argparse
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxgames.base.naming import contents, is_plain
+from jaxgames.base.sources import source_digest, words_in
+
+_LIBRARIES = {"jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "numpy"}
+_LIBRARIES |= sys.stdlib_module_names - {"__main__"}
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
+
+
+class Source(NamedTuple):
+    """A definition or a global variable: its file, and the hash of its source or its value."""
+
+    path: str
+    sha256: str
+
+
+def sources_of(*things: Any, with_variables: bool = False) -> dict[str, Source]:
+    """Hashes, by import path, what defines some objects and their fields, and all that it calls.
+
+    `with_variables` adds the global variables that this code reads, for where no trace shows them.
+    """
+    digests: dict[tuple[str, str], set[str]] = {}
+    waiting = [each for each in _definitions(things, {}) if not _is_library(each)]
+    seen = set(waiting)
+    while waiting:
+        definition = waiting.pop()
+        place = definition.__module__, definition.__qualname__
+        digests.setdefault(place, set()).add(source_digest(definition) or "")
+        for module, name, value, words in _references(definition):
+            if with_variables and (text := _described(value, words)):
+                digests.setdefault((module, name), set()).add(_sha256(text))
+            found = {each for each in _definitions(value, {}) if _is_near(each, definition)}
+            waiting += found - seen
+            seen |= found
+    return {
+        f"{module}.{name}": Source(_file_of(module), _joined(each))
+        for (module, name), each in sorted(digests.items())
+    }
+
+
+def _definitions(thing: Any, seen: dict[int, Any]) -> Iterator[Any]:
+    """Yields the classes and the functions in an object, its fields and its closures."""
+    if is_plain(thing) or id(thing) in seen:
+        return
+    seen[id(thing)] = thing  # held, so that no other object gets its id
+    parts: list[Any] = []
+    if isinstance(thing, type):
+        yield from thing.__mro__
+    elif isinstance(thing, functools.partial):
+        parts = [thing.func, thing.args, thing.keywords]
+    elif inspect.ismethod(thing):
+        parts = [thing.__func__, thing.__self__]
+    elif callable(thing) and "__wrapped__" in getattr(thing, "__dict__", ()):
+        parts = [thing.__wrapped__]
+    elif inspect.isfunction(thing):
+        yield thing
+        parts = list(_closure(thing).values())
+    elif isinstance(thing, Mapping | tuple | list):
+        parts = list(thing.values() if isinstance(thing, Mapping) else thing)
+    else:
+        fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+        parts = [type(thing), *(getattr(thing, field.name, None) for field in fields)]
+    for part in parts:
+        yield from _definitions(part, seen)
+
+
+def _references(definition: Any) -> Iterator[tuple[str, str, Any, set[str]]]:
+    """Yields the module, name and value of what a definition reads, and the words that it uses."""
+    if isinstance(definition, type):
+        for name, member in vars(definition).items():
+            method = getattr(member, "fget", getattr(member, "__func__", member))
+            method = inspect.unwrap(method) if callable(method) else None
+            # A notebook keeps the source of a class's methods, and not that of the class.
+            is_written = inspect.isfunction(method) and method.__code__.co_filename != "<string>"
+            if is_written and _is_near(method, definition):
+                yield definition.__module__, name, method, set()
+        return
+    words = set(words_in(definition.__code__))
+    read = {name: definition.__globals__[name] for name in words & definition.__globals__.keys()}
+    for name, value in (read | _closure(definition)).items():
+        if not inspect.ismodule(value):
+            yield definition.__module__, name, value, words
+        elif _is_near(value, definition):
+            yield from (
+                (value.__name__, n, vars(value)[n], words) for n in words & vars(value).keys()
+            )
+
+
+def _described(value: Any, words: set[str]) -> str | None:
+    """Returns a text for a setting. Of a collection of them, only those that are named count."""
+    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+    if is_record or isinstance(value, argparse.Namespace | SimpleNamespace):
+        value = getattr(value, "__dict__", {})
+    if isinstance(value, Mapping):
+        return contents({key: value[key] for key in value if key in words} or value)
+    is_setting = is_plain(value) or isinstance(value, tuple | np.ndarray | jax.Array)
+    return contents(value) if is_setting else None
+
+
+def _closure(function: Any) -> dict[str, Any]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # not yet assigned
+            values[name] = cell.cell_contents
+    return values
+
+
+def _module_of(thing: Any) -> str:
+    return thing.__name__ if inspect.ismodule(thing) else thing.__module__ or "builtins"
+
+
+def _is_library(thing: Any) -> bool:
+    return _module_of(thing).partition(".")[0] in _LIBRARIES
+
+
+def _is_near(thing: Any, user: Any) -> bool:
+    """Tells whether a definition is the user's own. An installed one is if `user` is beside it."""
+    module = _module_of(thing)
+    is_installed = str(getattr(sys.modules.get(module), "__file__", "")).startswith(_INSTALLED)
+    is_beside = module.partition(".")[0] == _module_of(user).partition(".")[0]
+    return not _is_library(thing) and (is_beside or not is_installed)
+
+
+def _file_of(module: str) -> str:
+    path = Path(getattr(sys.modules.get(module), "__file__", None) or module)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _joined(digests: set[str]) -> str:
+    return min(digests) if len(digests) == 1 else _sha256(" ".join(sorted(digests)))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
