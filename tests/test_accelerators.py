@@ -1,15 +1,17 @@
 """The hot paths lower for CUDA and TPU with no call to the host. That needs no such device."""
 
 import re
+import tomllib
 
 import jax
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 
 from jaxgames import agent, env, make, training
 from jaxgames.base.frozen import repeat
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER
+from tests.support import KEY, LOADER, ROOT
 
 PLATFORMS = ("cuda", "tpu")
 
@@ -106,3 +108,11 @@ def test_baselines(spec):
     assert not custom_calls(
         lambda states: agent(spec).act(game, KEY, states), repeat(game.init(), 4)
     )
+
+
+def test_the_extra_for_older_cards_brings_a_cudnn_that_serves_them():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    (cudnn,) = (each for each in map(Requirement, extras["cuda12"]) if "cudnn" in each.name)
+    assert "9.10.2" in cudnn.specifier and "9.11.0" not in cudnn.specifier

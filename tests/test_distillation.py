@@ -14,7 +14,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.optimised]
 
 
 def test_the_shares_add_up_to_the_teachers_value_in_other_games():
-    master, pupil = jaxgames.load("nogo9-v2"), networks.build(teacher.GAME, "paper", KEY)
+    master = jaxgames.load("nogo9-v2")
+    pupil = networks.build(teacher.GAME, "paper", KEY, features=run.PLANES)
     seen, unseen = (teacher.lesson(key, master, pupil, 16) for key in jax.random.split(KEY))
     scales = Scales.fit(seen, planes=16)
     shares = (unseen.hints - scales.mean) / scales.spread @ scales.shares

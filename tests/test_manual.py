@@ -21,8 +21,12 @@ PRINTED = {
 }
 
 
+def python_in(text):
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    return python_in(page.read_text())
 
 
 def anchors(page):

@@ -121,4 +121,4 @@ def _rate(request: Request, runs: list[Trained], games: int) -> tuple[np.ndarray
             players[name] = jaxgames.agent(config["evaluation"]["agent"], model=model)
             flops[name] = run.metrics[iteration - 1]["flops"]
     elos = request.round_robin(runs[0], players, games)
-    return np.array([*flops.values()], float), np.array([elos[name] for name in flops])
+    return np.array([*flops.values()], float), np.array([elos[name][0] for name in flops])

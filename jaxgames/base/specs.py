@@ -58,7 +58,7 @@ def format_spec(name: str, values: Mapping[str, Any]) -> str:
 def code_named(text: str) -> list[str]:
     """Says which program a setting's text would start, or which paths it would import."""
     name, _, rest = text.partition(":")
-    if name == "gtp":
+    if name == "gtp" and rest:
         return [f"runs the command {rest}"]
     pairs = (pair.partition("=") for pair in rest.split(","))
     names = [name, *(value for key, _, value in pairs if key.strip() == "network")]

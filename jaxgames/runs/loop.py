@@ -68,8 +68,8 @@ def train(
     """Trains a model, with checkpoints, snapshots, metrics and a closing match.
 
     The same call again resumes, with the defaults that the run began with. Under
-    `jax.distributed`, every process makes this call, and only the first
-    runs the callbacks and gets a `result`.
+    `jax.distributed`, every process makes this call, and only the first runs the callbacks and
+    gets a `result`.
 
     Args:
         config: A preset's name, a TOML file, or a mapping of keys.

@@ -14,10 +14,14 @@ _MOST_BYTES = 2**20
 
 
 def presets() -> dict[str, Path]:
-    """The configs that come with the package: inside it once installed, beside it in a checkout."""
+    """Returns the configs that come with the package, by name."""
+    return {path.stem: path for path in sorted(_folder().glob("*.toml"))}
+
+
+def _folder() -> Path:
+    """Returns where the presets are: in the package once installed, beside it in a checkout."""
     package = Path(__file__).parents[1]
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
 
 
 def locate(source: str | os.PathLike[str]) -> Path:

@@ -92,10 +92,11 @@ def test_a_match_stops_once_its_test_has_decided(tmp_path):
 
 def test_openings_come_from_a_book(tmp_path):
     (book := tmp_path / "book.pgn").write_text("a1 b2 c3\nb2 a1\nb1 b2 a3\nc1 c2\n")
-    lines = [game.moves[:2] for game in play(8, openings=book).played]
-    assert sorted(lines[:4]) == [(0, 4), (1, 4), (2, 5), (4, 0)] and lines[:4] == lines[4:]
-    with pytest.warns(UserWarning, match="only 2 openings"):
-        play(8, openings=book, opening_plies=3)
+    played, lines = play(16, openings=book).played, [(0, 4, 8), (4, 0), (1, 4, 6), (2, 5)]
+    for line in lines:  # each at its whole length, and from both sides
+        assert sum(game.moves[: len(line)] == line for game in played) == 4
+    assert all(ttt.replay(list(game.moves)).over and game.ending == "rules" for game in played)
+    assert len({game.moves[:3] for game in play(64, openings=book, opening_plies=1).played}) > 12
     book.write_text("a1 b2\na1 a1\n")
     with pytest.raises(UsageError, match="opening 2 cannot be played: move 2"):
         play(8, openings=book)

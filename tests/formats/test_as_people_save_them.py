@@ -1,6 +1,7 @@
 import contextlib
 import tarfile
 import time
+import warnings
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from jaxgames import UsageError, make, records, training_games
 from jaxgames.base.specs import parse_grid, parse_spec
+from jaxgames.cli.main import main
 from jaxgames.formats import sources
 from jaxgames.formats.record import Move
 from jaxgames.formats.spelling import standard_result
@@ -197,3 +199,15 @@ def test_no_repeated_sign_takes_quadratic_time(suffix):
         for head in "", "(;GM[Othello]C[a] ":
             assert parsed(head + sign * (60_000 // len(sign)), suffix)
     assert time.process_time() - began < 60
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Chèvre", "latin-1"), ("Jiří Šimák", "cp1250")])
+def test_a_guessed_encoding_is_told_of_and_a_given_one_decides(name, encoding, tmp_path, capsys):
+    text = CLEAN.replace("RE[", f"PB[{name}]RE[")
+    (path := tmp_path / "game.sgf").write_bytes(text.encode(encoding))
+    with pytest.warns(UserWarning, match=r"guessed.*game\.sgf.*--encoding decides"):
+        assert [record.moves for record in records(path)] == [MOVES]
+    with warnings.catch_warnings(action="error"):
+        assert [record.black for record in records(path, encoding=encoding)] == [name]
+    assert main(["records", str(path), "--encoding", encoding]) == 0
+    assert name in capsys.readouterr().out

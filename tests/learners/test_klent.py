@@ -13,7 +13,7 @@ ttt = make("tictactoe")
 
 @pytest.mark.slow
 def test_it_plays_the_papers_policy_and_values_a_position_by_its_mean_q():
-    model = networks.build(ttt, "counting", KEY, channels=8, blocks=0)
+    model = networks.build(ttt, "residual", KEY, channels=8, blocks=0)
     states = repeat(ttt.replay([4]), 4000)
     logits, _, extras = jax.device_get(model.apply(ttt, model.planes(ttt, states)[:1]))
     q = extras["q"][0]

@@ -36,6 +36,10 @@ def test_a_run_with_all_of_them_resumes_exactly(tmp_path):
     assert_same(whole.model, jaxgames.load(whole))
     assert whole.metrics[-1]["ownership_loss"] > 0 and whole.metrics[-1]["score_loss"] > 0
 
+    examples = jaxgames.export(whole)
+    assert 0 < examples["has_policy"].mean() < 1
+    np.testing.assert_allclose(examples["policy"].sum(axis=1), examples["has_policy"], atol=1e-5)
+
     deeper = EVERYTHING | {"network.blocks": 3, "initial_model": whole}
     grown = read_config(TINY, deeper).learner.prepare(ttt, KEY, LOADER).first_model
     for found, expected in zip(
@@ -43,7 +47,7 @@ def test_a_run_with_all_of_them_resumes_exactly(tmp_path):
     ):
         np.testing.assert_allclose(found, expected, atol=1e-6)
     with pytest.raises(UsageError, match=r"network\.kind=batchnorm"):
-        read_config(TINY, deeper | {"network.kind": "counting"}).learner.prepare(ttt, KEY, LOADER)
+        read_config(TINY, deeper | {"network.kind": "residual"}).learner.prepare(ttt, KEY, LOADER)
 
 
 @pytest.mark.slow
@@ -117,3 +121,17 @@ def test_pooling_lets_a_point_see_the_whole_board():
         player = model.replace(weights=weights)
         ask = jax.jit(lambda state, player=player: player(game, KEY, state)[0][0])
         assert (ask(game.replay([80])) != ask(game.replay([60]))) == pooling
+
+
+@pytest.mark.parametrize("noise", ["dirichlet_fraction", "gumbel_scale"])
+def test_only_full_searches_have_noise(noise, monkeypatch):
+    searches, self_play = set(), training.self_play
+
+    def watched(game, agent, *arguments):
+        searches.add((agent.simulations, getattr(agent, noise) > 0))
+        return self_play(game, agent, *arguments)
+
+    monkeypatch.setattr(training, "self_play", watched)
+    kind = "gumbel" if noise == "gumbel_scale" else "puct"
+    one_step({"search.kind": kind, "selfplay": {"fast_simulations": 1, "full_share": 0.5}})
+    assert searches == {(4, True), (1, False)}

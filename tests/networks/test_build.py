@@ -57,7 +57,7 @@ def test_what_is_no_module_or_no_setting_is_refused():
 @pytest.mark.parametrize(
     ("module", "named"),
     [
-        ("counting", None),
+        ("residual", None),
         (Normed(features=3), Normed),
         (Normed(features=3), "tests.own_parts.Normed"),
         (NormedNnx, NormedNnx),

@@ -11,6 +11,7 @@ from jaxgames.networks.model import Model
 from tests.support import KEY, mixed_positions
 
 nogo, ttt = make("nogo"), make("tictactoe")
+PAPER = Architecture(kind="paper", features="mover+opponent+last-move+colour")
 
 
 def noisy(architecture, game):
@@ -19,14 +20,13 @@ def noisy(architecture, game):
 
 
 def test_the_papers_planes():
-    planes = np.asarray(Architecture(kind="paper").planes(nogo, nogo.replay([0, 1, 2])))
+    planes = np.asarray(PAPER.planes(nogo, nogo.replay([0, 1, 2])))
     assert [np.flatnonzero(planes[..., i]).tolist() for i in range(4)] == [[1], [0, 2], [2], []]
     assert planes.shape == (9, 9, 4)
 
 
 def test_the_papers_network_equals_one_written_out_from_its_figure():
-    paper = Architecture(kind="paper")
-    model, x = noisy(paper, nogo), np.asarray(paper.planes(nogo, nogo.replay([0, 1, 40, 3])))
+    model, x = noisy(PAPER, nogo), np.asarray(PAPER.planes(nogo, nogo.replay([0, 1, 40, 3])))
     (logits, value, _), weights = take(model.apply(nogo, x[None]), 0), model.weights
 
     def dense(name, x, shape):

@@ -1,4 +1,4 @@
-"""Plays, searches and trains, and prints as JSON what test_without_x64.py compares."""
+"""Plays, searches and trains, and prints as JSON what test_widths.py compares."""
 
 import json
 import sys
@@ -13,20 +13,20 @@ from jaxgames.evaluators import Hashed
 from tests.support import KEY, TINY
 
 QUIET = {"evaluation.every": 0, "evaluation.final_games": 0}
-TABLE = {"game": "nogo:size=3x4", "table.entries": 4096, "play.games": 8, "exploration.rate": 0.0}
+CAPS = {"selfplay.fast_simulations": 2, "selfplay.full_share": 0.5, "selfplay.opening_plies": 2}
+RUNS = {
+    "go": (TINY, {"game": "go:size=3", "search.kind": "puct", **CAPS}),
+    "table": ("td-nogo4", {"game": "nogo:size=3x4", "table.entries": 4096, "play.games": 8}),
+    "network": ({"game": "tictactoe", "learner": "td-network"}, {"play.games": 8}),
+}
 
 
 def train(folder, iterations):
     """Each run goes on from wherever the folder has it."""
-    small_go = {"game": "go:size=3", "iterations": iterations}
+    more = QUIET | {"iterations": iterations, "seed": 2**32 + 1}
     runs = (
-        jaxgames.train(TINY, QUIET | small_go, out=f"{folder}/go", progress=False),
-        jaxgames.train(
-            "td-nogo4",
-            QUIET | TABLE | {"iterations": iterations},
-            out=f"{folder}/td",
-            progress=False,
-        ),
+        jaxgames.train(config, keys | more, out=f"{folder}/{name}", progress=False)
+        for name, (config, keys) in RUNS.items()
     )
     return [[run.metrics[-1][name] for name in ("games", "loss")] for run in runs]
 
@@ -41,6 +41,9 @@ def play():
     states = jaxgames.random_openings(go, KEY, 4, plies=3)
     tree = jaxgames.agent("puct", model=Hashed(), simulations=64).search(go, KEY, states)
     solution = jaxgames.solve(jaxgames.make("othello:size=4"), progress=False)
+    players = map(jaxgames.agent, ("mc:playouts=2", "uct:simulations=4"))
+    match = jaxgames.match(jaxgames.make("nogo:size=4"), *players, games=8, progress=False)
+    found.append([list(game.actions) for game in match.played])
     return [*found, tree.children_visits[:, 0].tolist(), solution.score, solution.best_moves]
 
 

@@ -61,7 +61,7 @@ def test_selfplay_is_shared_out_and_needs_no_communication(four):
 
 @pytest.mark.slow
 def test_an_update_is_shared_out_and_equals_that_of_one_device(four):
-    assert "all-reduce" in four["update_collectives"] and four["update_batches"] == [4]
+    assert set(four["update_collectives"]) == {"all-reduce"} and four["update_batches"] == [4]
     assert four["update_gap"] < 1e-5
 
 

@@ -14,6 +14,7 @@ from flax import nnx
 import jaxgames
 from jaxgames import UsageError, learners, search
 from jaxgames.base.naming import describe
+from jaxgames.base.settings import values_of
 from jaxgames.base.specs import parse_pairs
 from jaxgames.runs.config import read_config
 from jaxgames.runs.prepared import PreparedRun, untrained_agent
@@ -60,12 +61,14 @@ def test_objects_paths_and_words_give_the_same_keys():
 
 
 def test_an_object_keeps_its_own_values_whether_it_is_a_key_or_in_a_learner(tmp_path):
-    parts = {"network": Normed(features=4), "search": search.Puct(simulations=3, c_puct=2.0)}
+    given = search.Puct(simulations=3, c_puct=2.0, temperature_plies=0)
+    parts = {"network": Normed(features=4), "search": given}
+    noisy = given.replace(dirichlet_fraction=0.25, temperature=1.0)  # as self-play has by default
     for overrides in parts, {"learner": learners.AlphaZero(**parts)}:
         (tmp_path / "c.toml").write_text(read_config(TINY, overrides).to_toml())
         learner = read_config(tmp_path / "c.toml").learner
         assert learner.network.make() == parts["network"]
-        assert vars(learner.search.agent(search.Puct.evaluator)) == vars(parts["search"])
+        assert values_of(learner.search.agent(search.Puct.evaluator)) == values_of(noisy)
 
 
 @pytest.mark.parametrize(
@@ -108,9 +111,10 @@ def test_a_rate_that_is_bound_or_a_default_is_kept():
         ({}, "targets.td_lambda"),
     ],
 )
-def test_a_key_that_does_nothing_is_warned_of(overrides, key):
-    with pytest.warns(UserWarning, match=f"{key} does nothing"):
-        read_config(TINY, overrides | {key: 1})
+def test_a_key_that_does_nothing_is_refused(overrides, key, tmp_path):
+    with pytest.raises(UsageError, match=f"{key} does nothing"):
+        train(tmp_path / "run", overrides | {key: 1})
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_kind_that_is_replaced_takes_its_keys_with_it():
@@ -229,7 +233,7 @@ def test_a_state_that_grows_is_warned_of_and_not_resumed_in_part(tmp_path):
         step=lambda self, game, key, state: ((state[0], jnp.zeros(2)), {"loss": 0}),
         model=lambda self, state: Drifting().model(state[0]),
     )
-    with pytest.warns(UserWarning, match=r"changes state\[1\] from nothing to float64\[2\]"):
+    with pytest.warns(UserWarning, match=r"changes state\[1\] from nothing to float32\[2\]"):
         train(tmp_path, {"learner": growing}, ALONE)
     with pytest.raises(UsageError, match="which the learner's init does not make"):
         train(tmp_path, {"learner": growing, "iterations": 3}, ALONE)
@@ -257,9 +261,7 @@ def test_untrained_means_the_initial_model(tiny_run):
     config = read_config(TINY, overrides)
     assert_same(untrained_agent(config).evaluator.weights, tiny_run.model.weights)
     sparring = {"learner": "td-network", "play": {"opponent": "untrained", "games": 2}}
-    config = read_config(
-        ALONE | sparring, {"network": {"kind": "residual", **TINY["network"]}, **overrides}
-    )
+    config = read_config(ALONE | sparring, {"network": TINY["network"], **overrides})
     prepared = PreparedRun(config, progress=False)
     for opponent in prepared.learner.play.opponents[0], prepared.opponent:
         assert_same(opponent.evaluator.weights, tiny_run.model.weights)

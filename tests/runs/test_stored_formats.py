@@ -12,9 +12,7 @@ import pytest
 
 import jaxgames
 from jaxgames.base.frozen import stack
-from jaxgames.runs.config import read_config
 from jaxgames.runs.metrics import read_metrics
-from jaxgames.runs.presets import read_toml
 from tests.support import KEY, ROOT, assert_same
 
 SAMPLES = ROOT / "tests" / "samples"
@@ -39,7 +37,9 @@ def one_more_iteration(sample, name, folder):
     before = read_metrics(folder / name)
     more = {"iterations": len(before) + 1, "evaluation.final_games": 0}
     with contextlib.chdir(folder):
-        run = jaxgames.train(folder / name / "config.toml", more, out=folder / name, progress=False)
+        run = jaxgames.train(
+            folder / name / "config.toml", more, out=folder / name, progress=False, trust=True
+        )
     assert run.metrics[:-1] == before
     sizes = [float(np.abs(leaf).sum()) for leaf in jax.tree.leaves(run.model) if leaf.ndim > 1]
     return [run.metrics[-1]["loss"], run.metrics[-1]["games"], *sizes]
@@ -83,13 +83,9 @@ def test_models_of_version_3_give_the_same_outputs(tmp_path):
 
 def test_a_key_that_a_saved_config_lacks_counts_as_its_default(run_v1):
     saved = run_v1 / "config.toml"
-    config = read_config(saved)
     saved.write_text(saved.read_text().replace("value_weight = 1.0\n", ""))
-    config.require_continues(saved, read_toml(saved))
     with pytest.raises(jaxgames.UsageError, match=r"value_weight \(was 1.0, now 2.0\)"):
-        read_config(saved, {"optimizer.value_weight": 2.0}).require_continues(
-            saved, read_toml(saved)
-        )
+        jaxgames.train(saved, {"optimizer.value_weight": 2.0}, out=run_v1)
 
 
 @pytest.mark.slow
@@ -116,7 +112,8 @@ def test_a_sweep_of_version_1_is_found_finished_and_exports_the_same_examples(tm
     jaxgames.report(folder, snapshots=0, progress=False)
     table = (folder / "report" / "table.csv").read_text()
     for before, now in zip(*(csv.DictReader(t.splitlines()) for t in (stored, table)), strict=True):
-        assert before.items() <= now.items() and now["includes_compiling"] == "True"
+        same = "seed", "elo", "score", "seconds", "games", "evaluations"
+        assert all(before[key] == now[key] for key in same) and now["compiling_seconds"] == ""
     result = jaxgames.sweep(
         tmp_path / "tiny.toml", {"seed": [0, 1]}, out=folder, games=4, dry_run=True
     )

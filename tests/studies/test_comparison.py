@@ -1,16 +1,29 @@
 """The intervals, on simulated sweeps whose truth is known. docs/sweeps.md has the figures."""
 
+import csv
+import shutil
+
 import numpy as np
 import pytest
 from scipy import special
 
 import jaxgames
 from jaxgames import UsageError
-from jaxgames.arena.ratings import ELO, Fit
-from jaxgames.studies.comparison import Rated, common_luck, elo_difference, mean_interval, verdicts
+from jaxgames.arena.ratings import ELO, Sample
+from jaxgames.evaluators import Hashed
+from jaxgames.studies import comparison
+from jaxgames.studies.comparison import Ratings, seeds_margin, verdicts
+from tests.support import TINY
 
 PAIRS, OPENINGS_SPREAD, LEAD = 50, 150, 80
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
+# The standard deviation in Elo between the seeds of each row. The last is the one measured.
+SPREADS = {
+    "none": [0, 0, 0, 0],
+    "alike": [60, 60, 60, 60],
+    "unlike": [30, 30, 30, 90],
+    "two unlike": [30, 90],
+}
 
 
 def true_elo(strength, spread):
@@ -20,45 +33,85 @@ def true_elo(strength, spread):
     return ELO * special.logit(scores) @ WEIGHTS / WEIGHTS.sum()
 
 
-def coverage(seeds, spread, sweeps):
-    """Of the first arm's Elo, of its lead, and of a lead whose interval ignores the seeds."""
-    random, covered = np.random.default_rng(seeds), []
-    truth = true_elo(LEAD, spread), true_elo(0, spread)
+def simulated(random, seeds, spreads):
+    """The last row leads the others. An opening is the same for all cells."""
+    means = LEAD * (np.arange(len(spreads)) == len(spreads) - 1)
+    leads = means[:, None, None] + random.normal(0, spreads, (1, seeds, len(spreads))).T
+    scores = random.binomial(
+        2, special.expit((leads + random.normal(0, OPENINGS_SPREAD, PAIRS)) / ELO)
+    )
+    return Ratings([[[Sample(cell / 2, PAIRS)] for cell in row] for row in scores], True)
+
+
+def coverage(seeds, spreads, sweeps):
+    """How often the last row's Elo and its lead over the first hold the truth, and their widths."""
+    random, last, estimates = np.random.default_rng(seeds), len(spreads) - 1, []
     for _ in range(sweeps):
-        # Half of a seed's variance is common to both arms, and an opening is the same for all.
-        luck = random.normal(0, spread / 2**0.5, (3, seeds, 1))
-        leads = np.array([LEAD, 0])[:, None, None] + luck[0] + luck[1:]
-        leads = leads + random.normal(0, OPENINGS_SPREAD, PAIRS)
-        scores = (random.binomial(2, special.expit(leads / ELO)) / 2).reshape(2 * seeds, PAIRS)
-        fit = Fit(2 * seeds + 1, {(n, 2 * seeds): row for n, row in enumerate(scores)}, 2 * seeds)
-        cells = [Rated(fit.elos[n], np.zeros(1), row[None]) for n, row in enumerate(scores)]
-        elo, margin = fit.pooled(range(seeds))
-        estimates = [(elo, np.hypot(margin, common_luck(cells[:seeds])))]
-        estimates += [elo_difference(cells[:seeds], cells[seeds:], way) for way in (True, False)]
-        truths = truth[0], *2 * [truth[0] - truth[1]]
-        covered.append(
-            [abs(e - t) <= margin for (e, margin), t in zip(estimates, truths, strict=True)]
-        )
-    return np.mean(covered, axis=0)
+        fit = simulated(random, seeds, spreads)
+        estimates.append([fit.elo(last), fit.lead(last, 0, [(n, n) for n in range(seeds)])])
+    figures, margins = np.moveaxis(estimates, -1, 0)
+    truth = true_elo(LEAD, spreads[-1]) - np.array([0, true_elo(0, spreads[0])])
+    return np.mean(abs(figures - truth) <= margins, axis=0), np.median(margins, axis=0)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seeds", [1, 3, 10])
-@pytest.mark.parametrize("spread", [0, 60])
+@pytest.mark.parametrize("seeds", [2, 3, 10])
+@pytest.mark.parametrize("spread", SPREADS)
 def test_95_percent_intervals_cover_the_truth(seeds, spread):
-    elo, lead, without_seeds = coverage(seeds, spread, 1000)
-    print(f"\n{seeds} seeds, {spread} Elo apart: {elo:.1%}, {lead:.1%}, {without_seeds:.1%}")
-    if seeds == 1 and spread:  # which the table's caption warns of
-        assert max(elo, lead) < 0.9
-    else:
-        assert min(elo, lead) > 0.93 and lead < 0.995
-    assert (without_seeds < 0.9) == bool(spread)  # so this check can fail
+    (elo, lead), widths = coverage(seeds, SPREADS[spread], 2000)
+    print(f"\n{seeds} seeds, {spread}: {elo:.1%} and {lead:.1%}, within {widths.round()}")
+    assert min(elo, lead) >= 0.93 and max(widths) < 300
 
 
-def test_what_seeds_and_items_have_in_common_is_counted_once():
-    by_seed = np.repeat([[1.0], [2.0], [3.0]], 50, axis=1)
-    assert mean_interval(by_seed) == pytest.approx((2, 4.303 / 3**0.5), abs=1e-3)
-    assert mean_interval(by_seed.T) == pytest.approx((2, 4.303 / 3**0.5), abs=1e-3)
+def test_intervals_that_leave_out_the_seeds_fail_that_check(monkeypatch):
+    monkeypatch.setattr(comparison, "seeds_margin", lambda *seeds: 0)
+    assert max(coverage(3, SPREADS["alike"], 100)[0]) < 0.9
+
+
+def test_seeds_that_agree_by_luck_leave_the_noise_of_the_games():
+    random, scores = np.random.default_rng(0), np.repeat([0, 0.5, 1], [12, 26, 12])
+    rows = [[[Sample(random.permutation(scores), 50)] for _ in range(2)] for _ in range(2)]
+    # Either row's 200 games leave 48 Elo either way.
+    assert Ratings(rows, True).elo(0) == pytest.approx((0, 48), abs=5)
+    assert Ratings(rows, True).lead(1, 0, [(0, 0), (1, 1)])[1] > 65
+
+
+def test_rows_pool_their_seeds_variance_and_one_seed_has_none():
+    row, calm = [-50, 50], [0, 0]
+    # Student's t is 12.706 for one degree of freedom, 4.303 for two and 2.306 for eight.
+    assert seeds_margin([row], [row]) == pytest.approx(12.706 * 50, rel=1e-3)
+    assert seeds_margin([row], [row] * 8) == pytest.approx(4.303 * 50, rel=1e-3)
+    assert seeds_margin([calm], [calm, *[row] * 7]) == pytest.approx(2.306 * 50 * 0.935, rel=1e-3)
+    assert seeds_margin([row, [0]], [row, [0]]) is None
+
+
+def test_one_seed_gives_no_verdict(swept, tmp_path):
+    grid = {"optimizer.learning_rate": [0.003, 0.03], "iterations": 2, "seed": 0}
+    folder = shutil.copytree(swept.folder, tmp_path / "copy")
+    result = jaxgames.sweep(TINY, grid, out=folder, baseline="optimizer.learning_rate=0.003")
+    row = result.rows[1]
+    assert None not in (row["elo"], row["elo_lead"]) and "no verdict" in str(result)
+    assert row["elo_low"] is row["elo_lead_low"] is row["elo_lead_high"] is None
+    assert "95%" not in str(result).splitlines()[0]
+    assert jaxgames.report(folder, games=4, snapshots=2).rows[1]["elo_low"] is None
+
+
+def test_a_picture_has_each_seed(swept, tmp_path):
+    rows = jaxgames.report(swept, out=tmp_path, snapshots=0).rows
+    with (tmp_path / "ratings.csv").open() as file:
+        for row, drawn in zip(rows, csv.DictReader(file), strict=True):
+            seeds = float(drawn["elo_1"]), float(drawn["elo_2"])
+            assert np.mean(seeds) == pytest.approx(row["elo"], abs=0.11)
+
+
+def test_a_game_that_the_seeds_of_a_match_sweep_repeat_counts_once(tmp_path):
+    config = {"game": "tictactoe", "games": 18, "opening_plies": 1}
+    config["agent"] = jaxgames.agent("policy", model=Hashed(seed=1))
+    config["opponents"] = [jaxgames.agent("policy", model=Hashed(seed=2))]
+    one, four = (
+        jaxgames.sweep(config, {"seed": range(count)}, out=tmp_path).rows[0] for count in (1, 4)
+    )
+    assert four["elo_high"] - four["elo"] > 0.95 * (one["elo_high"] - one["elo"])
 
 
 def test_an_opponent_that_decides_nothing_is_named():

@@ -5,6 +5,7 @@ import time
 import jax
 import numpy as np
 import pytest
+from jax._src import xla_bridge
 
 import jaxgames
 from jaxgames import networks
@@ -52,11 +53,23 @@ def test_a_full_collection_of_garbage_is_no_work():
 
 def test_flops_are_those_of_the_layers():
     game = jaxgames.make("tictactoe")
-    model = networks.build(game, "perceptron", KEY, channels=200, blocks=2)
+    model = networks.build(
+        game, "perceptron", KEY, channels=200, features="mover+opponent", blocks=2
+    )
     products = 2 * (18 * 200 + 200 * 200 + 200)
     assert evaluation_flops(game, model) == pytest.approx(products, rel=0.02)
     # The gradient takes two more products a layer, less one for the first.
     assert update_flops(game, model) == pytest.approx(3 * products - 2 * 18 * 200, rel=0.02)
+
+
+def test_flops_are_counted_where_jax_has_no_backend_for_the_cpu(monkeypatch):
+    game = jaxgames.make("tictactoe")
+    model = networks.build(game, "perceptron", KEY, channels=99, blocks=1)
+    # This is how JAX_PLATFORMS=cuda leaves them: the one backend goes by another name.
+    monkeypatch.setattr(xla_bridge, "_backends", {"cuda": xla_bridge.get_backend()})
+    with pytest.raises(RuntimeError, match="Unknown backend cpu"):
+        jax.devices("cpu")
+    assert evaluation_flops(game, model) > 2 * 18 * 99
 
 
 def test_arms_that_do_the_same_work_have_the_same_flops(swept, tiny_run):
@@ -72,7 +85,7 @@ def test_an_older_folders_seconds_are_marked(swept, tmp_path):
     for times in folder.glob("runs/*/times.json"):
         times.unlink()
     assert "include compiling" in str(jaxgames.report(folder, snapshots=0))
-    assert sweep(folder, GRID | {"iterations": 3, "seed": 0}).rows[0]["includes_compiling"]
+    assert sweep(folder, GRID | {"iterations": 3, "seed": 0}).rows[0]["compiling_seconds"] is None
 
 
 def test_a_sweep_loads_into_pandas(swept):

@@ -46,6 +46,18 @@ def test_a_file_gives_moves_or_boards_with_their_scores(tmp_path):
             solved_positions(ttt, path, progress=False)
 
 
+def test_a_board_that_lists_only_a_losing_move_is_solved(tmp_path):
+    (path := tmp_path / "solved.obf").write_text("X...O...X O; c1:-1;")
+    solved = solved_positions(ttt, path, progress=False)
+    assert solved.values.tolist() == [0] and np.flatnonzero(solved.is_best).tolist() == [1, 3, 5, 7]
+
+
+def test_a_last_move_is_not_taken_for_the_score(tmp_path):
+    (path := tmp_path / "solved.txt").write_text("4 4 5 5 3")
+    with pytest.raises(UsageError, match="3 may be a move or the score"):
+        solved_positions(make("connect4"), path, progress=False)
+
+
 @pytest.mark.slow
 def test_a_run_and_a_sweep_are_rated_with_no_opponent(tmp_path):
     exact = {"evaluation.solved": "solver", "evaluation.opponent": "none", "iterations": 2}

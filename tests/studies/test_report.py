@@ -111,10 +111,10 @@ def test_a_browser_shows_the_labels_and_runs_none(played, tmp_path):
 def test_what_a_folder_names_is_not_imported_unless_trusted(tiny_run, tmp_path):
     run = shutil.copytree(tiny_run.folder, tmp_path / "run")
     config = (run / "config.toml").read_text()
-    for ours in "tictactoe", "alphazero", "residual", "policy":
+    for ours in "tictactoe", "alphazero", "batchnorm", "policy":
         (run / "config.toml").write_text(config.replace(f'= "{ours}', '= "planted.Code'))
         for command in jaxgames.report, jaxgames.export:
-            with pytest.raises(UsageError, match="if you trust it, add --trust"):
+            with pytest.raises(UsageError, match="If you trust it, add --trust"):
                 command(run)
     with pytest.raises(UsageError, match="cannot import the agent 'planted"):
         jaxgames.report(run, trust=True)
@@ -126,7 +126,7 @@ def test_selfplay_examples_are_exported_in_the_order_of_their_games(tiny_run, tm
     assert main(["export", str(tiny_run.folder), "--out", str(tmp_path / "a.npz")]) == 0
     with np.load(tmp_path / "a.npz") as file:
         examples = dict(file)
-    assert len(examples["value"]) == 160 and examples["version"] == 1
+    assert len(examples["value"]) == 160 and examples["version"] == 2
     game = jaxgames.make(str(examples["game"]))
     for row in range(0, 160, 7):
         state = game.setup(*(examples[name][row] for name in ("black", "white", "turn")))

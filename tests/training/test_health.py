@@ -83,3 +83,23 @@ def test_averaging_changes_the_model_that_plays_and_not_the_steps():
         mean += max(1 / 3, 4 / (number + 4)) * (plain - mean)
         np.testing.assert_allclose(averaged, mean, atol=1e-6)
     assert np.abs(averaged - plain).max() > 1e-3
+
+
+class Dying(nn.Module):
+    """Its units all die at the first update, which takes their bias far below zero."""
+
+    @nn.compact
+    def __call__(self, planes):
+        age = self.variable("batch_stats", "age", jnp.zeros, ())
+        hidden = nn.relu(nn.Dense(10)(planes.reshape(len(planes), -1)) - 100 * age.value)
+        if self.is_mutable_collection("batch_stats") and not self.is_initializing():
+            age.value += 1
+        return nn.Dense(9)(hidden), jnp.tanh(nn.Dense(1)(hidden))[:, 0]
+
+
+@pytest.mark.slow
+def test_a_run_stops_when_its_outputs_have_become_constant(tmp_path):
+    with pytest.raises(
+        jaxgames.UsageError, match=r"same policy and value since iteration 2, as 100%"
+    ):
+        jaxgames.train(TINY, {"network": Dying}, out=tmp_path, progress=False)

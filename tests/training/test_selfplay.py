@@ -120,18 +120,18 @@ def test_no_position_is_lost_or_mislabelled_across_iterations_and_laps_of_the_ri
 
 @pytest.mark.parametrize("targets", ["result", results_only])
 @pytest.mark.slow
-def test_the_final_board_reaches_each_position_from_its_movers_side_and_turns_with_it(targets):
-    selfplay = {"games": 1, "moves": 4, "replay": 20, "final_board_weight": 1.0}
+def test_ownership_reaches_each_position_from_its_movers_side_and_turns_with_it(targets):
+    selfplay = {"games": 1, "moves": 4, "replay": 20, "ownership_weight": 1.0}
     *_, (replay, _, _) = stored(ttt, Scripted(moves=WON), 2, targets, **selfplay)
     examples, model = replay.sample(KEY, 200), networks.build(ttt, "residual", KEY)
     plain, turned = (
         training.make_batch(ttt, model, KEY, examples, symmetries=each) for each in (False, True)
     )
     expected = np.outer(examples.value, [1, 1, 1, -1, -1, 0, 0, 0, 0])
-    np.testing.assert_array_equal(plain.extras["final_board"], expected)
+    np.testing.assert_array_equal(plain.extras["ownership"], expected)
     stones = (turned.planes[..., 0] - turned.planes[..., 1]).reshape(200, 9)
     is_placed = (stones != 0) & examples.has_value[:, None]
-    np.testing.assert_array_equal(turned.extras["final_board"][is_placed], stones[is_placed])
+    np.testing.assert_array_equal(turned.extras["ownership"][is_placed], stones[is_placed])
 
 
 def test_one_pass_shows_each_of_the_newest_positions_once():

@@ -117,7 +117,7 @@ def test_the_rate_warms_up_falls_and_then_holds():
 )
 @pytest.mark.slow
 def test_any_optimiser_lowers_the_loss_and_keeps_its_dtypes(optimizer):
-    start = networks.build(ttt, "dense", KEY)
+    start = networks.build(ttt, "perceptron", KEY, centred=True)
     state = first = training.TrainState.create(start, optimizer)
     losses, batch = [], batch_of([[], [4]])
     for _ in range(4):
