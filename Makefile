@@ -38,7 +38,7 @@ census: $(VENV)/installed-test $(VENV)/cuda-compiler
 
 docs: $(VENV)/installed-docs
 	rm -rf build/manual && mkdir -p build/manual/benchmarks
-	cp -r README.md docs experiments build/manual && cp -r benchmarks/results build/manual/benchmarks
+	cp -r README.md CHANGELOG.md docs experiments build/manual && cp -r benchmarks/results build/manual/benchmarks
 	$(BIN)/pdoc --docformat google --no-show-source --output-directory build/manual/reference jaxgames
 	$(BIN)/mkdocs build
 

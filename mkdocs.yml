@@ -32,13 +32,16 @@ nav:
       - docs/alphago.md
       - docs/formats.md
       - docs/architecture.md
+      - CHANGELOG.md
       - API reference: reference/jaxgames.html
   - Measurements:
       - docs/results.md
       - docs/papers.md
       - experiments/recipe/README.md
+      - experiments/puct/README.md
       - experiments/simulations/README.md
       - experiments/learning/README.md
+      - experiments/shipped/README.md
       - experiments/distillation/README.md
       - experiments/alphago/README.md
       - experiments/shortlist/README.md

@@ -8,7 +8,7 @@ from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])
 TUTORIAL = "adding-a-game.md"  # its first example is a file, which test_extending.py saves
 PRINTED = {
     "README.md": r"White \(O\) to move after E5 -0\.[01]",

@@ -78,7 +78,7 @@ class Request:
     def round_robin(
         self, run: Trained, players: dict[str, Any], games: int, anchor: str | None = None
     ) -> dict[str, tuple[float, float]]:
-        """Gives each player's Elo above the anchor and its half-width, with a run's game and seed."""
+        """Gives each player's Elo above the anchor, and its half-width, in a run's game."""
         game, seed = jaxgames.make(run.config["game"]), run.config["seed"]
         out = self.folder / f"seed={seed}"
         result = jaxgames.tournament(game, players, games, anchor=anchor, seed=seed, out=out)

@@ -25,7 +25,15 @@ from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.mcts import Engine, TreeSearch
 from jaxgames.search.puct import Puct
 
-_NOISE = "gumbel_scale", "dirichlet_fraction", "temperature", "temperature_plies"
+_EXPLORATION = (
+    "gumbel_scale",
+    "dirichlet_fraction",
+    "temperature",
+    "temperature_plies",
+    "prior_temperature",
+)
+# PUCT's policy learns its own visits, so without this it grows ever sharper in a short search.
+_PUCT_PRIOR_TEMPERATURE = 1.3
 # The keys that suit a model's scale of values and its policy, and so serve play as well.
 _CONSTANTS = (
     "q_transform",
@@ -41,8 +49,8 @@ _CONSTANTS = (
 class Search(Pluggable):
     """A config's `[search]` section: the tree searches' settings, with the noise of self-play.
 
-    `simulations`, `sensible`, `safe_pass`, `engine`, `leaves` and `prior_temperature` are those of
-    `search.TreeSearch`. `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s.
+    `simulations`, `sensible`, `safe_pass`, `engine` and `leaves` are those of `search.TreeSearch`.
+    `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s.
     `c_puct`, `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
     `temperature`, `temperature_plies`, `final_temperature`, `reuse` and `virtual_loss` are
     `search.Puct`'s. Each kind ignores the keys that it does not have, so that one config file can
@@ -51,6 +59,7 @@ class Search(Pluggable):
     Attributes:
         kind: `gumbel`, `puct`, or the import path of any `Agent`. That takes those of these keys
             that it has fields for, and its other fields are further keys.
+        prior_temperature: Divides the logits. By default it is 1.3 for PUCT, and otherwise 1.
         q_transform: `default` leaves it to the kind.
     """
 
@@ -60,7 +69,7 @@ class Search(Pluggable):
     safe_pass: bool = False
     engine: Engine = "auto"
     leaves: Count = 1
-    prior_temperature: Positive = 1.0
+    prior_temperature: Positive | None = None
     q_transform: Literal["default", "raw", "rescaled"] = "default"
 
     candidates: Count = 16
@@ -84,7 +93,13 @@ class Search(Pluggable):
         """Builds the search around an `evaluator`."""
         cls = self.plugin.target if self.plugin else self.KINDS[self.kind]
         own = getattr(cls, "q_transform", "default") if self.q_transform == "default" else None
-        supplied = {"evaluator": evaluator, "q_transform": own or self.q_transform}
+        is_puct = isinstance(cls, type) and issubclass(cls, Puct)
+        usual = _PUCT_PRIOR_TEMPERATURE if is_puct else 1.0
+        supplied = {
+            "evaluator": evaluator,
+            "q_transform": own or self.q_transform,
+            "prior_temperature": self.prior_temperature or usual,
+        }
         if self.plugin is None:
             return build(cls, values_of(self) | supplied)
         if not isinstance(agent := self.make(**supplied), Agent):
@@ -100,12 +115,12 @@ class Search(Pluggable):
     def _describe(cls, thing: Any) -> tuple[str, dict[str, Any]]:
         # An agent is made without noise, with which all games of self-play would be the same.
         name, settings = super()._describe(thing)
-        unset = set(_NOISE) - set(origins(thing)) if isinstance(thing, Frozen) else ()
+        unset = set(_EXPLORATION) - set(origins(thing)) if isinstance(thing, Frozen) else ()
         return name, {key: value for key, value in settings.items() if key not in unset}
 
     def without_noise(self) -> str:
         """Names the agent that searches as this built-in kind does, for play and not training."""
-        agent = self.agent(Uniform())
+        agent = self.replace(prior_temperature=self.prior_temperature or 1.0).agent(Uniform())
         keys = (key for key in _CONSTANTS if key not in self._ignored())
         return format_spec(self.kind, {key: getattr(agent, key) for key in keys})
 

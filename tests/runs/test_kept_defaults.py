@@ -77,6 +77,7 @@ def test_a_sweep_gives_its_new_cells_the_defaults_of_the_old(is_old, tmp_path):
     stored, values = read_toml(old / "config.toml"), read_toml(new / "config.toml")
     for key in "network.kind", "search.unvisited_from_parent", "search.temperature_plies":
         assert values[key] == stored[key]
+    assert values.get("search.prior_temperature") == (1 if is_old else None)
     assert values["network.kind"] == ("residual" if is_old else "batchnorm")
     assert before.items() < matches(tmp_path).items()
     rated = [json.loads(path.read_bytes()) for path in tmp_path.glob("trained/**/match.json")]

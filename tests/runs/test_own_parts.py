@@ -63,7 +63,8 @@ def test_objects_paths_and_words_give_the_same_keys():
 def test_an_object_keeps_its_own_values_whether_it_is_a_key_or_in_a_learner(tmp_path):
     given = search.Puct(simulations=3, c_puct=2.0, temperature_plies=0)
     parts = {"network": Normed(features=4), "search": given}
-    noisy = given.replace(dirichlet_fraction=0.25, temperature=1.0)  # as self-play has by default
+    # What it was not given of exploration is self-play's.
+    noisy = given.replace(dirichlet_fraction=0.25, temperature=1.0, prior_temperature=1.3)
     for overrides in parts, {"learner": learners.AlphaZero(**parts)}:
         (tmp_path / "c.toml").write_text(read_config(TINY, overrides).to_toml())
         learner = read_config(tmp_path / "c.toml").learner

@@ -50,7 +50,8 @@ TABLE, GRID = jnp.ones(9).at[4].set(1), [1, 2]
 class Looking(jaxgames.Evaluator):
     def __call__(self, game, key, state):
         return TABLE, 0.0
-found = code_of(jaxgames.make("tictactoe"), [jaxgames.agent("gumbel:simulations=2", model=Looking())])
+player = jaxgames.agent("gumbel:simulations=2", model=Looking())
+found = code_of(jaxgames.make("tictactoe"), [player])
 print(found.digest(), len(found.traces))
 """
 ttt = jaxgames.make("tictactoe")
