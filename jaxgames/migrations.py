@@ -100,6 +100,12 @@ def stored_config(values: Mapping[str, Any], version: int) -> Values:
     return {key: names.get(v, v) if isinstance(v, str) else v for key, v in new.items()}
 
 
+def as_now_named(stored: Mapping[str, Any], now: Mapping[str, Any]) -> Values:
+    """Takes today's `./NAME` or `shipped:NAME` for a stored NAME, which once stood for either."""
+    bare = {key: re.sub(r"(^|model=)(\./|shipped:)", r"\1", str(now[key])) for key in now}
+    return {key: now[key] if bare.get(key) == value else value for key, value in stored.items()}
+
+
 def _spec(text: str) -> str:
     name, colon, settings = text.partition(":")
     if name == "gtp":
@@ -224,6 +230,24 @@ def book(lines: list[list[int]], plies: int | None) -> list[list[int]]:
     return [*map(list, dict.fromkeys(tuple(line[:plies]) for line in lines if len(line) >= plies))]
 
 
+def evaluator_name(evaluator: Any) -> str:
+    """Returns an evaluator's class and hash as version 1 had them, when a Mix had a temperature."""
+    import jax
+
+    from jaxgames.core.words import content_digest
+
+    def is_mix(part: Any) -> bool:
+        return hasattr(part, "rollout_share") and type(part).__module__.startswith("jaxgames.")
+
+    def numbers(tree: Any) -> Any:
+        def of_mix(mix: Any) -> Any:
+            return numbers([mix.priors, mix.value, mix.rollout, 1.0, mix.rollout_share])
+
+        return jax.tree.map(lambda x: of_mix(x) if is_mix(x) else x, tree, is_leaf=is_mix)
+
+    return f"{_old_name(evaluator)} {content_digest(numbers(evaluator))}".strip()
+
+
 def _player(old: Mapping[str, Any]) -> Values:
     new = {**old, "settings": dict(old["settings"])}
     if old["settings"].get("engine") in ("jaxgames", "mctx"):
@@ -234,12 +258,9 @@ def _player(old: Mapping[str, Any]) -> Values:
 
 
 def _as_signed(part: Any) -> list[Any]:
-    from jaxgames.core.words import content_digest
-
     signed = [_old_name(part), _changed_then(part)]
     if evaluator := getattr(part, "evaluator", None):
-        name = " ".join(filter(None, [_old_name(evaluator), content_digest(evaluator)]))
-        signed += [name, _changed_then(evaluator)]
+        signed += [evaluator_name(evaluator), _changed_then(evaluator)]
     return signed
 
 

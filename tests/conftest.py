@@ -7,7 +7,7 @@ import pytest
 import jaxgames
 from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.memory import release_programs_if_crowded
-from tests.support import TINY
+from tests.support import GRID, TINY
 
 # Most tests spend their time compiling, which is far quicker without LLVM's optimisations.
 _UNOPTIMISED = "jax_disable_most_optimizations"
@@ -47,3 +47,9 @@ def data():
 def tiny_run(tmp_path_factory):
     """Six unbroken iterations. Copy the folder before changing it."""
     return jaxgames.train(TINY, out=tmp_path_factory.mktemp("tiny") / "run", progress=False)
+
+
+@pytest.fixture(scope="session")
+def swept(tmp_path_factory):
+    """Two settings with two seeds. Copy the folder before changing it."""
+    return jaxgames.sweep(TINY, GRID, out=tmp_path_factory.mktemp("sweep") / "s", progress=False)

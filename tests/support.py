@@ -39,6 +39,10 @@ TINY = {
     },
     "logging": {"snapshot_every": 2},
 }
+# Adam scales a gradient that is only rounding error up to whole steps, and a bias before a
+# normalisation has such a gradient. So runs that should differ only by rounding use plain SGD.
+STEADY = TINY | {"optimizer": TINY["optimizer"] | {"kind": "optax.sgd", "learning_rate": 0.05}}
+GRID = {"optimizer.learning_rate": [0.003, 0.03], "iterations": 2, "seed": [0, 1]}
 
 
 class Fixed(Evaluator):
@@ -74,15 +78,6 @@ def grids(text):
     """Black's and White's stones from rows such as "XO. ..X"."""
     cells = np.array([list(row) for row in text.split()])
     return cells == "X", cells == "O"
-
-
-def comparable(weights):
-    """A residual network's weights without the bias of its logits, which a softmax ignores.
-
-    Its gradient is rounding error, which Adam scales up to whole steps.
-    """
-    heads = weights["Heads_0"]
-    return jax.device_get(weights | {"Heads_0": heads | {"bias": np.asarray(heads["bias"])[1:]}})
 
 
 def assert_same(first, second):

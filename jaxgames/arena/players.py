@@ -1,6 +1,7 @@
 """Agents by name, with their models loaded from runs."""
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -74,7 +75,7 @@ def agent(spec: Any, **settings: Any) -> Any:
         name, _, pairs = spec.rpartition(":")
         if name and "=" in pairs and is_model(name):
             return _recommended(name, parse_spec(f":{pairs}")[1] | settings)
-        if is_model(spec) or "/" in spec.partition(":")[0]:
+        if is_model(spec) or "/" in spec.partition(":")[0] or re.fullmatch(r"[^=]*\.npz", spec):
             return _recommended(spec, settings)
     name, written = parse_spec(spec)
     if name not in AGENTS and "." not in name:

@@ -230,6 +230,8 @@ def _is_same(before: dict[str, Any], now: dict[str, Any], player: Player) -> boo
     # A setting that the saved player lacks is newer than the tournament, which had its default.
     defaults, ignored = defaults_of(player), {"timeout": None, "processes": None}
     first, second = (e | {"settings": defaults | e["settings"] | ignored} for e in (before, now))
+    if "evaluator" in first.keys() & second.keys() and first["evaluator"] != second["evaluator"]:
+        second["evaluator"] = migrations.evaluator_name(player.evaluator)  # type: ignore[union-attr]
     return first.items() <= second.items()
 
 

@@ -1,16 +1,16 @@
 """Finds the classes and functions of the user's own that some objects run."""
 
-import argparse
 import contextlib
 import dataclasses
+import enum
 import functools
 import hashlib
 import inspect
+import os
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +22,7 @@ from jaxgames.base.sources import source_digest, words_in
 _LIBRARIES = {"jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "numpy"}
 _LIBRARIES |= sys.stdlib_module_names - {"__main__"}
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
+_DEEPEST = 4  # as in `config.search.sign`
 
 
 class Source(NamedTuple):
@@ -104,14 +105,33 @@ def _references(definition: Any) -> Iterator[tuple[str, str, Any, set[str]]]:
 
 
 def _described(value: Any, words: set[str]) -> str | None:
-    """Returns a text for a setting. Of a collection of them, only those that are named count."""
-    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
-    if is_record or isinstance(value, argparse.Namespace | SimpleNamespace):
-        value = getattr(value, "__dict__", {})
+    """Returns a text for the settings in a value, or None if it holds none."""
+    settings = _settings(value, words, _DEEPEST)
+    return None if settings is None else contents(settings)
+
+
+def _settings(value: Any, words: set[str], depth: int) -> Any:
+    """Returns the plain data in a value. Of its keys and attributes, only the named ones count."""
+    if is_plain(value) or isinstance(value, np.ndarray | np.generic | jax.Array):
+        return value
+    if isinstance(value, os.PathLike | enum.Enum):
+        return str(value)
+    is_log = isinstance(value, list | set) and not words.isdisjoint(("append", "extend", "add"))
+    is_code = inspect.isroutine(value) or inspect.ismodule(value)
+    if is_log or is_code or not depth or (isinstance(value, type) and _is_library(value)):
+        return None
+    if isinstance(value, tuple | list | Set):
+        items = sorted(value, key=repr) if isinstance(value, Set) else value
+        return [_settings(each, words, depth - 1) for each in items]
     if isinstance(value, Mapping):
-        return contents({key: value[key] for key in value if key in words} or value)
-    is_setting = is_plain(value) or isinstance(value, tuple | np.ndarray | jax.Array)
-    return contents(value) if is_setting else None
+        named = {key: value[key] for key in value if key in words} or value
+    else:
+        named = {}
+        for word in words:
+            with contextlib.suppress(Exception):  # a stranger's property fails in many ways
+                named[word] = getattr(value, word)
+    found = {key: _settings(named[key], words, depth - 1) for key in named}
+    return {key: each for key, each in found.items() if each is not None} or None
 
 
 def _closure(function: Any) -> dict[str, Any]:

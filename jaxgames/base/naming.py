@@ -20,6 +20,7 @@ import numpy as np
 
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.sources import source_digest
+from jaxgames.base.specs import is_import_path
 
 _UNDESCRIBED = ("parent", "name", "evaluator")  # Flax's own fields, and the model in an agent
 _DEEPEST = 24
@@ -73,7 +74,7 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
         return getattr(sys.modules.get(module_name), attribute, _given[name])
     if "#" in name or "<" in name:
         raise UsageError(f"the {kind} {name} was given as an object; give it again, from Python")
-    if not module_name or not all(part.isidentifier() for part in name.split(".")):
+    if not is_import_path(name):
         raise unknown(kind, name, built_in)
     for hook in _before_import:
         hook()

@@ -60,10 +60,17 @@ def code_named(text: str) -> list[str]:
     name, _, rest = text.partition(":")
     if name == "gtp" and rest:
         return [f"runs the command {rest}"]
-    pairs = (pair.partition("=") for pair in rest.split(","))
-    names = [name, *(value for key, _, value in pairs if key.strip() == "network")]
-    paths = (each.strip().strip("\"'") for each in names)
-    return [f"imports {p}" for p in paths if "." in p and all(map(str.isidentifier, p.split(".")))]
+    # A kind may be named again among the settings, and a model's path may hold a colon.
+    pairs = (pair.partition("=") for pair in re.split("[:,]", rest))
+    names = [name, *(value for key, _, value in pairs if key.strip().endswith(("kind", "network")))]
+    paths = (re.sub(r"[\s\"']", "", each) for each in names)
+    return [f"imports {path}" for path in paths if is_import_path(path)]
+
+
+def is_import_path(text: str) -> bool:
+    """Tells whether a text has the form `module.name`, and is no name of a model's file."""
+    is_dotted = "." in text and all(map(str.isidentifier, text.split(".")))
+    return is_dotted and not text.endswith(".npz")
 
 
 def require_known(kind: str, keys: Iterable[str], known: list[str]) -> None:

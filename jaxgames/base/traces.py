@@ -16,6 +16,7 @@ from jax.extend import core
 from jaxgames.base.devices import one_device
 
 _TRACING_LIBRARIES = "jax", "jaxlib", "flax", "optax", "mctx", "chex", "numpy"
+_CALLS_TO_THE_HOST = "pure_callback", "io_callback"
 _making_context = threading.Lock()
 
 
@@ -89,6 +90,8 @@ def _parts(program: Any, known: dict[int, str]) -> Iterator[Any]:
     yield _plain(getattr(program, "consts", ()), known)
     yield [*map(named, [*jaxpr.constvars, *jaxpr.invars])]
     for step in jaxpr.eqns:
+        if step.primitive.name in _CALLS_TO_THE_HOST:
+            raise NotImplementedError("the trace does not show what a callback computes")
         yield step.primitive.name, _plain(step.params, known)
         yield [*map(named, [*step.invars, *step.outvars])]
     yield [*map(named, jaxpr.outvars)]

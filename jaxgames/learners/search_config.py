@@ -32,7 +32,7 @@ _EXPLORATION = (
     "temperature_plies",
     "prior_temperature",
 )
-# PUCT's policy learns its own visits, so without this it grows ever sharper in a short search.
+# From experiments/puct. Stored work keeps it only by a step in migrations.py, should it change.
 _PUCT_PRIOR_TEMPERATURE = 1.3
 # The keys that suit a model's scale of values and its policy, and so serve play as well.
 _CONSTANTS = (
@@ -89,16 +89,24 @@ class Search(Pluggable):
 
     NOUN, KINDS, SUPPLIED = "search", {"gumbel": Gumbel, "puct": Puct}, ("evaluator",)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_puct = isinstance(self._class, type) and issubclass(self._class, Puct)
+        if is_puct and self.prior_temperature is None:  # so that a run's config states it
+            object.__setattr__(self, "prior_temperature", _PUCT_PRIOR_TEMPERATURE)
+
+    @property
+    def _class(self) -> Any:
+        return self.plugin.target if self.plugin else self.KINDS[self.kind]
+
     def agent(self, evaluator: Evaluator) -> Agent:
         """Builds the search around an `evaluator`."""
-        cls = self.plugin.target if self.plugin else self.KINDS[self.kind]
+        cls = self._class
         own = getattr(cls, "q_transform", "default") if self.q_transform == "default" else None
-        is_puct = isinstance(cls, type) and issubclass(cls, Puct)
-        usual = _PUCT_PRIOR_TEMPERATURE if is_puct else 1.0
         supplied = {
             "evaluator": evaluator,
             "q_transform": own or self.q_transform,
-            "prior_temperature": self.prior_temperature or usual,
+            "prior_temperature": self.prior_temperature or 1.0,
         }
         if self.plugin is None:
             return build(cls, values_of(self) | supplied)
@@ -120,7 +128,7 @@ class Search(Pluggable):
 
     def without_noise(self) -> str:
         """Names the agent that searches as this built-in kind does, for play and not training."""
-        agent = self.replace(prior_temperature=self.prior_temperature or 1.0).agent(Uniform())
+        agent = self.agent(Uniform())
         keys = (key for key in _CONSTANTS if key not in self._ignored())
         return format_spec(self.kind, {key: getattr(agent, key) for key in keys})
 

@@ -87,7 +87,7 @@ def load(source: str | os.PathLike[str], *, network: Any = None, trust: bool = F
     """
     name = source if isinstance(source, str) else name_of_path(source)
     model = _load(name, network, trust)
-    inputs.note(name, lambda: content_digest(model))
+    inputs.note(name, lambda: content_digest((model, getattr(model, "searches", ""))))
     return model
 
 

@@ -69,6 +69,8 @@ def _require_continues(run: Path, config: Config, code: Provenance, marker: dict
     """Refuses to resume a run whose stored keys differ in more than stopping and logging."""
     before, now = config.default_values() | stored_values(run), config.deciding()
     held = by_content(before, marker["code"][-1]["inputs"] if marker["code"] else {})
+    if not (marker["code"] and marker["code"][-1]["inputs"]):
+        before = migrations.as_now_named(before, now)
     changes = [
         f"{key} (was {before.get(key)!r}, now {now[key]!r})"
         for key, content in by_content(now, code.inputs).items()

@@ -10,9 +10,10 @@ import jax
 
 from jaxgames.agents.base import Agent
 from jaxgames.arena.code import code_of
-from jaxgames.arena.match import match, require_playable
+from jaxgames.arena.match import MatchConfig, adapt, play_match, require_playable
 from jaxgames.arena.players import Player, agent, searches_for, untied
 from jaxgames.arena.result import MatchResult
+from jaxgames.arena.unfinished import Unfinished
 from jaxgames.base import inputs
 from jaxgames.base.definitions import sources_of
 from jaxgames.base.devices import one_device
@@ -76,15 +77,13 @@ class PreparedRun:
         """A match against the fixed opponent, from the same openings each time."""
         evaluation = self.plan.evaluation
         assert self.opponent
-        return match(
-            self.game,
-            self.player(model),
-            self.opponent,
-            games,
-            seed=self.plan.seed,
-            opening_plies=evaluation.opening_plies,
-            progress=progress,
+        terms = MatchConfig(
+            games=games, seed=self.plan.seed, opening_plies=evaluation.opening_plies
         )
+        players = self.player(model), self.opponent
+        game, terms = adapt(self.game, list(players)), self.config.defaults.applied_to(terms)
+        with progress_bar("match", games, progress) as report:
+            return play_match(game, players, terms, report, Unfinished())
 
     def mark(self, model: Evaluator) -> dict[str, float]:
         """The exact measures, if the config asks for them."""

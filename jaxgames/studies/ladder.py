@@ -84,8 +84,12 @@ def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
     solved = build(SolvedConfig, pop_section(values, "evaluation"))
     solved = located(solved, working_folder(run, read_marker(run)))
     code = Provenance(sources_of(game, [rung.player for rung in rungs]))
-    if changed := code.changes(code_history(run)):
-        warnings.warn(f"{', '.join(changed)} changed since {run} ran it", stacklevel=1)
+    if rungs and (changed := code.changes(code_history(run))):
+        raise UsageError(
+            f"{', '.join(changed)} changed since {run} ran it, so its snapshots would play "
+            "differently\nRestore that code, or accept the new by running the training's command "
+            "with --changed-code continue; --snapshots 0 leaves out a sweep's curves."
+        )
     return Ladder(game, rungs, solved=solved)
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 import jaxgames
 from jaxgames.evaluators import Hashed
-from tests.support import KEY, TINY
+from tests.support import KEY, STEADY
 
 QUIET = {"evaluation.every": 0, "evaluation.final_games": 0}
 CAPS = {"selfplay.fast_simulations": 2, "selfplay.full_share": 0.5, "selfplay.opening_plies": 2}
 RUNS = {
-    "go": (TINY, {"game": "go:size=3", "search.kind": "puct", **CAPS}),
+    "go": (STEADY, {"game": "go:size=3", "search.kind": "puct", **CAPS}),
     "table": ("td-nogo4", {"game": "nogo:size=3x4", "table.entries": 4096, "play.games": 8}),
     "network": ({"game": "tictactoe", "learner": "td-network"}, {"play.games": 8}),
 }
@@ -43,7 +43,7 @@ def play():
     solution = jaxgames.solve(jaxgames.make("othello:size=4"), progress=False)
     players = map(jaxgames.agent, ("mc:playouts=2", "uct:simulations=4"))
     match = jaxgames.match(jaxgames.make("nogo:size=4"), *players, games=8, progress=False)
-    found.append([list(game.actions) for game in match.played])
+    found.append([list(game.moves) for game in match.played])
     return [*found, tree.children_visits[:, 0].tolist(), solution.score, solution.best_moves]
 
 

@@ -18,24 +18,25 @@ from jaxgames.runs.config import read_config
 from jaxgames.studies import job
 from tests.learners.test_alphago import SMALL
 from tests.own_parts import Normed
-from tests.support import KEY, TINY, comparable
+from tests.support import KEY, STEADY
 
 COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
 _COMMON = {
     "game": "tictactoe",
     "iterations": 3,
-    "optimizer": TINY["optimizer"],
+    "optimizer": STEADY["optimizer"],
     "evaluation": {"every": 0, "final_games": 0},
 }
 OTHER_LEARNERS = {
-    "klent": _COMMON | {"learner": "klent", **{key: TINY[key] for key in ("network", "selfplay")}},
+    "klent": _COMMON
+    | {"learner": "klent", **{key: STEADY[key] for key in ("network", "selfplay")}},
     "td-network": _COMMON | {"learner": "td-network", "play": {"games": 8, "moves": 4}},
     "alphago": SMALL | {"iterations": 12},
 }
 
 
 def step_by_step():
-    config = read_config(TINY)
+    config = read_config(STEADY)
     game, learner = config.game, config.learner
     state, _ = learner.step(game, KEY, learner.init(game, KEY))
     agent = learner.search.agent(learner.model(state))
@@ -44,7 +45,7 @@ def step_by_step():
     update = type(learner)._update.lower(learner, *arguments).compile().as_text()
     on_one = learner._update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
     results = (
-        (comparable(after.model.weights), after.opt_state, losses)
+        (after.model.weights, after.opt_state, losses)
         for after, losses in (learner._update(*arguments), on_one)
     )
     return {
@@ -109,7 +110,7 @@ def gap(first, second):
 
 def refusal(folder, overrides):
     try:
-        jaxgames.train(TINY, overrides, out=folder / "refused")
+        jaxgames.train(STEADY, overrides, out=folder / "refused")
     except jaxgames.UsageError as error:
         return str(error)
 
@@ -126,7 +127,7 @@ def sweep_devices(folder):
 
     job.iterate = watched
     grid = {"seed": [0, 1], "iterations": 1}
-    failures = jaxgames.sweep(TINY, grid, out=folder / "sweep").failures
+    failures = jaxgames.sweep(STEADY, grid, out=folder / "sweep").failures
     return failures or sorted(places)
 
 
@@ -135,7 +136,7 @@ if __name__ == "__main__":
     if sys.argv[2:]:
         print(json.dumps(other_learners(folder)))
         sys.exit()
-    jaxgames.train(TINY, {"iterations": 4}, out=folder / "run", progress=False)
+    jaxgames.train(STEADY, {"iterations": 4}, out=folder / "run", progress=False)
     refusals = [refusal(folder, {key: 6}) for key in ("selfplay.games", "optimizer.batch_size")]
     print(
         json.dumps(

@@ -10,10 +10,11 @@ import time
 import jax
 import numpy as np
 import pytest
+import tomli_w
 
 import jaxgames
 from jaxgames.runs.metrics import read_metrics
-from tests.support import COMMAND, ROOT, TINY, comparable, tiny_config
+from tests.support import COMMAND, ROOT, STEADY
 
 
 def assert_close_to(unbroken, folder):
@@ -23,7 +24,7 @@ def assert_close_to(unbroken, folder):
         assert [row[name] for row in rows] == pytest.approx(
             [r[name] for r in unbroken.metrics], 1e-3
         )
-    pairs = (comparable(model.weights) for model in (jaxgames.load(folder), unbroken.model))
+    pairs = (model.weights for model in (jaxgames.load(folder), unbroken.model))
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-4), *pairs)
 
 
@@ -33,8 +34,13 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def unbroken(folder):
+    return jaxgames.train(STEADY, out=folder / "unbroken", progress=False)
+
+
+@pytest.fixture(scope="module")
 def four(folder):
-    jaxgames.train(TINY, {"iterations": 2}, out=folder / "run", progress=False)
+    jaxgames.train(STEADY, {"iterations": 2}, out=folder / "run", progress=False)
     return json.loads(on_four(folder).stdout)
 
 
@@ -70,10 +76,10 @@ def test_a_loop_of_ones_own_is_shared_out_and_equals_that_of_one_device(four):
     assert four["own_loop_gap"] < 1e-5
 
 
-def test_a_checkpoint_moves_from_one_device_to_four_and_back(four, folder, tiny_run):
+def test_a_checkpoint_moves_from_one_device_to_four_and_back(four, folder, unbroken):
     assert len(read_metrics(folder / "run")) == 4
-    jaxgames.train(TINY, out=folder / "run", progress=False)
-    assert_close_to(tiny_run, folder / "run")
+    jaxgames.train(STEADY, out=folder / "run", progress=False)
+    assert_close_to(unbroken, folder / "run")
 
 
 def test_a_batch_that_does_not_divide_is_refused(four):
@@ -86,13 +92,14 @@ def test_a_sweep_runs_its_cells_at_once_one_to_a_device(four):
 
 
 @pytest.mark.slow
-def test_two_hosts_train_one_model_and_resume_after_one_is_killed(tmp_path, tiny_run):
-    run = tmp_path / "run"
+def test_two_hosts_train_one_model_and_resume_after_one_is_killed(tmp_path, unbroken):
+    run, config = tmp_path / "run", tmp_path / "steady.toml"
+    config.write_text(tomli_w.dumps(STEADY))
 
     def start(*overrides):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
-        command = [*COMMAND, "train", tiny_config(tmp_path), *overrides, "--out", run]
+        command = [*COMMAND, "train", config, *overrides, "--out", run]
         command += ["--coordinator", address, "--processes", "2", "--process-id"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return [subprocess.Popen([*command, number], **pipes) for number in "01"]
@@ -117,4 +124,4 @@ def test_two_hosts_train_one_model_and_resume_after_one_is_killed(tmp_path, tiny
     assert "Resuming" in notes and "Trained" in leader
     assert "Resuming" not in other_notes and "Trained" not in follower
     assert len(list((run / "tensorboard").iterdir())) == 1
-    assert_close_to(tiny_run, run)
+    assert_close_to(unbroken, run)

@@ -54,6 +54,16 @@ def test_a_presets_run_resumes_with_the_owners_of_its_final_boards(is_old, tmp_p
     assert (run.config["network.kind"], run.config["network.value_pooling"]) == ("residual", "sum")
 
 
+def test_a_runs_matches_keep_their_openings(is_old):
+    run = work.preset({"evaluation.final_games": 4, "iterations": 2})
+    game, players = jaxgames.make("nogo:size=3"), [jaxgames.agent("random")] * 2
+    shortest = jaxgames.match(game, *players, 4, opening_plies=1)
+    today = jaxgames.match(game, *players, 4)
+    plies = 1 if is_old else 2
+    expected = [each.moves[:plies] for each in (shortest if is_old else today).played]
+    assert [each.moves[:plies] for each in run.result.played] == expected
+
+
 def test_a_run_under_brackets_resumes(is_old, tmp_path):
     before = read_metrics(tmp_path / "lr[3e-4]")
     assert work.brackets(2).metrics[:1] == before and len(work.brackets(3).metrics) == 3
@@ -77,7 +87,7 @@ def test_a_sweep_gives_its_new_cells_the_defaults_of_the_old(is_old, tmp_path):
     stored, values = read_toml(old / "config.toml"), read_toml(new / "config.toml")
     for key in "network.kind", "search.unvisited_from_parent", "search.temperature_plies":
         assert values[key] == stored[key]
-    assert values.get("search.prior_temperature") == (1 if is_old else None)
+    assert values.get("search.prior_temperature") == (1 if is_old else 1.3)
     assert values["network.kind"] == ("residual" if is_old else "batchnorm")
     assert before.items() < matches(tmp_path).items()
     rated = [json.loads(path.read_bytes()) for path in tmp_path.glob("trained/**/match.json")]

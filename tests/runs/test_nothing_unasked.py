@@ -9,6 +9,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
+from jaxgames.base.specs import code_named
 from jaxgames.cli.main import main
 from jaxgames.runs.stored import code_asked_for
 from tests.support import TINY, tiny_config
@@ -103,6 +104,26 @@ def test_a_stored_config_needs_trust_and_ones_own_does_not(command, engine, run,
         main(allowed)
         assert f"evaluation.opponent runs the command {sys.executable}" in capsys.readouterr().err
         engine[1].unlink()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'search = "puct:kind=planted.Code"',
+        "network = \"residual: kind = 'planted.Code'\"",
+        'evaluation.agent = "runs/10:30:network=planted.Code"',
+    ],
+)
+def test_code_among_a_stored_kinds_settings_needs_trust_too(line, run):
+    (run / "config.toml").write_text(f'game = "tictactoe"\n{line}')
+    with pytest.raises(UsageError, match=r"imports planted\.Code\nIf you trust it"):
+        jaxgames.export(run)
+
+
+def test_a_models_file_is_no_code():
+    assert code_named("best.npz") == code_named("puct:model=my.run") == []
+    with pytest.raises(UsageError, match="cannot load a model"):
+        jaxgames.agent("best.npz")
 
 
 def test_stored_defaults_cannot_name_code(engine, run):

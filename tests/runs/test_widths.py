@@ -56,7 +56,7 @@ def test_no_import_changes_a_setting_of_jaxs():
 def test_a_command_has_64_bits_only_on_a_cpu_and_without_own_code(player, variables, is_wide):
     match = "match", "tictactoe", player, "random", "--games", "2"
     output = python("-c", COMMAND_THEN_WIDTH, *match, **variables)
-    assert output.splitlines()[-1] == f"0 {is_wide}" and output.count("2 games") == 1
+    assert output.splitlines()[-1] == f"0 {is_wide}" and output.count("as first") == 1
 
 
 @pytest.mark.parametrize("seed", [5, 2**31, 2**32 + 5, 2**63 - 1])
@@ -79,5 +79,4 @@ def test_games_searches_and_stored_runs_are_the_same_with_64_bits(tmp_path):
     for run in RUNS:
         ours, theirs = (np.load(top / run / "snapshots" / "000002.npz") for top in (mixed, narrow))
         for name in set(theirs) - {"header.json"}:
-            if not name.endswith("bias"):  # see `comparable`
-                np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, strict=True)
+            np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, strict=True)

@@ -13,9 +13,8 @@ from jaxgames.networks.flops import evaluation_flops, update_flops
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.times import Stopwatch
 from jaxgames.studies import cells, standings
-from tests.studies.conftest import GRID
 from tests.studies.test_sweep import sweep
-from tests.support import KEY, comparable
+from tests.support import GRID, KEY, STEADY
 
 
 def test_a_stopwatch_parts_compiling_from_work_that_is_queued_behind_it():
@@ -97,13 +96,14 @@ def test_a_sweep_loads_into_pandas(swept):
 
 
 @pytest.mark.slow
-def test_cells_side_by_side_learn_what_they_learn_alone(swept, tmp_path, recwarn):
+def test_cells_side_by_side_learn_what_they_learn_alone(tmp_path_factory, tmp_path, recwarn):
+    swept = sweep(tmp_path_factory.mktemp("alone"), GRID, STEADY)
     grid = GRID | {"optimizer.learning_rate": [0.003, 0.03, 1e30]}
-    result = sweep(tmp_path, grid, side_by_side=6)
+    result = sweep(tmp_path, grid, STEADY, side_by_side=6)
     assert len(result.failures) == 2 and not [w for w in recwarn if "one by one" in str(w.message)]
     for cell in swept.cells:
         alone, together = (folder / cell["run"] for folder in (swept.folder, tmp_path))
-        weights = (comparable(jaxgames.load(run).weights) for run in (alone, together))
+        weights = (jaxgames.load(run).weights for run in (alone, together))
         jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), *weights)
         first, second = (read_metrics(run)[-1] | {"seconds": 0} for run in (alone, together))
         assert first == pytest.approx(second, rel=1e-3)

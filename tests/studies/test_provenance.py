@@ -7,6 +7,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -92,6 +93,48 @@ def test_code_on_the_host_is_known_by_the_values_that_it_names(edit):
 
     assert sources(HELPER) == sources(HELPER.replace("'seeds': 2", "'seeds': 3"))
     assert sources(HELPER) != sources(FLIPPED)
+
+
+HOST = """
+import argparse, enum, jax, jaxgames, pathlib
+class Options:
+    sign = 1
+LOG, VALUE = [], {value}
+def host(ply):
+    return (ply * {read}).astype("float32")
+def noted(ply):
+    LOG.append(1)
+    return host(ply)
+class Asking(jaxgames.Evaluator):
+    def __call__(self, game, key, state):
+        like = jax.ShapeDtypeStruct((), "float32")
+        value = jax.pure_callback(noted, like, state.ply, vmap_method="sequential")
+        return jax.numpy.zeros(9), value
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "read"),
+    [
+        ("{'sign': 1}", "VALUE['sign']"),
+        ("[1]", "VALUE[0]"),
+        ("{1}", "max(VALUE)"),
+        ("Options()", "VALUE.sign"),
+        ("argparse.Namespace(search=argparse.Namespace(sign=1))", "VALUE.search.sign"),
+        ("pathlib.Path('a1')", "len(str(VALUE))"),
+    ],
+)
+def test_what_a_callback_to_the_host_reads_counts_and_its_log_does_not(value, read, tmp_path):
+    def code(text, log=()):
+        (tmp_path / "script.py").write_text(text)
+        names = runpy.run_path(tmp_path / "script.py", run_name="__main__")
+        names["LOG"].extend(log)
+        return code_of(ttt, [jaxgames.agent("policy", model=names["Asking"]())])
+
+    history = code(text := HOST.format(value=value, read=read)).added_to([])
+    assert not code(text, log=[1]).changes(history)
+    edited = text.replace(f"[], {value}", f"[], {value.replace('1', '20')}; Options.sign = 20")
+    assert code(edited).changes(history)
 
 
 def test_a_scripts_constant_counts_and_its_grid_does_not(tmp_path):
@@ -189,6 +232,17 @@ def test_a_run_records_hashes_of_its_code_and_never_mixes_two_versions_in_silenc
     assert not (tmp_path / "run/snapshots/000002.npz").exists()
     stored = [path.read_bytes() for path in tmp_path.glob("run/**/*") if path.is_file()]
     assert not any(b"hunter2" in content or b"def targets" in content for content in stored)
+
+
+@pytest.mark.slow
+def test_a_report_rates_no_snapshot_by_edited_code(edit):
+    edit(HELPER)
+    values = {"evaluation.agent": "own_code.Mine", "iterations": 1}
+    run = jaxgames.train(TINY, values, out="run", progress=False)
+    (helper := Path("own_code.py")).write_text(OWN + "\nclass Mine(agents.Policy): pass")
+    importlib.reload(sys.modules[helper.stem])
+    with pytest.raises(UsageError, match=r"own_code\.py changed .* would play differently"):
+        jaxgames.report(run, trust=True)
 
 
 @pytest.fixture

@@ -17,8 +17,7 @@ from jaxgames.cli.main import main
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.studies import job
 from jaxgames.training.optimizer import Optimizer
-from tests.studies.conftest import GRID
-from tests.support import TINY, assert_same, tiny_config
+from tests.support import GRID, TINY, assert_same, tiny_config
 
 RATE = "optimizer.learning_rate"
 
