@@ -49,8 +49,8 @@ def test_the_seed_decides_the_games():
     assert games[0] == games[1] != games[2]
 
 
-@pytest.mark.parametrize(("count", "plies"), [(1, 0), (9, 1), (10, 2), (50, 2)])
-def test_openings_are_just_long_enough_to_differ(count, plies):
+@pytest.mark.parametrize(("count", "plies"), [(1, 2), (50, 2), (80, 3)])
+def test_a_small_games_openings_differ_and_leave_most_of_the_board(count, plies):
     moves = np.asarray(draw_openings(ttt, KEY, count).moves)
     assert moves.shape == (count, plies) and len({tuple(row) for row in moves}) == count
 
@@ -78,7 +78,7 @@ def test_bad_terms_are_refused(settings, message):
 def test_a_match_is_saved_but_never_over_another(tmp_path):
     result = match(ttt, agent("random"), agent("random"), 100, out=tmp_path)
     record = json.loads((tmp_path / "match.json").read_text())
-    assert (record["version"], record["result"]) == (1, result.summary())
+    assert (record["version"], record["result"]) == (2, result.summary())
     assert load_match(tmp_path) == result
     with pytest.raises(UsageError, match="not empty"):
         match(ttt, agent("random"), agent("random"), 100, out=tmp_path)

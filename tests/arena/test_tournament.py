@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from jaxgames import UsageError, agent, make, records, tournament
 from jaxgames.arena.ratings import Fit, Sample, elo
+from jaxgames.evaluators import Mix, Uniform
 from tests.support import ROOT
 
 ttt = make("tictactoe")
@@ -88,9 +90,22 @@ def test_a_tournament_resumes_with_the_matches_that_are_missing(tmp_path):
 @pytest.mark.slow
 def test_a_tournament_of_version_1_opens_and_takes_a_new_player(tmp_path):
     shutil.unpack_archive(ROOT / "tests" / "samples" / "tournament-v1.zip", tmp_path)
-    stored = json.loads((tmp_path / "results.json").read_text())["matches"]
-    assert tournament(ttt, PLAYERS, 2, out=tmp_path).summary()["matches"][:1] == stored
+    (stored,) = json.loads((tmp_path / "results.json").read_text())["matches"]
+    opened = tournament(ttt, PLAYERS, 2, out=tmp_path).summary()["matches"][0]
+    assert opened == stored | {"counted_games": 2}
     assert [record.error for record in records(tmp_path)] == [None] * 6
+
+
+def test_a_mix_is_known_by_the_hash_that_it_had_with_a_temperature(tmp_path):
+    mix = Mix(priors=Uniform(), value=Uniform(), rollout=Uniform())
+    players = {"mix": agent("policy", model=mix), "random": agent("random")}
+    first = tournament(ttt, players, 2, out=tmp_path)
+    for path in tmp_path.glob("**/*.json"):
+        path.write_text(re.sub(r"Mix \w+", "Mix b09540ff36f486fa", path.read_text()))
+    assert tournament(ttt, players, 2, out=tmp_path).standings == first.standings
+    with pytest.raises(UsageError, match="the player 'mix' changed"):
+        other = agent("policy", model=mix.replace(rollout_share=0.25))
+        tournament(ttt, players | {"mix": other}, 2, out=tmp_path)
 
 
 @pytest.mark.slow

@@ -1,5 +1,3 @@
-import shutil
-
 import jax
 import numpy as np
 import pytest
@@ -8,7 +6,7 @@ import jaxgames
 from jaxgames import UsageError
 from jaxgames.models.loading import shipped_models
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER, assert_same
+from tests.support import KEY, LOADER, ROOT, assert_same
 
 # What each model said when it was first shipped.
 PINNED = [
@@ -45,10 +43,10 @@ def test_go9s_rollout_policy_alone_beats_random_play():
 
 @pytest.mark.parametrize(("name", "game"), [("nogo9", "nogo"), ("othello8", "othello")])
 @pytest.mark.slow
-def test_a_policy_alone_beats_random_play_and_its_preset_goes_on_from_it(name, game):
+def test_a_policy_alone_beats_random_play_and_its_config_goes_on_from_it(name, game):
     players = jaxgames.agent("policy", model=name), jaxgames.agent("random")
     assert jaxgames.match(jaxgames.make(game), *players, 16, progress=False).score > 0.9
-    config = read_config(name)
+    config = read_config(ROOT / "experiments" / "shipped" / f"{name}.toml")
     learner = config.learner.prepare(config.game, KEY, LOADER)
     assert_same(learner.first_model.weights, jaxgames.load(name).weights)
 
@@ -79,11 +77,6 @@ def test_training_can_start_from_go9():
     assert_same(learner.first_model.weights, jaxgames.load("go9#supervised").weights)
 
 
-def test_a_run_of_the_same_name_comes_first_and_an_error_lists_them(
-    tiny_run, tmp_path, monkeypatch
-):
-    shutil.copytree(tiny_run.folder, tmp_path / "go9")
-    monkeypatch.chdir(tmp_path)
-    assert_same(jaxgames.load("go9"), tiny_run.model)
+def test_an_error_lists_them():
     with pytest.raises(UsageError, match="the shipped models are go9"):
         jaxgames.load("go19")

@@ -161,6 +161,18 @@ def test_an_object_keeps_an_earlier_default_only_where_it_was_given_no_value(tmp
         resume(kind="batchnorm")
 
 
+def test_an_old_run_resumes_once_its_ambiguous_model_is_named_in_full(tmp_path, monkeypatch):
+    shutil.unpack_archive(ROOT / "tests/samples/run-v1.zip", run := tmp_path / "run")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(run, "nogo9")
+    config = run / "config.toml"
+    config.write_text(config.read_text().replace("[selfplay]", '[selfplay]\nteacher = "nogo9"'))
+    with pytest.raises(UsageError, match=r"\./nogo9 for yours"):
+        jaxgames.train(config, out=run)
+    more = {"selfplay.teacher": "./nogo9", "evaluation.final_games": 0}
+    assert jaxgames.train(config, more, out=run).config["selfplay.teacher"] == "./nogo9"
+
+
 def test_limits_that_a_run_has_passed_are_refused(tiny_run, tmp_path):
     folder = shutil.copytree(tiny_run.folder, tmp_path / "run")
     config = (folder / "config.toml").read_text()

@@ -66,6 +66,7 @@ def test_flops_are_counted_where_jax_has_no_backend_for_the_cpu(monkeypatch):
     model = networks.build(game, "perceptron", KEY, channels=99, blocks=1)
     # This is how JAX_PLATFORMS=cuda leaves them: the one backend goes by another name.
     monkeypatch.setattr(xla_bridge, "_backends", {"cuda": xla_bridge.get_backend()})
+    xla_bridge.get_backend.cache_clear()
     with pytest.raises(RuntimeError, match="Unknown backend cpu"):
         jax.devices("cpu")
     assert evaluation_flops(game, model) > 2 * 18 * 99

@@ -127,7 +127,7 @@ class Asking(jaxgames.Evaluator):
 def test_what_a_callback_to_the_host_reads_counts_and_its_log_does_not(value, read, tmp_path):
     def code(text, log=()):
         (tmp_path / "script.py").write_text(text)
-        names = runpy.run_path(tmp_path / "script.py", run_name="__main__")
+        names = runpy.run_path(f"{tmp_path}/script.py", run_name="__main__")
         names["LOG"].extend(log)
         return code_of(ttt, [jaxgames.agent("policy", model=names["Asking"]())])
 
@@ -140,7 +140,7 @@ def test_what_a_callback_to_the_host_reads_counts_and_its_log_does_not(value, re
 def test_a_scripts_constant_counts_and_its_grid_does_not(tmp_path):
     def digest(text):
         (tmp_path / "script.py").write_text(text)
-        return runpy.run_path(tmp_path / "script.py", run_name="__main__")["found"].digest()
+        return runpy.run_path(f"{tmp_path}/script.py", run_name="__main__")["found"].digest()
 
     assert digest(SCRIPT) == digest(SCRIPT.replace("[1, 2]", "[1]"))
     assert digest(SCRIPT) != digest(SCRIPT.replace("set(1)", "set(2)"))
