@@ -39,7 +39,12 @@ _NETWORKS: dict[str, Values] = {
 # The defaults that have changed since, by the class that declares them.
 _DEFAULTS: dict[str, Values] = {
     "Architecture": {"kind": "residual"},
-    "Search": {"unvisited_from_parent": False, "temperature_plies": 0, "prior_temperature": 1.0},
+    "Search": {
+        "c_puct": 1.5,
+        "unvisited_from_parent": False,
+        "temperature_plies": 0,
+        "prior_temperature": 1.0,
+    },
     "Puct": {"unvisited_from_parent": False},
     "ValueLearner": {"network.kind": "dense", "network.centred": False},
     "PlayoutLearner": {"network.features": ""},
@@ -103,7 +108,7 @@ def stored_config(values: Mapping[str, Any], version: int) -> Values:
 def as_now_named(stored: Mapping[str, Any], now: Mapping[str, Any]) -> Values:
     """Takes today's `./NAME` or `shipped:NAME` for a stored NAME, which once stood for either."""
     bare = {key: re.sub(r"(^|model=)(\./|shipped:)", r"\1", str(now[key])) for key in now}
-    return {key: now[key] if bare.get(key) == value else value for key, value in stored.items()}
+    return {**stored, **{key: now[key] for key in now if bare[key] == stored.get(key)}}
 
 
 def _spec(text: str) -> str:

@@ -68,7 +68,7 @@ def test_an_environment():
 )
 def test_a_planted_fault_is_found(fault):
     errors = AssertionError, NotImplementedError, ValueError  # JAX may itself refuse a callback
-    with pytest.raises(errors, match=r"callback|lowering platform|float64"):
+    with jax.enable_x64(True), pytest.raises(errors, match=r"callback|lowering platform|float64"):
         custom_calls(fault, np.ones(3, np.float32))
 
 

@@ -76,7 +76,7 @@ class Search(Pluggable):
     gumbel_scale: NonNegative = 1.0
     value_scale: NonNegative = 0.1
 
-    c_puct: NonNegative = 1.5
+    c_puct: NonNegative = 1.0
     unvisited_value: Real = 0.0
     unvisited_from_parent: bool = True
     dirichlet_fraction: Fraction = 0.25

@@ -20,4 +20,6 @@ def test_every_dtype_comes_back_bit_for_bit_from_where_it_was_written():
         after = packed.write((games, columns), packed.read(games, columns - 2))
         return packed.read(), after.write_column(0, packed.read(slice(None), 2)).read()
 
-    assert_same(swapped(records), (records, take(records, (slice(None), slice(None, None, -1)))))
+    with jax.enable_x64(True):
+        found = swapped(records)
+    assert_same(found, (records, take(records, (slice(None), slice(None, None, -1)))))

@@ -147,11 +147,12 @@ def test_reinforce_makes_a_policy_beat_its_first_self():
 def test_a_value_game_is_supervised_moves_a_random_one_and_reinforced_moves():
     stage = Value(game_iterations=2, games=100, last_ply=4)
     state = stage.init(ttt, KEY, networks.build(ttt, NETWORK, KEY))
-    games = stage.play(ttt, KEY, [LOWEST, HIGHEST], state, 1)[0].games
-    assert not games.lengths[:100].any() and set(games.lengths[100:] - 1) == {1, 2, 3, 4}
+    state, _ = stage.play(ttt, KEY, [LOWEST, HIGHEST], state, 1)
+    games, cuts = state.games, state.cuts[100:].tolist()
+    assert not games.lengths[:100].any() and set(cuts) == {1, 2, 3, 4}
     randoms = set()
-    for line, length, outcome in zip(*(column[100:] for column in games), strict=True):
-        *supervised, random = before = line[: length - 1].tolist()
+    for line, cut, outcome in zip(games.actions[100:], cuts, games.outcomes[100:], strict=True):
+        *supervised, random = before = line[:cut].tolist()
         assert supervised == list(range(len(supervised)))
         final = ttt.replay(before)
         for action in sorted(set(range(9)) - set(before), reverse=True):
