@@ -113,11 +113,10 @@ def as_now_named(stored: Mapping[str, Any], now: Mapping[str, Any]) -> Values:
 
 def _spec(text: str) -> str:
     name, colon, settings = text.partition(":")
-    if name == "gtp":
-        return text
-    return (
-        _MOVED.get(name, name) + colon + re.sub(r"\b(engine=)(jaxgames|mctx)", r"\1auto", settings)
-    )
+    if name != "gtp":
+        settings = re.sub(r"\b(engine=)(jaxgames|mctx)", r"\1auto", settings)
+    # A word from the command line must stay one, to take its setting's type.
+    return type(text)(_MOVED.get(name, name) + colon + settings)
 
 
 def _network(section: Mapping[str, Any]) -> Values:

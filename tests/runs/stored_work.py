@@ -1,14 +1,18 @@
 """The calls that made the samples `work-*.zip`, each with its own release. Today's must go on.
 
-To add a release's sample, run this file in an empty folder, and keep what it leaves.
+To add a release's sample, run this file in an empty folder, and keep what it leaves. Take that
+folder's path out of orbax's commit_success.txt, and renew the file's checksum.
 """
 
+import contextlib
 import importlib
 import sys
 from pathlib import Path
+from unittest import mock
 
 import jaxgames
 
+matches = importlib.import_module("jaxgames.arena.match")
 SMALL = {
     "iterations": 2,
     "network.channels": 2,
@@ -77,7 +81,27 @@ def cached_match():
     return jaxgames.cached_match(jaxgames.make("nogo"), *players, 2, folder="cached", **QUIET)
 
 
+def short_match(**terms):
+    players = [jaxgames.agent("random")] * 2
+    return jaxgames.match(jaxgames.make("tictactoe"), *players, 4, **QUIET, **terms)
+
+
+def stopped_match():
+    play_games = matches.play_games
+
+    def stop_at_the_second_batch(*arguments):
+        matches.play_games = mock.Mock(side_effect=KeyboardInterrupt)
+        return play_games(*arguments)
+
+    patched = mock.patch.object(matches, "play_games", stop_at_the_second_batch)
+    with patched, contextlib.suppress(KeyboardInterrupt):
+        short_match(out="stopped")
+
+
 if __name__ == "__main__":
     Path("stored_own.py").write_text(OWN)
     for work in preset, brackets, own_code, training_sweep, match_sweep, tournament, cached_match:
         work()
+    stopped_match()
+    jaxgames.export("preset", out="examples.npz")
+    jaxgames.report("round", **QUIET)

@@ -12,6 +12,7 @@ import pytest
 import jaxgames
 from jaxgames import UsageError, learners, networks
 from jaxgames.arena.saving import load_match
+from jaxgames.cli.main import main
 from jaxgames.runs import presets
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.config import read_config
@@ -19,7 +20,7 @@ from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.presets import read_toml
 from tests.runs import stored_work as work
 from tests.studies.test_sweep import stamps, statuses, sweep
-from tests.support import ROOT, TINY, tiny_config
+from tests.support import ROOT, TINY, assert_same, tiny_config
 
 SAMPLES = sorted((ROOT / "tests" / "samples").glob("work-*.zip"))
 
@@ -52,6 +53,19 @@ def test_a_presets_run_resumes_with_the_owners_of_its_final_boards(is_old, tmp_p
     run = work.preset({"iterations": 3})
     assert run.metrics[:2] == before and run.metrics[2]["ownership_loss"] > 0
     assert (run.config["network.kind"], run.config["network.value_pooling"]) == ("residual", "sum")
+
+
+def test_a_run_and_a_sweep_resume_from_the_command_line(is_old, tmp_path, capsys):
+    words = [f"{key}={value}" for key, value in work.SMALL.items()]
+    assert main(["train", "nogo", "game=nogo:size=3", *words, "--out", "preset"]) == 0
+    words = [word for word in words if not word.startswith("evaluation.agent")]
+    (tmp_path / "own.toml").write_text(
+        'game = "tictactoe"\nevaluation.agent = "puct:simulations=3"'
+    )
+    words += ["search.kind=puct", "seed=0,1", "--games", "8", "--out", "trained", "--dry-run"]
+    capsys.readouterr()
+    assert main(["sweep", "own.toml", *words]) == 0
+    assert "waiting" not in (printed := capsys.readouterr().out) and "finished" in printed
 
 
 def test_a_runs_matches_keep_their_openings(is_old):
@@ -112,6 +126,16 @@ def test_a_tournament_and_a_cached_match_are_found_played(is_old, tmp_path):
     assert work.tournament().standings[0].games == 4
     assert work.cached_match().played == load_match(next(tmp_path.glob("cached/*"))).played
     assert matches(tmp_path) == before
+
+
+@pytest.mark.slow
+def test_a_stopped_match_an_export_and_a_report_of_todays_versions_go_on(tmp_path, monkeypatch):
+    shutil.unpack_archive(ROOT / "tests/samples/work-v3.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert work.short_match(out="stopped").played == work.short_match().played
+    stored = dict(np.load("examples.npz"))
+    assert_same(jaxgames.export("preset", out="examples.npz"), stored)
+    assert jaxgames.report("round").page.exists() and not (tmp_path / "round/report/old").exists()
 
 
 @contextlib.contextmanager
