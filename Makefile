@@ -21,6 +21,7 @@ test: $(VENV)/installed-test
 
 test-all: test
 	$(PYTEST) -m slow $(ARGS)
+	JAX_ENABLE_X64=1 $(PYTEST) -m "not slow" tests/core tests/games $(ARGS)
 
 # Each in an environment of its own: the lowest versions that we allow, and the newest there are.
 test-lowest: $(VENV)/installed-versions

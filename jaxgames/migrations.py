@@ -245,7 +245,8 @@ def evaluator_name(evaluator: Any) -> str:
 
     def numbers(tree: Any) -> Any:
         def of_mix(mix: Any) -> Any:
-            return numbers([mix.priors, mix.value, mix.rollout, 1.0, mix.rollout_share])
+            reals = np.array([1, mix.rollout_share], np.float32)
+            return numbers([mix.priors, mix.value, mix.rollout, reals])
 
         return jax.tree.map(lambda x: of_mix(x) if is_mix(x) else x, tree, is_leaf=is_mix)
 

@@ -18,18 +18,19 @@ from jaxgames.runs.config import read_config
 from jaxgames.studies import job
 from tests.learners.test_alphago import SMALL
 from tests.own_parts import Normed
-from tests.support import KEY, STEADY
+from tests.support import KEY, STEADY, TINY
 
 COLLECTIVES = r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
+RESIDUAL = TINY["network"] | {"kind": "residual"}
 _COMMON = {
     "game": "tictactoe",
     "iterations": 3,
-    "optimizer": STEADY["optimizer"],
+    "optimizer": TINY["optimizer"],
     "evaluation": {"every": 0, "final_games": 0},
 }
 OTHER_LEARNERS = {
     "klent": _COMMON
-    | {"learner": "klent", **{key: STEADY[key] for key in ("network", "selfplay")}},
+    | {"learner": "klent", "network": RESIDUAL, "selfplay": TINY["selfplay"]},
     "td-network": _COMMON | {"learner": "td-network", "play": {"games": 8, "moves": 4}},
     "alphago": SMALL | {"iterations": 12},
 }

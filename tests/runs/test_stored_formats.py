@@ -135,4 +135,4 @@ def test_a_sweep_of_version_1_is_found_finished_and_exports_the_same_examples(tm
     assert [cell["status"] for cell in result.cells] == ["finished"] * 2
     examples = jaxgames.export(folder / result.cells[0]["run"])
     with np.load(tmp_path / "examples.npz") as file:
-        assert_same({name: examples[name] for name in file}, dict(file))
+        assert_same({name: examples[name] for name in file} | {"version": 1}, dict(file))

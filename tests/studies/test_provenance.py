@@ -239,7 +239,7 @@ def test_a_report_rates_no_snapshot_by_edited_code(edit):
     edit(HELPER)
     values = {"evaluation.agent": "own_code.Mine", "iterations": 1}
     run = jaxgames.train(TINY, values, out="run", progress=False)
-    (helper := Path("own_code.py")).write_text(OWN + "\nclass Mine(agents.Policy): pass")
+    (helper := Path("own_code.py")).write_text(OWN.replace("= Sided()", "= Sided(); more = 1"))
     importlib.reload(sys.modules[helper.stem])
     with pytest.raises(UsageError, match=r"own_code\.py changed .* would play differently"):
         jaxgames.report(run, trust=True)
