@@ -14,7 +14,7 @@ from benchmarks.papers.table import Row, Table
 from jaxgames import UsageError
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
-from jaxgames.runs.config import read_config
+from jaxgames.runs.config import TODAY, read_config
 from jaxgames.studies.grid import expand
 
 
@@ -87,7 +87,7 @@ def test_the_frontier_leaves_out_a_player_that_a_cheaper_one_beats():
 @pytest.mark.parametrize(("table", "game"), [(gumbel, "go:size=9"), (scaling, "hex:size=9")])
 def test_every_cell_at_a_papers_size_is_a_valid_config(table, game, tmp_path):
     config, grid = table.settings(Request(tmp_path, "paper", 0, [], 1, 8, "", "", 2))
-    for cell in expand(grid):
+    for cell in expand(grid, TODAY):
         assert read_config(config, cell).values()["game"].startswith(game)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from jaxgames import UsageError, agent, make
 from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.core.words import as_stored, from_stored
 from jaxgames.evaluators.table import hashing
 from jaxgames.evaluators.table.keys import array_index, full_key
 from jaxgames.evaluators.table.table import TableConfig
@@ -66,18 +67,19 @@ def test_a_full_table_says_so_and_mixes_nothing():
 def test_the_hash_table_agrees_with_a_dict():
     random, known = np.random.default_rng(0), {}
     stored, insert, find = (
-        np.zeros((256, 2), np.uint64),
+        from_stored(np.zeros((256, 2), np.uint64)),
         *map(jax.jit, (hashing.insert, hashing.find)),
     )
     for _ in range(6):
         keys = random.integers(0, 14, (WIDTH, 2), np.uint64) + np.uint64([0, 2**63])
         wanted = random.random(WIDTH) < 0.8
         expected = [known.get(tuple(key), 256) for key in keys]
-        assert find(stored, keys, np.ones(WIDTH, bool)).tolist() == expected
-        stored, slots = insert(stored, keys, wanted)
+        assert find(stored, from_stored(keys), np.ones(WIDTH, bool)).tolist() == expected
+        stored, slots = insert(stored, from_stored(keys), wanted)
+        held = np.asarray(as_stored(stored))
         for key, slot in zip(keys[wanted], np.asarray(slots)[wanted], strict=True):
-            assert known.setdefault(tuple(key), slot) == slot and (stored[slot] == key).all()
-    assert len(set(known.values())) == len(known) == np.asarray(stored).any(axis=1).sum() > 128
+            assert known.setdefault(tuple(key), slot) == slot and (held[slot] == key).all()
+    assert len(set(known.values())) == len(known) == held.any(axis=1).sum() > 128
 
 
 @pytest.mark.parametrize("code", [array_index, full_key])
@@ -85,7 +87,8 @@ def test_codes_count_the_published_positions_of_tictactoe(code):
     plies = [states for states, *_ in random_games(ttt, 30_000)]
     for fold, published in (False, 5478), (True, 765):
         encode = jax.jit(jax.vmap(lambda state, fold=fold: code(ttt, state, fold)))
-        assert len(np.unique(np.concatenate([encode(states) for states in plies]))) == published
+        codes = as_stored([encode(states) for states in plies])
+        assert len(np.unique(np.concatenate(codes))) == published
 
 
 def test_keys_of_several_words_fold_exactly_the_images_of_a_board():
@@ -94,7 +97,7 @@ def test_keys_of_several_words_fold_exactly_the_images_of_a_board():
     images = np.stack([np.rot90(c, n, (1, 2)) for c in (cells, cells[:, ::-1]) for n in range(4)])
     images = images.reshape(-1, 7, 7)
     keys = jax.jit(jax.vmap(lambda c: full_key(game, game.setup(c == 1, c == 2), True)))(images)
-    keys = np.asarray(keys).reshape(8, 40, 2)
+    keys = np.asarray(as_stored(keys)).reshape(8, 40, 2)
     orbits = {min(image.tobytes() for image in images[n::40]) for n in range(40)}
     assert (keys == keys[0]).all() and len(np.unique(keys[0], axis=0)) == len(orbits)
 
@@ -105,7 +108,7 @@ def test_a_key_tells_a_ko_and_a_pass_from_the_same_stones():
     plain = game.setup(*grids("X.X OX. ..."), 1)
     passed = game.replay([9], game.give_turn(plain, 0))
     keys = jax.jit(jax.vmap(lambda state: full_key(game, state, True)))(stack([ko, plain, passed]))
-    assert len(np.unique(keys)) == 3
+    assert len(np.unique(as_stored(keys))) == 3
 
 
 def test_superko_does_not_change_a_key():

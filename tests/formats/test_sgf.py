@@ -12,6 +12,7 @@ from jaxgames.formats import sgf as reader
 from jaxgames.formats import sources
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf import read_sgf
+from jaxgames.formats.sgf_encoding import decode_sgf
 from jaxgames.formats.sgf_writer import to_sgf
 
 CLEAN = "(;GM[1]SZ[9]KM[7.5]RE[B+R];B[ee];W[cc];B[];W[ia])"
@@ -19,7 +20,8 @@ MOVES = (Move(0, 40), Move(1, 20), Move(0, 81), Move(1, 8))
 
 
 def read(text, game=None):
-    (record,) = read_sgf(text.encode() if isinstance(text, str) else text, "", game)
+    data = text.encode() if isinstance(text, str) else text
+    (record,) = read_sgf(decode_sgf(data, None).text, "", game)
     return record
 
 

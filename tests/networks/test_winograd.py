@@ -62,5 +62,5 @@ def test_flops_are_those_of_the_plain_way():
     game = make("nogo")
     pairs = 25**2  # of a point and a tap of the kernel, where both are on the board
     products = 2 * pairs * (4 * 32 + 32 * 64 + 64 * 128)
-    model = networks.build(game, "paper", KEY)
+    model = networks.build(game, "paper", KEY, features="mover+opponent+last-move+colour")
     assert evaluation_flops(game, model) == pytest.approx(products, rel=0.03)
