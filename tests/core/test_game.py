@@ -11,7 +11,9 @@ from tests.support import KEY, assert_same, grids
 ttt = make("tictactoe")
 
 
-@pytest.mark.parametrize("action", [4, 9, -1, 73, 2**32 + 1])
+@pytest.mark.parametrize(
+    "action", [4, 9, -1, 73, 2**32 + 1 if jax.config.jax_enable_x64 else 2**31 - 1]
+)
 def test_an_illegal_action_loses(action):
     for moves, winner in ([4], 1), ([4, 0], -1):
         state = ttt.step(ttt.replay(moves), action)

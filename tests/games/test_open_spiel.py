@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from jaxgames import make
+from jaxgames.core.words import as_stored
 from tests.support import random_games
 
 pyspiel = pytest.importorskip("pyspiel")
@@ -15,7 +16,9 @@ def compare(game, peer, count):
     theirs = {place: start.clone() for place in range(count)}
     boards, repetitions = [set() for _ in range(count)], 0
     for states, actions, legal, outcomes in random_games(game, count):
-        words = np.column_stack([word for side in states.by_colour() for word in side.words])
+        words = np.column_stack(
+            as_stored([word for side in states.by_colour() for word in side.words])
+        )
         for place, state in list(theirs.items()):
             board = words[place].tobytes()
             is_repetition = board in boards[place] and states.last[place] != game.num_points

@@ -29,8 +29,7 @@ _COMMON = {
     "evaluation": {"every": 0, "final_games": 0},
 }
 OTHER_LEARNERS = {
-    "klent": _COMMON
-    | {"learner": "klent", "network": RESIDUAL, "selfplay": TINY["selfplay"]},
+    "klent": _COMMON | {"learner": "klent", "network": RESIDUAL, "selfplay": TINY["selfplay"]},
     "td-network": _COMMON | {"learner": "td-network", "play": {"games": 8, "moves": 4}},
     "alphago": SMALL | {"iterations": 12},
 }
