@@ -49,7 +49,7 @@ class Mctx(Agent):
         # So large a base removes MuZero's logarithmic term.
         constants = {"pb_c_init": search.Puct.c_puct, "pb_c_base": 1e30}
         return mctx.muzero_policy(
-            *inputs, qtransform=self._puct_q, dirichlet_fraction=0, **constants
+            *inputs, qtransform=self._puct_q, dirichlet_fraction=0.0, **constants
         )
 
     def _gumbel_q(self, tree: mctx.Tree, node: jax.Array) -> jax.Array:
