@@ -116,3 +116,16 @@ def test_the_extra_for_older_cards_brings_a_cudnn_that_serves_them():
     ]
     (cudnn,) = (each for each in map(Requirement, extras["cuda12"]) if "cudnn" in each.name)
     assert "9.10.2" in cudnn.specifier and "9.11.0" not in cudnn.specifier
+
+
+def test_go_is_scored_as_on_a_cpu(monkeypatch):
+    def margins():
+        jax.clear_caches()
+        return jax.vmap(game.margin)(states).tolist()
+
+    game = make("go:size=5,ko=simple")
+    cells = np.random.default_rng(0).choice(3, (64, 5, 5), p=[0.85, 0.1, 0.05])
+    states = jax.vmap(lambda each: game.setup(each == 1, each == 2))(cells)
+    found = margins()
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+    assert found == margins() and len(set(found)) > 5

@@ -158,15 +158,19 @@ def _reach(state: State) -> list[Bitboard]:
     def apart() -> list[Bitboard]:
         return [stones | stones.neighbours().flood(empty) for stones in sides]
 
+    def grown(reached: list[Bitboard]) -> list[Bitboard]:
+        return [side | side.neighbours() & empty for side in reached]
+
     def spread(carry: tuple[list[Bitboard], Array]) -> tuple[list[Bitboard], Array]:
         reached, _ = carry
         for _ in range(_STEPS_A_PASS):
-            before, reached = reached, [side | side.neighbours() & empty for side in reached]
+            before, reached = reached, grown(reached)
         return reached, (reached[0] ^ before[0] | reached[1] ^ before[1]).any()
 
     def together() -> list[Bitboard]:
         """The host waits for an accelerator on every pass, so there is one loop, of long ones."""
-        return lax.while_loop(lambda carry: carry[1], spread, (sides, empty.any()))[0]
+        # Starting from the stones themselves would take a kernel to copy each of their words.
+        return lax.while_loop(lambda carry: carry[1], spread, (grown(sides), empty.any()))[0]
 
     return apart() if is_cpu() else together()
 
