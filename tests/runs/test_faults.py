@@ -9,7 +9,7 @@ import pytest
 
 import jaxgames
 from tests.runs.test_loop import assert_same_run, contents, rows_of, train
-from tests.support import COMMAND, tiny_config
+from tests.support import COMMAND, TINY, tiny_config
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -54,7 +54,8 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(tiny_run, tmp_path
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.slow
-def test_a_signal_stops_the_run_at_a_checkpoint(number, tiny_run, tmp_path):
+def test_a_signal_stops_the_run_at_a_checkpoint(number, tiny_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_ENABLE_X64", "0")  # as here, since the other width rounds differently
     out = tmp_path / "run"
     endless = ["iterations=100000", "logging.checkpoint_every=100000"]
     command = [*COMMAND, "train", tiny_config(tmp_path), *endless, "--out", out]
@@ -73,7 +74,7 @@ def test_a_signal_stops_the_run_at_a_checkpoint(number, tiny_run, tmp_path):
     assert process.returncode == 128 + number
     assert f"Stopped after iteration {len(rows)}" in errors and "Traceback" not in errors
     assert (out / "checkpoints" / f"{len(rows):06d}").is_dir()
-    train(out)
+    jaxgames.train(TINY, {"iterations": max(6, len(rows))}, out=out, progress=False)
     assert rows_of(out)[:6] == rows_of(tiny_run.folder)
 
 
