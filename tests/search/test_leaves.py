@@ -52,7 +52,7 @@ def test_a_round_of_halving_takes_one_call():
 
     class Counted(Hashed):
         def batch(self, game, keys, states):
-            jax.debug.callback(lambda last: calls.append(last.tolist()), states.last)
+            jax.debug.callback(lambda last: calls.append(last.tolist()), states.last, ordered=True)
             return super().batch(game, keys, states)
 
     player = agent("gumbel:simulations=24,candidates=8,leaves=8", model=Counted())
