@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Game
+from jaxgames.core.game import Feature, Game, stack_planes
 from jaxgames.core.state import State
 from jaxgames.games import mobility
 from jaxgames.games.chains import breathless, find_chains, place
@@ -17,6 +17,7 @@ class NoGo(Game):
 
     symmetries = symmetry.ALL
     features = dict(Game.features) | {
+        "legal": Feature(lambda game, state: stack_planes(game.shape, _both_moves(state))),
         "mobility": mobility.feature(lambda _, state: state.hand_over(state.mover, state.opponent)),
     }
 
@@ -58,6 +59,10 @@ class NoGo(Game):
     def fault(self, state: State) -> str | None:
         dead = breathless(state)
         return f"the chain on {self.move_name(dead.index())} has no liberty" if dead.any() else None
+
+
+def _both_moves(state: State) -> list[Bitboard]:
+    return [_moves(state, state.mover, state.opponent), _moves(state, state.opponent, state.mover)]
 
 
 def _moves(state: State, own: Bitboard, other: Bitboard) -> Bitboard:

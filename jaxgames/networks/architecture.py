@@ -42,6 +42,7 @@ _OPTIONS = {
     "batchnorm": ("pooling",),
     "residual": ("pooling", "value_pooling"),
     "perceptron": ("centred",),
+    "paper": ("centred_heads",),
 }
 
 
@@ -58,6 +59,7 @@ class Architecture(Pluggable):
         pooling: Global pooling, for `batchnorm` and `residual`.
         value_pooling: For `residual`: whether its value head reads each map's `mean` or `sum`.
         centred: For `perceptron`: whether each plane's mean is an input of its own.
+        centred_heads: For `paper`: whether its heads are written so that their ReLUs stay alive.
         dtype: What it computes in. Weights stay float32.
         features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.
         history: Earlier boards to add to the planes.
@@ -69,6 +71,7 @@ class Architecture(Pluggable):
     pooling: bool = False
     value_pooling: Literal["mean", "sum"] = "mean"
     centred: bool = False
+    centred_heads: bool = True
     features: str = ""
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"

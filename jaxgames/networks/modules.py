@@ -3,8 +3,8 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
-from typing import ClassVar, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -79,17 +79,53 @@ class Network(nn.Module):
 
 
 class Paper(Network):
-    """The network of "Research on No Go game system based on AlphaZero", whose sizes are fixed."""
+    """The network of "Research on No Go game system based on AlphaZero", whose sizes are fixed.
+
+    Its heads have only six maps between them. From the usual first weights, their ReLUs die within
+    a few hundred updates, and the outputs become constant.
+
+    Attributes:
+        centred_heads: Whether the heads' ReLUs work around 1 and not 0, with small gains, which
+            keeps them alive. Their dense layers then start by treating all points alike. The
+            constants fold into the weights and biases, so it is the same network either way.
+    """
+
+    centred_heads: bool = True
 
     @nn.compact
     def __call__(self, planes: Array) -> tuple[Array, Array]:
         features = planes
         for filters in (32, 64, 128):
             features = nn.relu(self.conv(filters, 3)(features))
-        maps = nn.relu(Heads(4 + 2)(features))
+        maps = Heads(4 + 2)(features)
+        logits, value = self._centred(maps) if self.centred_heads else self._plain(maps)
+        return logits, jnp.tanh(value.astype(jnp.float32))[..., 0]
+
+    def _plain(self, maps: Array) -> tuple[Array, Array]:
+        maps = nn.relu(maps)
         logits = self.dense(self.num_actions, gain=0.01)(_flatten(maps[..., :4]))
-        value = nn.relu(self.dense(64)(_flatten(maps[..., 4:])))
-        return logits, jnp.tanh(self.dense(1, gain=0.01)(value).astype(jnp.float32))[..., 0]
+        hidden = nn.relu(self.dense(64)(_flatten(maps[..., 4:])))
+        return logits, self.dense(1, gain=0.01)(hidden)
+
+    def _centred(self, maps: Array) -> tuple[Array, Array]:
+        gain, points = 0.3, maps.shape[-3] * maps.shape[-2]
+
+        def activate(units: Array) -> Array:
+            return nn.relu(gain * units + 1) - 1
+
+        def first_map(key: Array, shape: Sequence[int], dtype: Any = None) -> Array:
+            own_point = jnp.eye(points, self.num_actions, dtype=dtype) / gain
+            return jnp.zeros(shape, dtype).at[::4].set(own_point)
+
+        def sums(key: Array, shape: Sequence[int], dtype: Any = None) -> Array:
+            shared = jax.random.normal(key, (2, shape[1]), dtype) / math.sqrt(points)
+            return jnp.tile(shared, (points, 1))
+
+        maps = activate(maps)
+        policy = nn.Dense(self.num_actions, dtype=self.dtype, kernel_init=first_map)
+        hidden = nn.Dense(64, dtype=self.dtype, kernel_init=sums)
+        logits = policy(gain * _flatten(maps[..., :4]))
+        return logits, 0.1 * self.dense(1, gain=1.0)(activate(hidden(_flatten(maps[..., 4:]))))
 
 
 class Residual(Network):
