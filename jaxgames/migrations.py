@@ -34,11 +34,15 @@ _NETWORKS: dict[str, Values] = {
     "counting": {"kind": "residual", "value_pooling": "sum"},
     "dense": {"kind": "perceptron", "centred": True},
     "perceptron": {"kind": "perceptron", "features": "mover+opponent"},
-    "paper": {"kind": "paper", "features": "mover+opponent+last-move+colour"},
+    "paper": {
+        "kind": "paper",
+        "features": "mover+opponent+last-move+colour",
+        "centred_heads": False,
+    },
 }
 # The defaults that have changed since, by the class that declares them.
 _DEFAULTS: dict[str, Values] = {
-    "Architecture": {"kind": "residual"},
+    "Architecture": {"kind": "residual", "centred_heads": False},
     "Search": {
         "c_puct": 1.5,
         "unvisited_from_parent": False,
@@ -57,11 +61,33 @@ _COUNTING = {
     "selfplay.ownership_weight": None,
     "selfplay.final_board_weight": 1.0,
 }
+_NOGO_PAPER = {
+    "iterations": 2000,
+    "search.kind": "puct",
+    "search.simulations": 400,
+    "search.c_puct": 5.0,
+    "search.temperature_plies": 30,
+    "selfplay.games": 64,
+    "selfplay.moves": 8,
+    "optimizer.batch_size": 256,
+    "optimizer.updates": 16,
+    "optimizer.learning_rate": 0.002,
+    "optimizer.horizon": 2000,
+    "evaluation.agent": "puct:simulations=400,c_puct=5",
+    "evaluation.every": 100,
+    "evaluation.games": 20,
+    "evaluation.final_games": 100,
+    "logging.snapshot_every": 100,
+    **dict.fromkeys(["network.features", "search.candidates", "search.value_scale"]),
+    **dict.fromkeys(["selfplay.opening_plies", "selfplay.score_utility", "evaluation.opponent"]),
+    **dict.fromkeys(["optimizer.kind", "optimizer.value_weight", "optimizer.final_fraction"]),
+    **dict.fromkeys(["targets.kind", "targets.td_lambda"]),
+}
 _PRESETS: dict[str, Values] = {
     "nogo": _COUNTING,
     "othello": _COUNTING,
     "baseline-nogo": {"network.kind": "counting", "network.value_pooling": None},
-    "nogo-paper": {"network.features": None, "evaluation.agent": "puct:simulations=400,c_puct=5"},
+    "nogo-paper": _NOGO_PAPER,
     "td-othello": {"network.kind": "dense", "network.centred": None},
     "supervised-othello": {"network.value_pooling": None},
     "shortlist-go": {"network.features": None},
@@ -289,7 +315,8 @@ def _changed_then(part: Any) -> Values:
                 values["architecture.kind"] = kind
                 values |= {"architecture.features": ""} if "features" in implied else {}
                 break
-        del values["architecture.value_pooling"], values["architecture.centred"]
+        for key in "value_pooling", "centred", "centred_heads":
+            del values[f"architecture.{key}"]
         defaults["architecture.pooling"] = False
     values.pop("searches", None)
     return {key: value for key, value in values.items() if value != defaults[key]}

@@ -6,10 +6,11 @@ import subprocess
 
 import pytest
 
-from jaxgames import agent
+from jaxgames import agent, migrations
+from jaxgames.base.defaults import Defaults
 from jaxgames.base.specs import parse_pairs
-from jaxgames.runs.config import read_config
-from jaxgames.runs.presets import presets
+from jaxgames.runs.config import read_config, read_values
+from jaxgames.runs.presets import presets, toml_values
 from tests.support import ROOT
 from tests.test_manual import PRINTED, python_in
 
@@ -49,3 +50,12 @@ def test_its_commands_name_configs_and_agents_that_still_exist():
             read_config(preset, parse_pairs(words.split()))
     specs = re.findall(r"\b\w+:model=(?:nogo9|othello8|go9)[^\s`]*", text)
     assert len(specs) > 3 and all(map(agent, specs))
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_run_of_its_preset_would_resume_with_the_settings_that_it_had(name):
+    then = toml_values(git("show", f"{RELEASE}:configs/{name}.toml"), ROOT)
+    kept = migrations.preset(name, read_values(name), 2)
+    defaults = Defaults.read(migrations.first_defaults())
+    stored, resumed = (read_config(each, defaults=defaults).values() for each in (then, kept))
+    assert resumed == stored

@@ -38,13 +38,10 @@ class Request:
     folder: Path
     size: Size
     seed: int
-    opponents: list[str]  # at NoGo
-    minutes: float  # of training for the NoGo paper's network
-    simulations: int  # a move, for the shipped models
-    records: str  # of 9x9 Go
-    alphago: str  # a finished run of the pipeline
-    level5_games: int  # against GRhino's slowest level
-    go_opponents: Sequence[str] = ("uct",)
+    opponents: Sequence[str] = ("uct",)  # at NoGo
+    go_opponents: Sequence[str] = ()
+    records: str = ""  # of 9x9 Go
+    alphago: str = "go9"  # a finished run of the pipeline
     faults: list[str] = dataclasses.field(default_factory=list)  # of the matches so far
 
     def pick(self, full: T, quick: T, smallest: T) -> T:

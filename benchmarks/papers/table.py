@@ -54,5 +54,7 @@ class Table:
     def __str__(self) -> str:
         """Markdown, padded so that it reads in a terminal too."""
         header = "Measure", "Ours", "95% interval", self.yardstick
-        grid = tabulate(map(Row.cells, self.rows), header, "github", disable_numparse=True)
+        columns = 3 + any(row.published for row in self.rows)
+        cells = [row.cells()[:columns] for row in self.rows]
+        grid = tabulate(cells, header[:columns], "github", disable_numparse=True)
         return "\n\n".join([f"## {self.title}", grid, "\n".join(f"- {n}" for n in self.notes)])

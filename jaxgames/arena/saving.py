@@ -18,7 +18,7 @@ from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import Frozen, field_types
 from jaxgames.base.provenance import Provenance
-from jaxgames.base.settings import values_of
+from jaxgames.base.settings import ignored_keys, values_of
 from jaxgames.core.game import Game
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
@@ -142,7 +142,9 @@ def _signed(part: Any) -> Any:
 
 def _settings(part: Frozen) -> dict[str, Any]:
     """Returns an object's settings, with those of the evaluators in its fields."""
-    settings = values_of(bare(part))
+    # Without the keys of other kinds of network, so that a new one renames no stored match.
+    unread = ignored_keys(part) if isinstance(part, Evaluator) else set()
+    settings = {key: value for key, value in values_of(bare(part)).items() if key not in unread}
     for name in field_types(type(part)):
         found = jax.tree.leaves_with_path(getattr(part, name), lambda x: isinstance(x, Evaluator))
         for path, each in found:

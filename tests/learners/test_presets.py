@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -5,7 +6,6 @@ import jaxgames
 from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from jaxgames.solver.every_line import worst_outcome
-from tests.support import KEY
 
 NO_MATCHES = {"evaluation": {"every": 0, "final_games": 0}}
 
@@ -40,14 +40,17 @@ def test_every_preset_is_valid(name):
     assert values["game"].partition(":")[0] in name
 
 
+def test_the_papers_preset_has_the_shipped_network_and_no_help():
+    learner = read_config("nogo-paper").learner
+    assert learner.network == jaxgames.load("nogo9-paper-selfplay").architecture
+    assert not (learner.initial_model or learner.selfplay.teacher or learner.selfplay.heads())
+
+
 @pytest.mark.slow
-def test_the_papers_preset_takes_a_step():
-    small = {"selfplay": {"games": 2, "moves": 2}, "optimizer": {"batch_size": 4, "updates": 1}}
-    config = read_config("nogo-paper", {**small, "search.simulations": 4})
-    learner, game = config.learner, config.game
-    before = learner.init(game, KEY)
-    after, metrics = learner.step(game, KEY, before)
-    kernels = (learner.model(state).weights["Conv_0"]["kernel"] for state in (before, after))
-    assert 0 < np.abs(np.subtract(*kernels)).max() < 0.1
-    assert metrics["policy_loss"] == pytest.approx(np.log(81), abs=0.3)
-    assert (metrics["evaluations"], metrics["value_loss"]) == (20, None)
+def test_the_papers_preset_saves_the_papers_shapes_and_keeps_its_heads_alive(tmp_path):
+    small = {"iterations": 3, "selfplay.games": 8, "optimizer.batch_size": 16}
+    run = jaxgames.train("nogo-paper", NO_MATCHES | small, out=tmp_path, progress=False)
+    saved, shipped = (jaxgames.load(name).variables for name in (tmp_path, "nogo9-paper-selfplay"))
+    assert jax.tree.map(np.shape, saved) == jax.tree.map(np.shape, shipped)
+    last = run.metrics[-1]
+    assert last["dead_units"] < 0.05 and last["constant_policy"] == last["constant_value"] == 0

@@ -24,6 +24,7 @@ def test_each_is_at_most_two_megabytes():
         "go9-v2",
         "nogo9",
         "nogo9-paper",
+        "nogo9-paper-selfplay",
         "nogo9-v2",
         "othello8",
         "othello8-patterns",

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from jaxgames import UsageError, make, networks
+from jaxgames import UsageError, load, make, networks
 from jaxgames.base.frozen import take
 from jaxgames.evaluators.trained import describe_game
 from jaxgames.networks.architecture import Architecture
@@ -11,7 +11,7 @@ from jaxgames.networks.model import Model
 from tests.support import KEY, mixed_positions
 
 nogo, ttt = make("nogo"), make("tictactoe")
-PAPER = Architecture(kind="paper", features="mover+opponent+last-move+colour")
+PAPER = Architecture(kind="paper", features="mover+opponent+legal")
 
 
 def noisy(architecture, game):
@@ -19,32 +19,69 @@ def noisy(architecture, game):
     return jax.tree.map(lambda w: np.float32(w + 0.03 * rng.standard_normal(w.shape)), model)
 
 
-def test_the_papers_planes():
-    planes = np.asarray(PAPER.planes(nogo, nogo.replay([0, 1, 2])))
-    assert [np.flatnonzero(planes[..., i]).tolist() for i in range(4)] == [[1], [0, 2], [2], []]
-    assert planes.shape == (9, 9, 4)
+def marked(planes):
+    return [np.flatnonzero(plane).tolist() for plane in np.moveaxis(planes, -1, 0)]
 
 
-def test_the_papers_network_equals_one_written_out_from_its_figure():
-    model, x = noisy(PAPER, nogo), np.asarray(PAPER.planes(nogo, nogo.replay([0, 1, 40, 3])))
-    (logits, value, _), weights = take(model.apply(nogo, x[None]), 0), model.weights
+def test_planes_by_name():
+    network = Architecture(features="mover+opponent+last-move+colour")
+    assert marked(network.planes(nogo, nogo.replay([0, 1, 2]))) == [[1], [0, 2], [2], []]
+
+
+def test_the_papers_planes_show_where_each_side_may_play():
+    # Black has 1 and 9, which shut White out of the corner, 0.
+    white, black, whites_points, blacks_points = marked(PAPER.planes(nogo, nogo.replay([1, 80, 9])))
+    assert (white, black) == ([80], [1, 9])
+    assert set(range(81)) - set(blacks_points) == {1, 9, 80}
+    assert set(range(81)) - set(whites_points) == {0, 1, 9, 80}
+
+
+def folded(weights):
+    """Moves the constants of centred heads into the weights and biases of plain ones."""
+
+    def layer(name, before, centre, gain, shift):
+        kernel, bias = before * weights[name]["kernel"], weights[name]["bias"]
+        return {"kernel": gain * kernel, "bias": gain * (bias - centre * kernel.sum(0)) + shift}
+
+    return weights | {
+        "Heads_0": layer("Heads_0", 1, 0, 0.3, 1),
+        "Dense_0": layer("Dense_0", 0.3, 1, 1, 0),
+        "Dense_1": layer("Dense_1", 1, 1, 0.3, 1),
+        "Dense_2": layer("Dense_2", 1, 1, 0.1, 0),
+    }
+
+
+def as_in_its_figure(weights, x):
+    """Runs the paper's network in NumPy, and holds each layer to the paper's shape."""
 
     def dense(name, x, shape):
         assert weights[name]["kernel"].shape == shape
         return x @ weights[name]["kernel"] + weights[name]["bias"]
 
-    for layer, filters in enumerate((32, 64, 128)):
+    assert len(weights) == 7 and all(each.keys() == {"kernel", "bias"} for each in weights.values())
+    for layer, shape in enumerate([(4, 32), (32, 64), (64, 128)]):
         kernel, bias = (weights[f"Conv_{layer}"][part] for part in ("kernel", "bias"))
+        assert kernel.shape == (3, 3, *shape)
         padded = np.pad(x, ((1, 1), (1, 1), (0, 0)))
-        maps = [signal.correlate(padded, kernel[..., f], "valid") for f in range(filters)]
+        maps = [signal.correlate(padded, kernel[..., f], "valid") for f in range(shape[1])]
         x = np.maximum(np.concatenate(maps, -1) + bias, 0)
     heads = np.maximum(dense("Heads_0", x, (128, 6)), 0)
     hidden = np.maximum(dense("Dense_1", heads[..., 4:].ravel(), (162, 64)), 0)
-    np.testing.assert_allclose(
-        logits, dense("Dense_0", heads[..., :4].ravel(), (324, 81)), atol=1e-3
-    )
-    np.testing.assert_allclose(value, np.tanh(dense("Dense_2", hidden, (64, 1)))[0], atol=1e-3)
-    assert len(weights) == 7
+    value = np.tanh(dense("Dense_2", hidden, (64, 1)))[0]
+    return dense("Dense_0", heads[..., :4].ravel(), (324, 81)), value
+
+
+@pytest.mark.parametrize("source", ["plain", "centred", "nogo9-paper", "nogo9-paper-selfplay"])
+def test_the_papers_network_equals_one_written_out_from_its_figure(source):
+    network = PAPER.replace(centred_heads=source == "centred")
+    model = load(source) if "nogo9" in source else noisy(network, nogo)
+    x = np.asarray(model.architecture.planes(nogo, nogo.replay([0, 1, 40, 3])))
+    logits, value, extras = take(model.apply(nogo, x[None]), 0)
+    weights = jax.device_get(model.weights)
+    expected = as_in_its_figure(folded(weights) if model.architecture.centred_heads else weights, x)
+    np.testing.assert_allclose(logits, expected[0], atol=1e-3)
+    np.testing.assert_allclose(value, expected[1], atol=1e-3)
+    assert not extras and model.collections is None
 
 
 def test_bfloat16_computes_nearly_the_same_from_float32_weights():
