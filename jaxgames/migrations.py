@@ -81,7 +81,8 @@ _NOGO_PAPER = {
     **dict.fromkeys(["network.features", "search.candidates", "search.value_scale"]),
     **dict.fromkeys(["selfplay.opening_plies", "selfplay.score_utility", "evaluation.opponent"]),
     **dict.fromkeys(["optimizer.kind", "optimizer.value_weight", "optimizer.final_fraction"]),
-    **dict.fromkeys(["targets.kind", "targets.td_lambda"]),
+    **dict.fromkeys(["targets.kind", "targets.td_lambda", "selfplay.score_scale"]),
+    "search.prior_temperature": None,
 }
 _PRESETS: dict[str, Values] = {
     "nogo": _COUNTING,

@@ -15,8 +15,7 @@ def against_engines(request: Request) -> Table:
 
     level, (depth, empties) = request.pick(3, 3, 1), request.pick((8, 18), (4, 10), (2, 4))
     nogo = [(searching("nogo9-v2", 800), opponent) for opponent in request.opponents]
-    for player in searching("nogo9", 800), searching("nogo9-paper", 400):
-        nogo.append((player, request.opponents[0]))
+    nogo.append((searching("nogo9", 800), request.opponents[0]))
     othello = [f"othello8-patterns:depth={depth},solve_empties={empties}"]
     othello += [searching("othello8-v2", 800), searching("othello8", 800)]
     matches = [

@@ -22,6 +22,8 @@ WITH_PUCT = {
     "search.c_puct": 0.1,
     "search.dirichlet_fraction": 0.5,
     "search.dirichlet_alpha": 0.1,
+    "search.prior_temperature": 1.3,
+    "selfplay.score_scale": 4.0,
 }
 _ONE_STEP = {"iterations": 1, "selfplay.games": 4, "optimizer.updates": 1}
 
