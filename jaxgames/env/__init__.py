@@ -1,6 +1,9 @@
 """The games behind pgx's interface, so that a script for pgx moves over by changing its import."""
 
-from jaxgames.env.environment import Env, State
-from jaxgames.env.registry import available_envs, make
+import importlib.metadata
 
-__all__ = ["Env", "State", "available_envs", "make"]
+from jaxgames.env.environment import Env, State
+from jaxgames.env.registry import EnvId, available_envs, make, make_baseline_model
+
+__all__ = ["Env", "EnvId", "State", "available_envs", "make", "make_baseline_model"]
+__version__ = importlib.metadata.version("jaxgames")

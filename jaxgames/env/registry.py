@@ -1,6 +1,7 @@
 """pgx's games by their ids, with its observations and its ways to end a game."""
 
 import re
+from typing import NoReturn
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxgames import games
-from jaxgames.base.errors import unknown
+from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import select
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
@@ -17,6 +18,8 @@ from jaxgames.core.state import State
 from jaxgames.core.words import half, unsigned
 from jaxgames.env.environment import Env
 from jaxgames.games import registry
+
+EnvId = str  # where pgx lists its ids, since `make` takes any game's name too
 
 _GO_BOARDS = 8  # in an observation, the present one included
 
@@ -116,3 +119,15 @@ def make(env_id: str | Game) -> Env:
     if (name := env_id.partition(":")[0]) not in registry.GAMES and "." not in name:
         raise unknown("environment", env_id, [*available_envs(), *registry.GAMES])
     return Env(game=registry.make(env_id), id=env_id)
+
+
+def make_baseline_model(model_id: str) -> NoReturn:
+    """Says where to get the baseline with this `model_id`, as we do not ship pgx's weights.
+
+    Raises:
+        UsageError: Always.
+    """
+    raise UsageError(
+        f"the weights of {model_id} are pgx's, and we do not ship them; take make_baseline_model "
+        "from pgx itself, whose models read our observations as they are"
+    )

@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pydantic
 import pytest
 
 import jaxgames
@@ -130,3 +131,10 @@ def test_our_agents_and_models_play_in_it():
     agent = jaxgames.agent("policy", model="othello8")
     decision, _ = agent.act(agent.adapt(othello.game), KEY, state.position)
     assert state.legal_action_mask[np.arange(2), decision.action].all()
+
+
+def test_the_other_names_that_pgxs_alphazero_example_uses():
+    config = pydantic.create_model("Config", env_id=(env.EnvId, "go_9x9"))(env_id="othello")
+    assert env.make(config.env_id).id == "othello" and env.__version__[0].isdigit()
+    with pytest.raises(UsageError, match="othello_v0 are pgx's"):
+        env.make_baseline_model("othello_v0")
