@@ -51,7 +51,7 @@ def check_game(game: Game, games: int = 64, seed: int = 0) -> None:
     orders = take(tables, (1 + np.arange(games)) % len(tables[0]))
     grids = (grid.ravel()[orders[0]] for grid in game.start())
     images = jax.vmap(game.setup)(*(grid.reshape(games, *game.shape) for grid in grids))
-    states, moves = repeat(start, games), np.zeros((games, 0), int)
+    states, moves, turns = repeat(start, games), np.zeros((games, 0), int), set()
     play = jax.jit(jax.vmap(_play_and_check, (None, 0, 0, 0, 0)))
 
     for ply in range(game.max_plies + 1):
@@ -65,10 +65,15 @@ def check_game(game: Game, games: int = 64, seed: int = 0) -> None:
                     f"{game.name} breaks a promise: {promise}\n"
                     f"after the moves: {played or 'none'}\n{take(states, number)}"
                 )
+        turns.update(np.asarray(states.turn).tolist())
         if states.over.all():
             break
         states, moves = after, np.column_stack([moves, actions])
 
+    if len(turns) == 1:
+        raise AssertionError(
+            f"{game.name} breaks a promise: some move gives the other side the turn"
+        )
     finals = jax.vmap(game.playout, (0, None))(keys, start)
     if not (finals.over & ~finals.forfeited).all():
         raise AssertionError(f"{game.name} breaks a promise: a playout ends the game")
@@ -255,7 +260,7 @@ def _play_and_check(
         "sensible moves are legal": ~(candidates & ~legal).any(),
         "an action has one legal point at most": (stones.count() <= 1).all(),
         "a point holds one stone at most": ~(black & white).any(),
-        "a move gives the other side the turn": is_over | (after.turn != state.turn),
+        "the turn is 0 or 1": (after.turn == 0) | (after.turn == 1),
         "a game ends within max_plies": is_over | (state.ply < game.max_plies),
         "the score is finite": ~is_over | jnp.isfinite(game.score(state)),
         "planes are finite": jnp.isfinite(planes).all(),

@@ -14,12 +14,13 @@ from jax import Array, lax
 from jaxgames.agents import ordering
 from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.depth_first.deepening import TIE_MARGIN, deepen
+from jaxgames.agents.depth_first.search import child_window
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import SettingError, select, take
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, fold
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator, evaluate
 from jaxgames.evaluators.heuristic import Heuristic
 
@@ -151,21 +152,26 @@ class AlphaBeta(Agent):
         pops = is_busy & ~tries
 
         children = jax.vmap(game.step)(
-            top.state.replace(past=workers.past), ordering.action_of(sort_key)
+            top.state.replace(past=workers.past), ordering.action_of(sort_key, game.num_actions)
         )
         nodes = workers.nodes.at[job].add(tries)
         # At the root the window stays open just below the best, so that ties are found exactly.
         alpha = jnp.maximum(top.alpha, jnp.where(level == 0, top.best - TIE_MARGIN, top.best))
         child_keys = jax.vmap(jax.random.fold_in)(keys[job], nodes[job])
-        child, child_value = self._open(game, child_keys, children, -top.beta, -alpha)
+        window = child_window(top.state, children, alpha, top.beta)
+        child, child_value = self._open(game, child_keys, children, *window)
         pushes = tries & ~children.over & (level + 1 < self.depth)
 
         receiver = level - pops
-        value = jnp.where(pops, -top.best, -child_value)
+        value = jnp.where(
+            pops,
+            for_parent(take(stacks.state, (each, receiver)), top.state, top.best),
+            for_parent(top.state, children, child_value),
+        )
         value = jnp.where(is_busy & ~pushes & (receiver >= 0), value, -jnp.inf)
         stacks = _write(stacks, (each, level + 1), child)
         last_key = stacks.last_key.at[each, level].set(sort_key)
-        root_move = ordering.action_of(last_key[:, 0])
+        root_move = ordering.action_of(last_key[:, 0], game.num_actions)
         return workers._replace(
             stacks=stacks._replace(
                 last_key=last_key, best=stacks.best.at[each, receiver].max(value)

@@ -9,7 +9,6 @@ import numpy as np
 from jax import Array, lax
 
 FIRST, NONE = np.int32(2**31 - 1), np.int32(-(2**31))
-_ACTION_MASK = 511
 
 
 def sort_keys(priorities: Array, legal: Array) -> Array:
@@ -17,7 +16,8 @@ def sort_keys(priorities: Array, legal: Array) -> Array:
     bits = lax.bitcast_convert_type(priorities, jnp.int32)
     in_order = bits ^ (bits >> 31 & FIRST)  # negative floats count downwards
     actions = np.arange(legal.shape[-1], dtype=np.int32)
-    return jnp.where(legal, in_order & ~_ACTION_MASK | _ACTION_MASK - 1 - actions, NONE)
+    mask = _action_mask(len(actions))
+    return jnp.where(legal, in_order & ~mask | mask - 1 - actions, NONE)
 
 
 def following(sort_keys: Array, last: Array) -> Array:
@@ -25,6 +25,12 @@ def following(sort_keys: Array, last: Array) -> Array:
     return jnp.where(sort_keys < last[..., None], sort_keys, NONE).max(axis=-1)
 
 
-def action_of(sort_key: Array) -> Array:
+def action_of(sort_key: Array, num_actions: int) -> Array:
     """The action that a sort key stands for."""
-    return _ACTION_MASK - 1 - (sort_key & _ACTION_MASK)
+    mask = _action_mask(num_actions)
+    return mask - 1 - (sort_key & mask)
+
+
+def _action_mask(num_actions: int) -> int:
+    """Returns low bits with room for each action, so that no key is FIRST or NONE."""
+    return 2 ** max(9, (num_actions + 1).bit_length()) - 1

@@ -8,7 +8,7 @@ from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator, evaluate
 
 
@@ -41,9 +41,10 @@ def move_values(
         slots = jnp.searchsorted(ends, jnp.minimum(jobs, ends[-1] - 1), side="right")
         games, actions = jnp.divmod(slots, game.num_actions)
         job_keys = jax.vmap(jax.random.fold_in)(keys[games], jobs - firsts[games])
-        children = jax.vmap(game.step)(*Devices.of(states).split((take(states, games), actions)))
-        _, values = evaluate(evaluator, game, job_keys, children)
-        return totals.at[slots].add(jnp.where(jobs < ends[-1], -values, 0))
+        parents, actions = Devices.of(states).split((take(states, games), actions))
+        children = jax.vmap(game.step)(parents, actions)
+        values = for_parent(parents, children, evaluate(evaluator, game, job_keys, children)[1])
+        return totals.at[slots].add(jnp.where(jobs < ends[-1], values, 0))
 
     chunks = (ends[-1] + width - 1) // width
     totals = lax.fori_loop(0, chunks, run_chunk, jnp.zeros(shares.size, jnp.float32))

@@ -11,7 +11,7 @@ from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.base.progress import Report
 from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_mover
+from jaxgames.core.state import State, for_mover, for_parent
 from jaxgames.formats.history import GameHistory
 from jaxgames.search.alphago import AlphaGo
 from jaxgames.search.live import most_visited_line
@@ -72,9 +72,8 @@ def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> Pos
         return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
     legal = np.flatnonzero(game.legal(state))
     values = np.full(game.num_actions, np.nan)
-    values[legal] = -np.asarray(
-        agent.act(game, key, jax.vmap(game.step, (None, 0))(state, legal))[0].value
-    )
+    children = jax.vmap(game.step, (None, 0))(state, legal)
+    values[legal] = for_parent(state, children, agent.act(game, key, children)[0].value)
     variation = [int(decision.action)]
     while len(variation) < _VARIATION_PLIES and not (state := game.step(state, variation[-1])).over:
         following, _ = agent.act(game, jax.random.fold_in(key, len(variation)), repeat(state, 1))

@@ -1,5 +1,6 @@
 """Plays a batch of games between two seats. They move in step, so each move is one batch."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -48,14 +49,17 @@ def play_games(
     faults: dict[int, tuple[int, EngineError]] = {}
     for seat in seats:
         seat.begin(states)
-    for ply in range(min(map(len, lines)), game.max_plies + 2):
+    turn = None
+    for ply in itertools.count(min(map(len, lines))):
         going = np.flatnonzero(~np.asarray(states.over)).tolist()
-        report(ply, len(lines) - len(going))
+        report(min(ply, game.max_plies), len(lines) - len(going))
         if not going:
             break
-        # Where a book's line leaves the other side to move, that game waits once for the rest.
+        if max(len(lines[place]) for place in going) > game.max_plies:
+            raise UsageError(f"a game of {game.name} outlasted its max_plies, {game.max_plies}")
+        # The seats take turns. A game in which the other side is to move waits for that.
         turns = np.asarray(states.turn)
-        turn = int(turns[going[0]])
+        turn = next((int(turns[place]) for place in going if turns[place] != turn), turn or 0)
         going = [place for place in going if turns[place] == turn]
         asked = states.replace(over=jnp.asarray(np.asarray(states.over) | (turns != turn)))
         answers = seats[turn].choose(jax.random.fold_in(key, ply), asked, lines)
@@ -72,8 +76,6 @@ def play_games(
             else:
                 reason = game.objection(take(before, place), answer)
                 faults[place] = turn, EngineError("illegal move", f"made an illegal move: {reason}")
-    else:
-        raise UsageError(f"a game of {game.name} outlasted its max_plies, {game.max_plies}")
 
     played = []
     margins = np.asarray(_margins(game, states)).tolist()

@@ -20,6 +20,7 @@ from jaxgames.base.frozen import Frozen, field_types
 from jaxgames.base.provenance import Provenance
 from jaxgames.base.settings import ignored_keys, values_of
 from jaxgames.core.game import Game
+from jaxgames.core.turns import turns_along
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import bare
@@ -67,7 +68,7 @@ def save_match(
     """The first player has Black in the first half of the games."""
     for number, played in enumerate(result.played):
         black, white = (name for name, _ in players[:: 1 if number < result.as_first.games else -1])
-        moves = tuple(Move(ply % 2, action) for ply, action in enumerate(played.moves))
+        moves = tuple(map(Move, turns_along(game, played.moves), played.moves))
         record = Record(
             "", game, moves, result=played.result, black=black, white=white, comment=played.detail
         )

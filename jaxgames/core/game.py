@@ -22,7 +22,7 @@ from jaxgames.core.hashing import random_bits
 from jaxgames.core.notation import Notation
 from jaxgames.core.state import NO_MOVE, State
 from jaxgames.core.symmetry import Symmetry, permutations
-from jaxgames.core.words import random_word, where, word
+from jaxgames.core.words import Word, half, random_word, where, word
 
 MAX_SIDE = 19
 MAX_HISTORY = 16
@@ -94,7 +94,7 @@ class Game(Frozen):
         return state.empty
 
     def play(self, state: State, stone: Bitboard) -> State:
-        """Plays a legal move in `state`. `stone` is one point, or none for a pass."""
+        """Plays a `stone`, or none for a pass, in `state`. Only `hand_over` ends the turn."""
         return state.hand_over(state.mover | stone, state.opponent)
 
     def ended(self, state: State) -> Array:
@@ -147,7 +147,7 @@ class Game(Frozen):
         raise NotImplementedError
 
     def play_special(self, state: State, name: str) -> State:
-        """Plays the special move of this `name` in `state`, and hands over the turn."""
+        """Plays the special move of this `name` in `state`, as `play` does a stone."""
         raise NotImplementedError
 
     def prepare(self, state: State) -> State:
@@ -318,6 +318,9 @@ class Game(Frozen):
     def playout(self, key: Array, state: State) -> State:
         """Plays uniformly random `sensible` moves to the end, without looking at `state.past`.
 
+        Where no point is sensible, it passes or makes a special move. Such moves could go on for
+        ever, so in a game that has them it stops after `max_plies`.
+
         Args:
             key: One random key.
             state: Where to start.
@@ -325,13 +328,26 @@ class Game(Frozen):
         Returns:
             The final position.
         """
-        seed = random_word(key)
+        seed, last_ply = random_word(key), state.ply + self.max_plies
 
-        def play_randomly(state: State) -> State:
+        def is_going(state: State) -> Array:
+            return ~state.over & (state.ply < last_ply)
+
+        def place(state: State) -> State:
             point = once(once(self.sensible(state)).pick(random_bits(seed, state.ply)))
             return self._advance(state, Bitboard.point(self.shape, point), self._actions.at(point))
 
-        final = lax.while_loop(lambda state: ~state.over, play_randomly, state.replace(past=None))
+        # A loop of their own keeps the special moves out of the cost of placing a stone.
+        def up_to_special(state: State) -> State:
+            state = lax.while_loop(lambda s: is_going(s) & self.sensible(s).any(), place, state)
+            after = self.step(state, self._other_move(state, random_bits(seed, state.ply)))
+            return select(is_going(state), after.replace(past=None), state)
+
+        start = state.replace(past=None)
+        if self.special_moves():
+            final = lax.while_loop(is_going, up_to_special, start)
+        else:  # where counting the plies would slow the loop
+            final = lax.while_loop(lambda state: ~state.over, place, start)
         return final.replace(past=self.record(final.replace(past=state.past)))
 
     def move_name(self, action: ArrayLike) -> str:
@@ -453,6 +469,12 @@ class Game(Frozen):
         """Of the points and of the actions, as `symmetry.permutations` has them."""
         of_points = permutations(symmetries, self.shape, self.num_points)
         return of_points, self._actions.permutations(of_points, self.num_actions)
+
+    def _other_move(self, state: State, bits: Word) -> Array:
+        """Picks one of the legal special moves or the pass, by some random `bits`."""
+        counts = jnp.cumsum(self.legal(state)[self._actions.placing :], dtype=jnp.uint32)
+        drawn = half(bits, 0) % jnp.maximum(counts[-1], 1)
+        return self._actions.placing + (counts <= drawn).sum(dtype=jnp.int32)
 
     def _may_pass(self, state: State) -> Array:
         if self.passing == "forced":

@@ -91,3 +91,8 @@ class State(Frozen):
 def for_mover(state: State, outcome: Array | np.ndarray) -> Array:
     """A value for Black, as the side to move in `state` sees it."""
     return jnp.where(state.turn == 0, outcome, -outcome)
+
+
+def for_parent(parent: State, child: State, value: Array) -> Array:
+    """Turns a value for the mover in `child` into one for the mover in `parent`, or back."""
+    return jnp.where(child.turn == parent.turn, value, -value)

@@ -110,9 +110,10 @@ class Env(Frozen):
         # With no stones to score in a game that goes on, Go's flood fills end at once.
         scored = after.replace(mover=after.mover.when(ends), opponent=after.opponent.when(ends))
         black = state.current_player ^ before.turn
+        changes_player = (after.turn != before.turn) | after.forfeited
         signs = jnp.where(jnp.arange(2) == black, jnp.float32(1), -1)
         return state.replace(
-            current_player=state.current_player ^ is_going,
+            current_player=state.current_player ^ (is_going & changes_player),
             observation=self._observation(after),
             rewards=jnp.where(ends, signs * self.game.outcome(scored), 0),
             terminated=state.terminated | ends,

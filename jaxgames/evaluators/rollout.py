@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxgames.base.frozen import Count, repeat
 from jaxgames.base.fusion import once
@@ -63,10 +64,13 @@ def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -
     """The ends of B games of `sensible` moves, drawn from the softmax of the policy's logits."""
     seeds, placing = jax.vmap(random_word)(keys), game._actions.placing
 
-    def play(state: State, draws: Array) -> State:
+    def play(state: State, draws: Array, seed: Word) -> State:
         allowed = once(game.sensible(state))
         action = first_maximum(jnp.where(game._actions.onto(allowed), draws, -jnp.inf))
-        return game.step(state, once(jnp.where(allowed.any(), action, game.pass_action)))
+        other: ArrayLike = game.pass_action
+        if game.special_moves():
+            other = game._other_move(state, random_bits(seed, state.ply))
+        return game.step(state, once(jnp.where(allowed.any(), action, other)))
 
     def with_noise(states: State) -> tuple[State, Array]:
         return states, _gumbel(random_bits(seeds, states.ply), placing)
@@ -75,10 +79,12 @@ def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -
     def play_all(carry: tuple[State, Array]) -> tuple[State, Array]:
         states, noise = carry
         logits, _ = policy.batch(game, keys, states)
-        return with_noise(jax.vmap(play)(states, logits[:, :placing] + noise))
+        return with_noise(jax.vmap(play)(states, logits[:, :placing] + noise, seeds))
 
-    start = with_noise(jax.vmap(game.without_past)(states))
-    return lax.while_loop(lambda carry: ~carry[0].over.all(), play_all, start)[0]
+    def is_going(carry: tuple[State, Array]) -> Array:
+        return (~carry[0].over & (carry[0].ply < states.ply + game.max_plies)).any()
+
+    return lax.while_loop(is_going, play_all, with_noise(jax.vmap(game.without_past)(states)))[0]
 
 
 def _gumbel(seeds: Word, count: int) -> Array:

@@ -17,6 +17,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select, stack, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
+from jaxgames.core.turns import turns_along
 from jaxgames.formats.record import Move, Problem, Record
 from jaxgames.formats.sources import read_path
 from jaxgames.formats.spelling import is_standard
@@ -54,7 +55,7 @@ def records(
 
 
 def even_lines(path: str, game: Game) -> Iterator[list[int]]:
-    """The actions of each record, for as long as the colours alternate from `game`'s start.
+    """The actions of each record, for as long as the sides move in turn from `game`'s start.
 
     A record that is bad, has a handicap, or is of another game or size has none.
     """
@@ -69,7 +70,7 @@ def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | Non
         game: The rules to learn.
 
     Yields:
-        Each record's actions, for as long as the colours alternate: none if it is bad, has a
+        Each record's actions, for as long as the sides move in turn: none if it is bad, has a
         handicap, or is of another game. With them comes Black's outcome, or None unless the record
         has one that holds for those moves and this komi.
     """
@@ -102,8 +103,9 @@ def even_line(record: Record, game: Game) -> list[int]:
     is_even = is_same and not record.error
     if is_even and (record.black_stones or record.white_stones):
         is_even = np.array_equal(record.stones(), game.start())
-    in_turn = itertools.takewhile(lambda at: at[1].colour == at[0] % 2, enumerate(record.moves))
-    return [move.action for _, move in in_turn] if is_even else []
+    actions = [move.action for move in record.moves] if is_even else []
+    pairs = zip(turns_along(game, actions), record.moves, strict=False)
+    return actions[: next((n for n, (turn, move) in enumerate(pairs) if move.colour != turn), None)]
 
 
 def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:

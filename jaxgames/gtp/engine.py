@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
 from jaxgames.core.game import Game
+from jaxgames.core.turns import turns_along
 from jaxgames.games.go.rules import Go
 from jaxgames.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
 
@@ -60,7 +61,8 @@ class Session:
     def choose(self, moves: Sequence[int]) -> int:
         """Its move after `moves`, legal or not. Raises EngineError if it gives none."""
         self._tell(moves)
-        answer = self._connection.ask(f"{self._genmove} {_COLOURS[len(moves) % 2]}")
+        colour = _COLOURS[turns_along(self._game, moves)[-1]]
+        answer = self._connection.ask(f"{self._genmove} {colour}")
         self._told.append(-1)  # it has moved, so whatever happens, its board is no longer ours
         if answer.lower() == "resign":
             raise EngineError("resignation", "resigned")
@@ -119,10 +121,11 @@ class Session:
             self._connect()
         if list(moves[: len(self._told)]) != self._told:
             self._clear()
+        turns = turns_along(self._game, moves)
         for action in moves[len(self._told) :]:
             try:
                 self._connection.ask(
-                    f"play {_COLOURS[len(self._told) % 2]} {self._game.move_name(action)}"
+                    f"play {_COLOURS[turns[len(self._told)]]} {self._game.move_name(action)}"
                 )
             except RefusalError:
                 if action != self._game.pass_action:  # GRhino makes passes itself, and refuses ours

@@ -13,6 +13,7 @@ from jaxgames.base.settings import values_of
 from jaxgames.base.specs import format_spec
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import fold, indexed_keys
+from jaxgames.core.state import for_parent
 from jaxgames.learners.base import Loader
 from jaxgames.learners.starts import Starts
 from jaxgames.learners.value_learner import ValueLearner, ValueTargets
@@ -78,7 +79,7 @@ class PlayoutLearner(ValueLearner):
                 ranks = jnp.minimum(jnp.arange(self.shortlist.length), game.num_actions - 1)
                 taught = jnp.argsort(-results, axis=1)[:, ranks]
             reached = jax.vmap(jax.vmap(game.step, (None, 0)))(states, taught)
-            value = -jnp.take_along_axis(results, taught, axis=1)
+            value = jax.vmap(for_parent)(states, reached, jnp.take_along_axis(results, taught, 1))
             has_value = jnp.isfinite(value) & ~reached.over
             evaluations = jax.vmap(game.candidates)(games.states).sum()
             value = jnp.where(has_value, value, 0)

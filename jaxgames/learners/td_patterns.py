@@ -17,7 +17,7 @@ from jaxgames.base.memory import check_memory
 from jaxgames.core.decision import Decision
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, chance, choose_any, fold
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.patterns import USUAL, Patterns
 from jaxgames.evaluators.trained import bare
 from jaxgames.learners.base import Learner, Loader
@@ -124,11 +124,12 @@ class PatternTD(Learner):
         unit = game.num_points / 4 if game.has_margin else 1.0
         chance = jnp.take_along_axis(trajectory.policy, trajectory.action[..., None], axis=-1)
         is_greedy = chance[..., 0] > 0
+        results = each(final_score, after := trajectory.next_states) / unit
         # A random move ends the return, with the position's own value.
         returns = trajectory.replace(
             value=totals,
             done=trajectory.done | ~is_greedy,
-            reward=jnp.where(is_greedy, -each(final_score, trajectory.next_states) / unit, totals),
+            reward=jnp.where(is_greedy, for_parent(trajectory.states, after, results), totals),
         )
         errors = training.examples(returns, self.trace).value - totals
 

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxgames.core.game import Game
 from jaxgames.core.sampling import batch_keys, mask_logits
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator, evaluate
 
 
@@ -58,7 +58,7 @@ def recurrent_fn(
     """Makes the function with which mctx plays a move and evaluates the position after it.
 
     A move that ends the game has its result as the reward, and a discount of 0. Any other has no
-    reward, and a discount of -1, since the turn changes.
+    reward, and a discount of -1 if the turn changes, or 1 if the mover keeps it.
 
     Args:
         game: The rules.
@@ -77,11 +77,10 @@ def recurrent_fn(
         new = root(
             game, evaluator, key, children, sensible=sensible, prior_temperature=prior_temperature
         )
-        # A forfeit, or a step in a finished game, leaves the turn where it was.
-        result = jnp.where(children.turn == states.turn, new.value, -new.value)
+        sign = for_parent(states, children, jnp.float32(1))
         step = mctx.RecurrentFnOutput(
-            reward=jnp.where(children.over, result, 0),
-            discount=jnp.where(children.over, 0, jnp.float32(-1)),
+            reward=jnp.where(children.over, sign * new.value, 0),
+            discount=jnp.where(children.over, 0, sign),
             prior_logits=new.prior_logits,
             value=new.value,
         )

@@ -142,13 +142,15 @@ def _attach(tree: Tree, new: Array, paths: _Path, step: RecurrentFnOutput, state
     nodes = games[:, None], jnp.where(paths.is_made[..., None], paths.nodes, beyond)
     below = jnp.cumsum((paths.nodes < beyond)[..., ::-1], axis=-1, dtype=jnp.int32)[..., ::-1]
     for_parent = (step.reward + step.discount * step.value)[..., None]
-    found = jnp.where(below % 2, for_parent, -for_parent)
+    turns = tree.embeddings.turn
+    is_mover = turns[games[:, None], paths.nodes] == turns[games, paths.end.parent][..., None]
+    found = jnp.where(is_mover, for_parent, -for_parent)
     node_visits, node_values = _with_visits(tree.node_visits, tree.node_values, nodes, found)
     edge_visits, edge_values = _with_visits(
         tree.children_visits,
         tree.children_values,
         (*nodes, paths.actions),
-        jnp.where(below == 1, step.value[..., None], -found),
+        jnp.where(below == 1, step.value[..., None], jnp.roll(found, -1, axis=-1)),
     )
     edge = games, jnp.where(paths.is_made, paths.end.parent, beyond), paths.end.action
 

@@ -106,7 +106,7 @@ class TreeSearch(Agent):
     def backup(self, node: Node, value: Array) -> Array:
         """Gives a node on a simulation's path its new value: by default, the mean of its visits.
 
-        Its parent then has that, negated, as the move's Q.
+        Its parent then has that as the move's Q, negated if the move changes the turn.
 
         Args:
             node: Its `visits` and `q` include this simulation; its `value` and `total_visits` do

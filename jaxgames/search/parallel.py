@@ -84,14 +84,17 @@ def simulate(game: Game, tree: Tree, past: Any, kept: int, expand: Expand, rules
             past = jax.vmap(game._record_all)(past, line)
         action = old.choice[:, 1]
         step, state = expand(number, action, above.state.replace(past=past))
-        new, edges = _backed_up(path, old, trees.edges.read(*at, old.choice), step)
         birth = _Birth(step.prior_logits, step.value, state.replace(past=None), action, path)
+        # Written before the path's are read, or XLA would copy them all.
+        trees = trees._replace(births=trees.births.write_column(kept + number, birth))
+        births: _Birth = trees.births.read(*at)
+        is_mover = births.state.turn == births.state.turn[:, 1:2]
+        new, edges = _backed_up(path, is_mover, old, trees.edges.read(*at, old.choice), step)
         places = jnp.where(path < 0, nodes, path)  # beyond the tree, where a write is dropped
         trees = trees._replace(
-            births=trees.births.write_column(kept + number, birth),
-            edges=trees.edges.write((at[0], places[:, 1:], old.choice[:, 1:]), edges),
+            edges=trees.edges.write((at[0], places[:, 1:], old.choice[:, 1:]), edges)
         )
-        rows = _as_tree(tree, trees.births.read(*at), new, trees.edges.read(*at))
+        rows = _as_tree(tree, births, new, trees.edges.read(*at))
         choice = _choose(rows, path == ROOT, rules)
         child = _following(trees.edges.read(*at, choice))
         leaf = _leaves(path, child, trees.statistics.read(at[0], child).leaf)
@@ -104,12 +107,15 @@ def simulate(game: Game, tree: Tree, past: Any, kept: int, expand: Expand, rules
 
 
 def _backed_up(
-    path: Array, old: _Statistics, edges: _Edges, step: RecurrentFnOutput
+    path: Array, is_mover: Array, old: _Statistics, edges: _Edges, step: RecurrentFnOutput
 ) -> tuple[_Statistics, _Edges]:
-    """The path's nodes [B, D] and the edges between them [B, D - 1], with one more visit."""
+    """The path's nodes [B, D] and the edges between them [B, D - 1], with one more visit.
+
+    `is_mover` marks the nodes that have the same side to move as the new node's parent.
+    """
     level = jnp.arange(path.shape[1], dtype=jnp.int32)
     for_parent = (step.reward + step.discount * step.value)[:, None]
-    found = jnp.where(level % 2, for_parent, -for_parent)
+    found = jnp.where(is_mover, for_parent, -for_parent)
     # The new node's edge has visits already if it ends the game, or if `subtree` cut its node off.
     visits, mean, found = (
         jnp.where(level == 0, new, earlier)

@@ -228,7 +228,9 @@ def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array, backup: Ba
             *edges,
         )
         parent = tree.parents.at[at].get(mode="fill", fill_value=Tree.NO_PARENT)
-        return statistics, parent, tree.action_from_parent[at], mean, -value
+        action = tree.action_from_parent[at]
+        value *= tree.children_discounts[games, parent, action]
+        return statistics, parent, action, mean, value
 
     start = tuple(tree[name] for name in names), edge.parent, edge.action, child_mean, value
     end = lax.while_loop(lambda carry: jnp.any(carry[1] != Tree.NO_PARENT), go_up, start)

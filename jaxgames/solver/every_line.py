@@ -34,15 +34,17 @@ def worst_outcome(game: Game, player: Agent, seat: int, ties: bool = False) -> i
         for start in range(0, count, _WIDTH):
             chunk = take(states, np.arange(start, start + _WIDTH) % count)
             moves = np.asarray(_legal(game, chunk))
-            if states.turn[0] == seat:
+            if (is_own := chunk.turn == seat).any():
                 decision, _ = player.act(game, key, chunk)
                 played = np.arange(game.num_actions) == np.asarray(decision.action)[:, None]
-                moves = np.asarray(decision.policy) > 0 if ties else played
+                own = np.asarray(decision.policy) > 0 if ties else played
+                moves = np.where(is_own[:, None], own, moves)
             moves = moves & (np.arange(start, start + _WIDTH) < count)[:, None]
             children.append(take(jax.device_get(_successors(game, chunk)), moves))
         states, outcomes, hashes = jax.tree.map(lambda *parts: np.concatenate(parts), *children)
         worst = min(worst, np.min(outcomes[states.over] * (1 - 2 * seat), initial=1))
-        distinct = np.unique(as_stored(hashes), return_index=True)[1]
+        positions = np.rec.fromarrays([as_stored(hashes), states.turn])
+        distinct = np.unique(positions, return_index=True)[1]
         states = take(states, distinct[~states.over[distinct]])
     return int(worst)
 

@@ -143,7 +143,7 @@ class Solver:
         if child.forfeited:
             return False
         is_lost = score == -1 and not self._game.has_margin
-        return is_lost or self._probe(child, -score, -score + WINDOW) <= -score
+        return is_lost or self._probe_move(state, child, score - WINDOW, score) >= score
 
     def outcome(self, state: State) -> float:
         """+1, 0 or -1 for the mover, which is quicker to find than a margin."""
@@ -154,7 +154,15 @@ class Solver:
         if outcome < 0:
             return True
         child = self._game.step(state, action)
-        return self._probe(child, -WINDOW, 0) < 0 if outcome else self._probe(child, 0, WINDOW) <= 0
+        if outcome:
+            return self._probe_move(state, child, 0, WINDOW) > 0
+        return self._probe_move(state, child, -WINDOW, 0) >= 0
+
+    def _probe_move(self, state: State, child: State, alpha: float, beta: float) -> float:
+        """Searches a `child`, with the window and the value both for the mover in `state`."""
+        if int(child.turn) == int(state.turn):
+            return self._probe(child, alpha, beta)
+        return -self._probe(child, -beta, -alpha)
 
     def _probe(self, state: State, alpha: float, beta: float) -> float:
         if state.over:

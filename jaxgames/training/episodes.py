@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, is_cpu
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
@@ -63,6 +64,11 @@ def play_episodes(
     states = _start(game, count, devices)
     actions, plies = np.zeros(schedule.shape, np.int16), np.zeros(count, np.int32)
     while len(going := np.flatnonzero(~np.array(states.over))):
+        if (np.array(states.turn)[going] != plies[going] % 2).any():
+            raise UsageError(
+                f"a move in {game.name} has kept the turn, and AlphaGo's stages of self-play need "
+                "the sides to alternate; the learner alphazero does not"
+            )
         going = going[np.argsort(plies[going], kind="stable")]  # so that all end about together
         movers = schedule[going, plies[going]]
         mover = int(np.bincount(movers).argmax())

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Count, Frozen, SettingError, repeat, select
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.game import Game
+from jaxgames.core.sampling import fold
 from jaxgames.core.state import State
 from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.types import Metrics
@@ -76,18 +77,30 @@ class OpponentPlay(Frozen):
         actions: Array,
         starts: State,
     ) -> tuple[OpponentPlayState, EpisodeStats]:
-        """The learner's move in each game, or the next game from `starts`, and then the reply."""
+        """The learner's move in each game, or the next game from `starts`, and any replies."""
         left = jax.vmap(game.step)(games.states, actions)
         states = select(left.over, starts, left)
         if opponent is not None:
-            is_due = states.turn != np.arange(self.games) % 2
-            reply, _ = opponent.act(game, keys, states.replace(over=states.over | ~is_due))
-            states = select(is_due, jax.vmap(game.step)(states, reply.action), states)
+            states = self._after_replies(game, opponent, keys, states)
         has_ended = left.over & (left.ply > 0)
         stats = EpisodeStats(
             has_ended, left.ply * has_ended, jax.vmap(game.outcome)(left) * has_ended
         )
         return OpponentPlayState(states, jax.vmap(game.without_past)(left), games.iteration), stats
+
+    def _after_replies(self, game: Game, opponent: Agent, keys: Array, states: State) -> State:
+        """Lets the opponent move in each game for as long as it has the turn."""
+
+        def is_due(states: State) -> Array:
+            return ~states.over & (states.turn != np.arange(self.games) % 2)
+
+        def reply(carry: tuple[Array, State]) -> tuple[Array, State]:
+            keys, states = carry
+            decision, _ = opponent.act(game, keys, states.replace(over=~is_due(states)))
+            after = jax.vmap(game.step)(states, decision.action)
+            return fold(keys, 1), select(is_due(states), after, states)
+
+        return lax.while_loop(lambda carry: is_due(carry[1]).any(), reply, (keys, states))[1]
 
     def metrics(self, stats: EpisodeStats) -> Metrics:
         """From `stats` [..., B]."""

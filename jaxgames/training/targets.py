@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select, take
 from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_mover
+from jaxgames.core.state import State, for_mover, for_parent
 from jaxgames.training.replay import Replay
 from jaxgames.training.selfplay import Trajectory
 
@@ -166,12 +166,13 @@ def fill_results(replay: Replay, trajectory: Trajectory, game: Game | None = Non
 @functools.partial(jax.jit, static_argnames="bootstrap")
 def _returns(trajectory: Trajectory, td_lambda: Array, bootstrap: bool) -> tuple[Array, Array]:
     def earlier(later: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
-        done, reward, value = now
-        target = jnp.where(done, reward, -later)
+        done, reward, value, sign = now
+        target = jnp.where(done, reward, sign * later)
         return td_lambda * target + (1 - td_lambda) * value, target
 
     # No search has seen the position after the last move, so that move's own value stands in.
-    steps = trajectory.done, trajectory.reward, trajectory.value
-    _, value = lax.scan(earlier, -trajectory.value[-1], steps, reverse=True)
+    signs = for_parent(trajectory.states, trajectory.next_states, jnp.float32(1))
+    steps = trajectory.done, trajectory.reward, trajectory.value, signs
+    _, value = lax.scan(earlier, signs[-1] * trajectory.value[-1], steps, reverse=True)
     has_value = at_game_end(trajectory, None)[1] | bootstrap
     return jnp.where(has_value, value, 0), has_value

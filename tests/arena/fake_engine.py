@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 habit, free = sys.argv[1], []
 if habit == "hang":  # with a child, which must go too
@@ -10,10 +11,13 @@ if habit == "hang":  # with a child, which must go too
 
 for command, *words in map(str.split, sys.stdin):
     answer = ""
+    if habit == "log":
+        with Path(sys.argv[2]).open("a") as log:
+            print(command, *words, file=log)
     if command == "clear_board":
         free = [column + row for row in "123" for column in "abc"]
     elif command == "play":
-        free.remove(words[1])
+        free.remove(words[1].lower())
     elif command == "genmove":
         if habit == "crash":
             sys.exit("out of luck")

@@ -1,11 +1,15 @@
 """Games whose actions are not their points: Connect Four's columns, and Hex's swap."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames import UsageError, agent, games, make, networks, records, solve, training
+from jaxgames import Game, UsageError, agent, games, make, networks, records, solve, training
+from jaxgames.agents import ordering
 from jaxgames.base.frozen import repeat
+from jaxgames.evaluators import GuidedRollout, Rollout, Uniform
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf_writer import to_sgf
 from jaxgames.testing import check_game
@@ -114,3 +118,62 @@ def test_records_and_gtp_name_their_moves(tmp_path):
     ]
     script = "play b 4;gogui-rules_legal_moves;play w D2;boardsize 7;gogui-rules_board_size"
     assert talk(script, "connect4")[1:] == ["= A1 B1 C1 D2 E1 F1 G1", "=", "=", "= 7 6"]
+
+
+class Nim(Game):
+    """Each move takes one or two of five counters, and places no stone. The last to take wins."""
+
+    size: int | str = 1
+
+    def prepare(self, state):
+        return state.replace(notes=jnp.int32(5))
+
+    def moves(self, state):
+        return state.empty.when(False)
+
+    def special_moves(self):
+        return "one", "two"
+
+    def allows_special(self, state, name):
+        return state.notes > (name == "two")
+
+    def play_special(self, state, name):
+        left = state.notes - 1 - (name == "two")
+        return state.hand_over(state.mover, state.opponent).replace(notes=left)
+
+    def ended(self, state):
+        return state.notes == 0
+
+    def score(self, state):
+        return -1
+
+    @property
+    def max_plies(self):
+        return 5
+
+
+@pytest.mark.parametrize("rollout", [Rollout(), GuidedRollout(policy=Uniform())])
+def test_a_playout_makes_special_moves_where_there_is_no_other(rollout):
+    def by_chance(left):
+        return -np.mean([by_chance(left - n) for n in (1, 2) if n <= left]) if left else -1
+
+    states = repeat(Nim().replay("two"), 4096)
+    _, values = jax.jit(rollout.batch)(Nim(), jax.random.split(KEY, 4096), states)
+    assert values.mean() == pytest.approx(by_chance(3), abs=0.05)
+
+
+def test_a_playout_stops_at_max_plies():
+    class Endless(Nim):
+        def play_special(self, state, name):
+            return state.hand_over(state.mover, state.opponent)
+
+    final = Endless().playout(KEY, Endless().init())
+    assert (final.ply, final.over) == (5, False)
+
+
+@pytest.mark.parametrize("count", [9, 510, 511, 4672])
+def test_moves_are_ordered_whatever_their_number(count):
+    priorities = np.random.default_rng(0).integers(-50, 50, count).astype(np.float32)
+    keys = np.sort(ordering.sort_keys(jnp.asarray(priorities), np.ones(count, bool)))[::-1]
+    expected = np.argsort(-priorities, kind="stable")
+    np.testing.assert_array_equal(ordering.action_of(keys, count), expected)

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jaxgames.agents.depth_first import search, table
 from jaxgames.agents.depth_first.horizon import WINDOW, Horizon, ToDepth, ToTheEnd
 from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator
 
 TIE_MARGIN = 1e-6
@@ -42,16 +42,16 @@ def deepen(
             action, best = order[number], root.values.max()
             child = game.step(state, action)
             # The window stays open just below the best, so that ties are found exactly.
-            window = jnp.float32(-jnp.inf), TIE_MARGIN - best
+            window = best - TIE_MARGIN, jnp.float32(jnp.inf)
             if is_exact:
-                window = jnp.float32(-WINDOW), jnp.where(best < 0, np.float32(WINDOW), 0)
+                window = jnp.where(best < 0, np.float32(-WINDOW), 0), jnp.float32(WINDOW)
+            window = search.child_window(state, child, *window)
             needs_none = is_over[action] | (is_exact & (best >= 1))
             running = search.begin(game, root.table, child, *window, horizon)
             most = jnp.where(needs_none, 0, np.int32(2**31 - 1))
             running, value = search.advance(game, running, most)
-            value = jnp.where(
-                is_over[action], shallow[action], -(jnp.sign(value) if is_exact else value)
-            )
+            value = for_parent(state, child, jnp.sign(value) if is_exact else value)
+            value = jnp.where(is_over[action], shallow[action], value)
             if is_exact:
                 value = jnp.where(value > best, value, best - TIE_MARGIN)
             nodes = root.nodes + running.nodes + 1

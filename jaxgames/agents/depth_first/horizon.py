@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxgames.base.frozen import Frozen, repeat
 from jaxgames.base.fusion import once
 from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator, evaluate
 
 WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and a draw
@@ -43,7 +43,7 @@ class ToTheEnd(Frozen):
         costs = jax.vmap(
             lambda child: game.moves(child).count() + _HEURISTIC_WEIGHT * game.heuristic(child)
         )(children)
-        results = -jax.vmap(final_score, (None, 0))(game, children)
+        results = for_parent(state, children, jax.vmap(final_score, (None, 0))(game, children))
         return Outlook(children.over, results, -costs.astype(jnp.float32))
 
 
@@ -71,7 +71,7 @@ class ToDepth(Frozen):
             children = jax.vmap(game.step, (None, 0))(state.replace(past=None), chosen)
             _, found = evaluate(self.evaluator, game, repeat(self.key, width), children)
             place, is_new = ranks - start, ranks >= start
-            values = jnp.where(is_new, -found[place], values)
+            values = jnp.where(is_new, for_parent(state, children, found)[place], values)
             return start + width, values, jnp.where(is_new, children.over[place], over)
 
         nothing = jnp.int32(0), jnp.zeros(len(actions), jnp.float32), jnp.zeros_like(is_open)

@@ -12,7 +12,7 @@ from jaxgames.agents.depth_first.horizon import Horizon
 from jaxgames.agents.depth_first.table import Entry, look_up, store
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.state import State, for_parent
 
 
 class _Frame(NamedTuple):
@@ -71,12 +71,19 @@ def advance(game: Game, search: Search, most_nodes: Array) -> tuple[Search, Arra
     return search, search.stack.best[0]
 
 
+def child_window(parent: State, child: State, alpha: Array, beta: Array) -> tuple[Array, Array]:
+    """Returns the window (alpha, beta) of a `parent` as the mover in its `child` sees it."""
+    is_kept = child.turn == parent.turn
+    return jnp.where(is_kept, alpha, -beta), jnp.where(is_kept, beta, -alpha)
+
+
 def _push(game: Game, search: Search) -> Search:
     stack, level = search.stack, search.level
     top = take(stack, level)
     sort_key = ordering.following(top.sort_keys, top.last_key)
-    child = game.step(top.state.replace(past=search.past), ordering.action_of(sort_key))
-    window = -top.beta, -jnp.maximum(top.alpha, top.best)
+    action = ordering.action_of(sort_key, game.num_actions)
+    child = game.step(top.state.replace(past=search.past), action)
+    window = child_window(top.state, child, jnp.maximum(top.alpha, top.best), top.beta)
     frame = _open(game, search.table, search.horizon, level + 1, child, *window)
     stack = stack._replace(last_key=_put(stack.last_key, sort_key, level))
     return search._replace(
@@ -100,12 +107,14 @@ def _pop(game: Game, search: Search) -> Search:
         action=jnp.where(top.best > top.alpha, top.best_action, top.known.action),
         depth=top.known.depth,
     )
-    improves = (level > 0) & (-top.best > below.best)
-    action = jnp.where(improves, ordering.action_of(below.last_key), below.best_action)
+    value = for_parent(below.state, top.state, top.best)
+    improves = (level > 0) & (value > below.best)
+    tried = ordering.action_of(below.last_key, game.num_actions)
+    action = jnp.where(improves, tried, below.best_action)
     return search._replace(
         table=store(search.table, game, top.state.replace(past=search.past), entry),
         stack=stack._replace(
-            best=_put(stack.best, jnp.where(improves, -top.best, below.best), level - 1),
+            best=_put(stack.best, jnp.where(improves, value, below.best), level - 1),
             best_action=_put(stack.best_action, action, level - 1),
         ),
         level=level - 1,

@@ -1,0 +1,40 @@
+"""Tells whose move each of a line's is, in games whose moves may keep the turn."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxgames.core.game import Game
+
+
+def turns_along(game: Game, actions: Sequence[int]) -> list[int]:
+    """Returns the side to move at the start of a game, and after each of some `actions`."""
+    if always_alternates(game):
+        return [ply % 2 for ply in range(len(actions) + 1)]
+    states = itertools.accumulate(actions, game.step, initial=game.without_past(game.init()))
+    return [int(state.turn) for state in states]
+
+
+def always_alternates(game: Game) -> bool:
+    """Tells whether the rules hand over the turn without looking at the position or the move."""
+    return _always_alternates(jax.tree.structure(game))
+
+
+@functools.cache
+def _always_alternates(structure: Any) -> bool:
+    turns: list[tuple[Any, Any]] = []
+
+    # All but the turn is traced, so a new turn that is a plain number depends on nothing else.
+    def play(*settings: Any) -> None:
+        game = jax.tree.unflatten(structure, settings)
+        for turn in np.int8(0), np.int8(1):
+            state = game.init().replace(turn=turn)
+            played = [game.play_special(state, name) for name in game.special_moves()]
+            turns.extend((turn, x.turn) for x in [game.play(state, state.empty.first()), *played])
+
+    jax.eval_shape(play, *np.zeros(structure.num_leaves, np.float32))
+    return all(not isinstance(new, jax.core.Tracer) and new != old for old, new in turns)
