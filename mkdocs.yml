@@ -42,7 +42,6 @@ nav:
       - experiments/simulations/README.md
       - experiments/learning/README.md
       - experiments/shipped/README.md
-      - experiments/nogo_paper/README.md
       - experiments/alphago/README.md
       - experiments/shortlist/README.md
       - experiments/td_tables/README.md

@@ -12,7 +12,7 @@ _ASSUMED = (
     "c_puct=5,q_transform=raw,unvisited_value=0,unvisited_from_parent=false,"
     "reuse=false,prior_temperature=1"
 )
-# With the seed of the shipped model, and as many iterations as take the time of its 600.
+# With the seed of the shipped model, and as many iterations as take about the time of its 600.
 WITH_PUCT = {
     "seed": 0,
     "iterations": 430,

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import jaxgames
+from jaxgames.base.settings import values_of
 from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from jaxgames.solver.every_line import worst_outcome
@@ -42,7 +43,9 @@ def test_every_preset_is_valid(name):
 
 def test_the_papers_preset_has_the_shipped_network_and_no_help():
     learner = read_config("nogo-paper").learner
-    assert learner.network == jaxgames.load("nogo9-paper-selfplay").architecture
+    assert values_of(learner.network) == values_of(
+        jaxgames.load("nogo9-paper-selfplay").architecture
+    )
     assert not (learner.initial_model or learner.selfplay.teacher or learner.selfplay.heads())
 
 

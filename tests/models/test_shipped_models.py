@@ -12,6 +12,7 @@ from tests.support import KEY, LOADER, ROOT, assert_same
 PINNED = [
     ("nogo9-v2", "nogo", "e5 d4 a2 c3 b1 j8 h7", "H9", -0.0116),
     ("nogo9-paper", "nogo", "e5 d4 a2 c3 b1 j8 h7", "A9", -0.1292),
+    ("nogo9-paper-selfplay", "nogo", "e5 d4 a2 c3 b1 j8 h7", "B2", -0.0817),
     ("othello8-v2", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0889),
     ("othello8-patterns", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0182),
 ]

@@ -1,6 +1,6 @@
 """The calls that made the samples `work-*.zip`, each with its own release. Today's must go on.
 
-To add a release's sample, run this file in an empty folder, and keep what it leaves. Take that
+To add a release's sample, import this module and call `store_all` in an empty folder. Take that
 folder's path out of orbax's commit_success.txt, and renew the file's checksum.
 """
 
@@ -98,7 +98,7 @@ def stopped_match():
         short_match(out="stopped")
 
 
-if __name__ == "__main__":
+def store_all():
     Path("stored_own.py").write_text(OWN)
     for work in preset, brackets, own_code, training_sweep, match_sweep, tournament, cached_match:
         work()
