@@ -18,6 +18,7 @@ nav:
       - docs/loop.md
       - docs/pgx.md
       - docs/adding-a-game.md
+      - docs/any-game.md
       - docs/clusters.md
       - experiments/examples/README.md
   - Look up:

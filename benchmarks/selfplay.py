@@ -21,7 +21,7 @@ from jaxgames.runs.config import read_config
 
 
 def main(config: str = "nogo", /, *overrides: str) -> None:
-    """Time one iteration of an AlphaZero config, such as `nogo search.engine=parallel`."""
+    """Time one iteration of an AlphaZero config, such as `nogo search.kind=puct`."""
     checked, key = read_config(config, parse_pairs(overrides)), jax.random.key(0)
     learner = checked.learner
     game = learner.adapt(checked.game)

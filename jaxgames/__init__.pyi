@@ -24,6 +24,8 @@ from .base.errors import UsageError as UsageError
 from .core.bitboard import Bitboard as Bitboard
 from .core.decision import Decision as Decision
 from .core.game import Game as Game
+from .core.position import Position as Position
+from .core.rules import Rules as Rules
 from .core.state import State as State
 from .evaluators.base import Evaluator as Evaluator
 from .formats.checking import records as records

@@ -29,6 +29,7 @@ _MOVED = {
     "jaxgames.agents.puct.Uct": "jaxgames.search.Uct",
     "jaxgames.games.go.Go": "jaxgames.games.Go",
 }
+_ENGINES = "jaxgames", "sequential", "parallel", "mctx"  # of tree search, which all gave one result
 # Each old kind of network, as today's kind and the keys that it implied.
 _NETWORKS: dict[str, Values] = {
     "counting": {"kind": "residual", "value_pooling": "sum"},
@@ -112,8 +113,8 @@ def config(values: Mapping[str, Any], version: int) -> Values:
         return dict(values)
     new = {key: _spec(value) if isinstance(value, str) else value for key, value in values.items()}
     for key, value in values.items():
-        if re.fullmatch(r"(search|agent)\.engine", key) and value in ("jaxgames", "mctx"):
-            new[key] = "auto"
+        if re.fullmatch(r"(search|agent)\.engine", key) and value in _ENGINES:
+            del new[key]
         elif key.endswith("network.kind") and isinstance(value, str):
             prefix = key.removesuffix("kind")
             section = {k.removeprefix(prefix): new[k] for k in new if k.startswith(prefix)}
@@ -141,7 +142,9 @@ def as_now_named(stored: Mapping[str, Any], now: Mapping[str, Any]) -> Values:
 def _spec(text: str) -> str:
     name, colon, settings = text.partition(":")
     if name != "gtp":
-        settings = re.sub(r"\b(engine=)(jaxgames|mctx)", r"\1auto", settings)
+        pairs = settings.split(",")
+        settings = ",".join(x for x in pairs if x not in [f"engine={each}" for each in _ENGINES])
+        colon *= bool(settings) or pairs == [""]
     # A word from the command line must stay one, to take its setting's type.
     return type(text)(_MOVED.get(name, name) + colon + settings)
 
@@ -282,8 +285,8 @@ def evaluator_name(evaluator: Any) -> str:
 
 def _player(old: Mapping[str, Any]) -> Values:
     new = {**old, "settings": dict(old["settings"])}
-    if old["settings"].get("engine") in ("jaxgames", "mctx"):
-        new["settings"]["engine"] = "auto"
+    if old["settings"].get("engine") in _ENGINES:
+        del new["settings"]["engine"]
     if "evaluator" in old:
         new["evaluator"] = re.sub(r"^Team\b", "ModelBundle", old["evaluator"])
     return new
@@ -316,7 +319,7 @@ def _changed_then(part: Any) -> Values:
                 values["architecture.kind"] = kind
                 values |= {"architecture.features": ""} if "features" in implied else {}
                 break
-        for key in "value_pooling", "centred", "centred_heads":
+        for key in "value_pooling", "centred", "centred_heads", "policy_head":
             del values[f"architecture.{key}"]
         defaults["architecture.pooling"] = False
     values.pop("searches", None)

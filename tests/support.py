@@ -1,7 +1,9 @@
 """What several test modules share."""
 
+import contextlib
 import sys
 from pathlib import Path
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +13,7 @@ import tomli_w
 
 from jaxgames import Evaluator, train
 from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.base.traces import cached_apart
 from jaxgames.core.sampling import MASKED, choose
 from jaxgames.runs.prepared import loader_for
 
@@ -55,6 +58,16 @@ class Fixed(Evaluator):
     def __call__(self, game, key, state):
         logits = jnp.where(state.empty.to_grid().ravel(), self.empty, self.occupied)
         return jnp.pad(logits, (0, game.num_actions - game.num_points)), jnp.float32(self.value)
+
+
+@contextlib.contextmanager
+def as_on_an_accelerator(is_wanted=True):
+    """Traces what an accelerator would run, and keeps that apart from what a CPU does."""
+    if not is_wanted:
+        yield
+        return
+    with mock.patch.object(jax, "default_backend", lambda: "gpu"), cached_apart("accelerator"):
+        yield
 
 
 def tiny_config(folder):

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from jaxgames import agent, env, make, training
 from jaxgames.base.frozen import repeat
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER, ROOT
+from tests.support import KEY, LOADER, ROOT, as_on_an_accelerator
 
 PLATFORMS = ("cuda", "tpu")
 
@@ -75,11 +75,8 @@ def test_a_planted_fault_is_found(fault):
 @pytest.fixture(autouse=True, scope="module")
 def _as_on_an_accelerator():
     """Some widths are chosen by the backend, and their other side would otherwise go untraced."""
-    jax.clear_caches()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jax, "default_backend", lambda: "gpu")
+    with as_on_an_accelerator():
         yield
-    jax.clear_caches()  # so that no other test meets what was traced here
 
 
 @pytest.mark.parametrize("preset", ["td-nogo4", "td-othello", "shortlist-go"])

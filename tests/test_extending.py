@@ -40,17 +40,25 @@ class Tagged(AlphaZero):
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield tmp_path
-    for name in "hexgame", "own":
+    for name in "hexgame", "pig", "own":
         sys.modules.pop(name, None)
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs(folder, capsys):
-    page = (ROOT / "docs" / "adding-a-game.md").read_text()
-    rules, *examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    (folder / "hexgame.py").write_text(rules)
+@pytest.mark.parametrize(
+    ("page", "file", "printed"),
+    [
+        ("adding-a-game.md", "hexgame.py", " 4 X . . .\nGame over after a4"),
+        ("any-game.md", "pig.py", '"banked": [0, 0], "at_risk": '),
+    ],
+)
+def test_a_tutorial_runs(page, file, printed, folder, capsys):
+    rules, *examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
+    )
+    (folder / file).write_text(rules)
     exec("\n".join(examples), {})
-    assert " 4 X . . .\nGame over after a4" in capsys.readouterr().out
+    assert printed in capsys.readouterr().out and len(rules.splitlines()) < 60
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from jaxgames.runs.presets import presets
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("experiments/*/*.md")])
-TUTORIAL = "adding-a-game.md"  # its first example is a file, which test_extending.py saves
+TUTORIALS = "adding-a-game.md", "any-game.md"  # which start with a file for test_extending.py
 PRINTED = {
     "README.md": r"White \(O\) to move after E5 -0\.[01]",
     "agents.md": r"\[-?0\.( +-?0\.){8}\].*value=0, score=None, best_moves=\['b2'\]",
@@ -36,7 +36,7 @@ def anchors(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if examples(page) and page.name != TUTORIAL],
+    [page for page in PAGES if examples(page) and page.name not in TUTORIALS],
     ids=lambda p: p.name,
 )
 @pytest.mark.slow

@@ -45,15 +45,12 @@ def search(sizes: Sizes) -> Iterator[Row]:
     model = networks.build(_OTHELLO, "batchnorm", key, channels=16, blocks=1)
     for games in _ends(sizes.games):
         states = training.sample_openings(_OTHELLO, jaxgames.agent("random"), key, games, 40)
-        rates = {}
-        for engine in "mctx", "parallel", "sequential":
-            spec = "benchmarks.mctx_search.Mctx" if engine == "mctx" else f"gumbel:engine={engine}"
+        rates = []
+        for spec in "gumbel", "benchmarks.mctx_search.Mctx":
             agent = jaxgames.agent(spec, model=model, simulations=SIMULATIONS)
             timing = measure(type(agent).act, agent, _OTHELLO, key, states)
-            rates[engine] = games * SIMULATIONS / timing.seconds
-        for engine in "parallel", "sequential":
-            beside = _beside(rates[engine], "mctx", rates["mctx"])
-            yield {"engine": engine, "games": games, **beside, "goal": 5}
+            rates.append(games * SIMULATIONS / timing.seconds)
+        yield {"games": games, **_beside(rates[0], "mctx", rates[1]), "goal": 5}
 
 
 def learning(sizes: Sizes) -> Iterator[Row]:

@@ -18,6 +18,7 @@ GAMES = 4096
 SIMULATIONS = 32  # which also tells the search's loop from any other
 # XLA copies a loop's counter, and perhaps a few words a game. Its tree or its history is kilobytes.
 _FEW_BYTES = 64 * GAMES
+_MOST_WRITTEN = 30_000  # bytes for each game
 
 
 class Path(NamedTuple):
@@ -57,13 +58,13 @@ def pgx_rules(name: str) -> hlo.Count:
         return _each(peer.step, lambda: peer.init(jax.random.key(0)))
 
 
-def simulation(name: str, spec: str, model: Any = None) -> hlo.Count:
+def simulation(name: str, spec: str, model: Any = None, count: int = SIMULATIONS) -> hlo.Count:
     """One pass of a search's loop, by default with an evaluator that is nearly free."""
-    agent = jaxgames.agent(spec, model=model or evaluators.Hashed(), simulations=SIMULATIONS)
+    agent = jaxgames.agent(spec, model=model or evaluators.Hashed(), simulations=count)
     game = agent.adapt(jaxgames.make(name))
     states = jax.eval_shape(lambda: repeat(game.init(), GAMES))
     text = h100.compiled_text(type(agent).act, agent, game, jax.random.key(0), states)
-    return hlo.count(text, SIMULATIONS)
+    return hlo.count(text, count)
 
 
 def go_gpu() -> hlo.Count:
@@ -79,7 +80,7 @@ def _each(step: Callable[..., Any], init: Callable[[], Any]) -> hlo.Count:
 
 
 def _limit(kernels: int, loops: int) -> hlo.Count:
-    return hlo.Count(kernels, loops, _FEW_BYTES)
+    return hlo.Count(kernels, loops, _FEW_BYTES, _MOST_WRITTEN * GAMES)
 
 
 PATHS = (
@@ -89,15 +90,17 @@ PATHS = (
     Path("Go, simple ko: rules", lambda: rules("go:ko=simple")),
     Path("Go, superko: rules", lambda: rules("go")),
     Path("Go: pgx's rules", lambda: pgx_rules("go_9x9")),
-    Path("Othello: Gumbel", lambda: simulation("othello", "gumbel"), _limit(34, 0)),
-    Path("Othello: Gumbel, sequential", lambda: simulation("othello", "gumbel:engine=sequential")),
+    Path("Othello: Gumbel", lambda: simulation("othello", "gumbel"), _limit(40, 2)),
+    Path(
+        "Othello: Gumbel at 400", lambda: simulation("othello", "gumbel", count=400), _limit(40, 2)
+    ),
     Path("Othello: Gumbel, mctx", lambda: simulation("othello", "benchmarks.mctx_search.Mctx")),
-    Path("Othello: PUCT", lambda: simulation("othello", "puct"), _limit(34, 0)),
-    Path("NoGo: Gumbel", lambda: simulation("nogo", "gumbel"), _limit(34, 0)),
-    Path("Go, superko: Gumbel", lambda: simulation("go", "gumbel"), _limit(46, 1)),
+    Path("Othello: PUCT", lambda: simulation("othello", "puct"), _limit(40, 2)),
+    Path("NoGo: Gumbel", lambda: simulation("nogo", "gumbel"), _limit(40, 2)),
+    Path("Go, superko: Gumbel", lambda: simulation("go", "gumbel"), _limit(66, 3)),
     Path("The preset go-gpu", go_gpu),
 )
-PLANTED = Path("A planted loop", lambda: simulation("tictactoe", "puct", Looping()), _limit(999, 0))
+PLANTED = Path("A planted loop", lambda: simulation("tictactoe", "puct", Looping()), _limit(999, 2))
 
 
 def main(*names: str, check: bool = False) -> None:
@@ -109,7 +112,8 @@ def main(*names: str, check: bool = False) -> None:
     """
     h100.prepare()
     print(f"{GAMES:,} games, compiled for an H100 by JAX {jax.__version__}. These are no speeds.\n")
-    print_row("Path", "Kernels", "Loops of unknown length", "Bytes copied", is_header=True)
+    columns = "Kernels", "Loops of unknown length", "Bytes copied", "Bytes written a game"
+    print_row("Path", *columns, is_header=True)
     chosen = [path for path in PATHS if any(name in path.name for name in names or [""])]
     faults = [path.name for path in chosen if (path.limit or not check) and _is_over(path)]
     if faults:
@@ -120,7 +124,7 @@ def main(*names: str, check: bool = False) -> None:
 
 def _is_over(path: Path) -> bool:
     count = path.count()
-    print_row(path.name, *(f"{number:,}" for number in count))
+    print_row(path.name, *(f"{number:,}" for number in (*count[:-1], count.written_bytes // GAMES)))
     return any(number > most for number, most in zip(count, path.limit or count, strict=True))
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _COMPUTATION = re.compile(r"^(ENTRY )?%(\S+) \(.*?\{\n(.*?)^\}", re.MULTILINE | re.DOTALL)
-_INSTRUCTION = re.compile(r"^ +(?:ROOT )?%\S+ = (.+?) ([a-z][a-z-]*)\((.*)$", re.MULTILINE)
+_INSTRUCTION = re.compile(r"^ +(?:ROOT )?%(\S+) = (.+?) ([a-z][a-z-]*)\((.*)$", re.MULTILINE)
 _CALLED = re.compile(r"(?:body|condition|to_apply|calls|_computations?)=\{?((?:%[\w.-]+(?:, )?)+)")
 _ARRAY = re.compile(r"(?:pred|[a-z]+(\d+))\[([\d,]*)\]")
 _FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "opt-barrier"}
 _CONTROL = {"while", "conditional", "call"}
+_IN_PLACE = {"dynamic-update-slice": 1, "scatter": -1}  # the operand that holds the updates
 
 
 class Count(NamedTuple):
@@ -19,9 +20,11 @@ class Count(NamedTuple):
     kernels: int
     loops: int  # of unknown length, on each pass of which the host waits for the device
     copied_bytes: int
+    written_bytes: int  # by all kernels, of which one that updates in place writes only its updates
 
 
 class _Instruction(NamedTuple):
+    name: str
     shape: str
     opcode: str
     rest: str
@@ -54,6 +57,17 @@ def count(text: str, passes: int | None = None) -> Count:
         parts = computations[instruction.called[0]] if is_fusion else [instruction]
         return {part.opcode for part in parts} - _FREE == {"copy"}
 
+    def written(instruction: _Instruction) -> int:
+        is_fusion = instruction.opcode == "fusion"
+        parts = computations[instruction.called[0]] if is_fusion else [instruction]
+        shapes = {part.name: part.shape for part in parts}
+        total = _bytes(instruction.shape)
+        for part in parts if is_fusion else ():
+            if part.opcode in _IN_PLACE and part.shape in instruction.shape:
+                operands = re.findall(r"%([\w.-]+)", part.rest.partition(")")[0])
+                total += _bytes(shapes[operands[_IN_PLACE[part.opcode]]]) - _bytes(part.shape)
+        return total
+
     if passes is not None:
         (loop,) = (each for each in launched(roots) if each.passes == passes)
         roots = re.findall(r"body=%([\w.-]+)", loop.rest)
@@ -62,6 +76,7 @@ def count(text: str, passes: int | None = None) -> Count:
         kernels=sum(each.opcode not in _FREE | _CONTROL for each in found),
         loops=sum(each.opcode == "while" and each.passes is None for each in found),
         copied_bytes=sum(_bytes(each.shape) for each in found if is_copy(each)),
+        written_bytes=sum(written(each) for each in found if each.opcode not in _FREE | _CONTROL),
     )
 
 

@@ -18,9 +18,9 @@ from jaxgames.agents.depth_first.search import child_window
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import SettingError, select, take
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position, for_parent
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, fold
-from jaxgames.core.state import State, for_parent
 from jaxgames.evaluators.base import Evaluator, evaluate
 from jaxgames.evaluators.heuristic import Heuristic
 
@@ -28,7 +28,7 @@ _PASSES_BETWEEN_REFILLS = 16
 
 
 class _Frame(NamedTuple):
-    state: State
+    state: Position
     sort_keys: Array
     last_key: Array
     alpha: Array
@@ -51,10 +51,11 @@ class AlphaBeta(Agent):
     Attributes:
         evaluator: Values the leaves, and orders the moves by its logits. By default, the game's own
             heuristic.
-        depth: In plies.
+        depth: In plies. A roll is none, and is worth its expectation over all that it may show.
         deepening: Whether to search as playing programs do: one position at a time, by iterative
             deepening, with a transposition table, and with moves in the order of their values.
             The best moves are the same. It is faster from a depth of about 6, or for one game.
+            A game with chance is always searched so.
         solve_empties: With at most so many empty points, the solver finds a move that wins, or
             failing that draws. Above 0, this implies `deepening`.
     """
@@ -75,14 +76,14 @@ class AlphaBeta(Agent):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         values, _ = self.search(game, keys, states)
         return decide_by_values(game, fold(keys, 0), states, values), None
 
     @jax.jit
-    def search(self, game: Game, key: Array, states: State) -> tuple[Array, Array]:
+    def search(self, game: Rules, key: Array, states: Position) -> tuple[Array, Array]:
         """Searches, for those who want more than the decision.
 
         Args:
@@ -96,10 +97,10 @@ class AlphaBeta(Agent):
             With `deepening`, leaves are judged along with their parent, and are not counted.
         """
         keys = fold(batch_keys(key, states), 1)
-        if self.deepening or self.solve_empties:
-            depth, empties = self.depth, self.solve_empties
+        if self.deepening or self.solve_empties or game.has_chance:
+            limits = self.depth, self.solve_empties, not self.prunes
             return lax.map(
-                lambda one: deepen(game, self.evaluator, one[0], one[1], depth, empties),
+                lambda one: deepen(game, self.evaluator, one[0], one[1], *limits),
                 (keys, states),
             )
         count = len(keys)
@@ -142,7 +143,7 @@ class AlphaBeta(Agent):
         )
         return workers.values, workers.nodes
 
-    def _visit(self, game: Game, keys: Array, workers: _Workers) -> _Workers:
+    def _visit(self, game: Rules, keys: Array, workers: _Workers) -> _Workers:
         """Each worker tries its top frame's next move, or hands that frame's value down."""
         stacks, level, job = workers.stacks, workers.level, workers.job
         each, is_busy = jnp.arange(len(level), dtype=jnp.int32), level >= 0
@@ -183,7 +184,7 @@ class AlphaBeta(Agent):
         )
 
     def _open(
-        self, game: Game, keys: Array, states: State, alpha: Array, beta: Array
+        self, game: Rules, keys: Array, states: Position, alpha: Array, beta: Array
     ) -> tuple[_Frame, Array]:
         logits, values = evaluate(self.evaluator, game, keys, states)
         frame = _Frame(

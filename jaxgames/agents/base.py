@@ -1,19 +1,20 @@
 """The Agent, and the steps that agents share."""
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import choose_any
-from jaxgames.core.state import State, for_mover
 from jaxgames.evaluators.base import Evaluator, Uniform
+
+R = TypeVar("R", bound=Rules)
 
 
 class Agent(Frozen):
@@ -38,7 +39,7 @@ class Agent(Frozen):
     evaluator: Evaluator = Uniform()
 
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, Any]:
         """Decides on a move in each game. It is pure, and self-play calls it under `jit`.
 
@@ -53,7 +54,7 @@ class Agent(Frozen):
         """
         raise NotImplementedError
 
-    def blank_memory(self, game: Game, states: State) -> Any:
+    def blank_memory(self, game: Rules, states: Position) -> Any:
         """Creates the empty memory for a first call to `act`, as the initial carry of `lax.scan`.
 
         Args:
@@ -65,12 +66,12 @@ class Agent(Frozen):
         """
         return None
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: R) -> R:
         """Returns `game` with what this needs in its states. Refuses one that it cannot play."""
-        return self.evaluator.adapt(game)
+        return cast(R, self.evaluator.adapt(game))
 
 
-def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> Decision:
+def decide_by_values(game: Rules, keys: Array, states: Position, values: Array) -> Decision:
     """Takes one of the best moves in each game, at random. It does not pass into a loss.
 
     Args:
@@ -82,18 +83,19 @@ def decide_by_values(game: Game, keys: Array, states: State, values: Array) -> D
     Returns:
         A decision whose policy is even over the best moves.
     """
-    if game.passing == "free":
-        values = jnp.where(without_losing_pass(game, states, values > -jnp.inf), values, -jnp.inf)
+    values = jnp.where(jax.vmap(game.safe_moves)(states, values > -jnp.inf), values, -jnp.inf)
     best = values.max(axis=1)
     is_best = (values == best[:, None]) & ~states.over[:, None]
     return Decision(
         action=choose_any(keys, is_best),
         policy=is_best / jnp.maximum(is_best.sum(axis=1, keepdims=True, dtype=jnp.float32), 1),
-        value=jnp.where(states.over, for_mover(states, jax.vmap(game.outcome)(states)), best),
+        value=jnp.where(states.over, jax.vmap(game.final_value)(states), best),
     )
 
 
-def checked_decision(agent: Agent, game: Game, states: State, answer: Any) -> tuple[Decision, Any]:
+def checked_decision(
+    agent: Agent, game: Rules, states: Position, answer: Any
+) -> tuple[Decision, Any]:
     """What `act` has returned, in a Decision's dtypes. Refuses other shapes."""
     name, count = type(agent).__name__, len(states.turn)
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[0], Decision)):

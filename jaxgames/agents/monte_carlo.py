@@ -11,9 +11,9 @@ from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import SettingError
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, fold
-from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.rollout import Rollout
 
@@ -42,12 +42,12 @@ class MonteCarlo(Agent):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = [fold(batch_keys(key, states), purpose) for purpose in range(3)]
         shares = jax.vmap(self.shares)(keys[0], jax.vmap(game.candidates)(states))
         most = self.budget or game.num_actions * (self.playouts or _DEFAULT_PLAYOUTS)
-        means = move_values(self.evaluator, game, keys[1], states, shares, most)
+        means = move_values(self.evaluator, game, keys[1], states, shares, most, samples_rolls=True)
         return decide_by_values(game, keys[2], states, means), None
 
     def shares(self, key: Array, candidates: Array) -> Array:
@@ -55,5 +55,5 @@ class MonteCarlo(Agent):
         if self.budget is None:
             return candidates.astype(int) * (self.playouts or _DEFAULT_PLAYOUTS)
         each, remainder = jnp.divmod(self.budget, jnp.maximum(candidates.sum(), 1))
-        lots = jnp.where(candidates, jax.random.uniform(key, candidates.shape, jnp.float32), 2)
-        return candidates * (each + (jnp.argsort(jnp.argsort(lots)) < remainder))
+        noise = jnp.where(candidates, jax.random.uniform(key, candidates.shape, jnp.float32), 2)
+        return candidates * (each + (jnp.argsort(jnp.argsort(noise)) < remainder))

@@ -6,12 +6,11 @@ import jax
 from jax import Array
 
 from jaxgames.agents.base import Agent
-from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.frozen import NonNegative
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, choose, fold, mask_logits
-from jaxgames.core.state import State
 from jaxgames.evaluators.base import evaluate
 
 
@@ -31,12 +30,12 @@ class Policy(Agent):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         legal = jax.vmap(game.candidates if self.sensible else game.legal)(states)
         if self.safe_pass:
-            legal = without_losing_pass(game, states, legal)
+            legal = jax.vmap(game.safe_moves)(states, legal)
         logits, values = evaluate(self.evaluator, game, fold(keys, 0), states)
         logits = mask_logits(logits, legal)
         actions = jax.vmap(choose, (0, 0, None))(fold(keys, 1), logits, self.temperature)

@@ -14,9 +14,9 @@ from jaxgames.agents.monte_carlo import Playouts
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import Count, Fraction
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import MASKED, batch_keys, chance, choose, fold
-from jaxgames.core.state import State
 from jaxgames.evaluators.rollout import Rollout
 
 
@@ -35,13 +35,13 @@ class Shortlist(Agent):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         results = self.results(game, fold(keys, 0), states)
         return decide_by_values(game, fold(keys, 1), states, results), None
 
-    def results(self, game: Game, keys: Array, states: State) -> Array:
+    def results(self, game: Rules, keys: Array, states: Position) -> Array:
         """Plays the list out.
 
         Args:
@@ -56,7 +56,7 @@ class Shortlist(Agent):
         guesses = move_values(self.evaluator, game, fold(keys, 0), states, candidates, actions)
         shares = jax.vmap(self._list)(fold(keys, 1), guesses) * self.playouts
         most = min(self.length, actions) * self.playouts
-        return move_values(Rollout(), game, fold(keys, 2), states, shares, most)
+        return move_values(Rollout(), game, fold(keys, 2), states, shares, most, samples_rolls=True)
 
     def _list(self, key: Array, guesses: Array) -> Array:
         def add(is_listed: Array, key: Array) -> tuple[Array, None]:

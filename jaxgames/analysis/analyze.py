@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxgames.agents.base import Agent
-from jaxgames.analysis.position import draw_position
+from jaxgames.analysis.position import draw_moves, draw_position
 from jaxgames.analysis.views import GameView, PositionView, view_game, view_position
 from jaxgames.base.errors import UsageError
 from jaxgames.base.plotting import entitle, require_picture, save_picture
@@ -16,7 +16,6 @@ from jaxgames.base.progress import progress_bar
 from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
-from jaxgames.games.go.rules import Go
 
 _WORST_MISTAKES = 5
 
@@ -50,15 +49,19 @@ def analyze(
         require_picture(Path(out))
     line = _replay(record, agent, move)
     key = seed_key(seed)
-    players = f"{record.black or 'Black'} (Black) against {record.white or 'White'} (White)"
+    first, second = line.game.sides
+    players = f"{record.black or first} ({first}) against {record.white or second} ({second})"
     view: PositionView | GameView
     if move is None:
         # People pass with dead stones on the board, which by our rules would be a blunder.
-        while isinstance(line.game, Go) and line.state.last == line.game.num_points:
+        while (
+            getattr(line.game, "_has_dead_stones", False)
+            and line.state.last == line.game.pass_action
+        ):
             line.undo()
         with progress_bar("analyze", len(line.states), progress) as report:
             view = view_game(line, agent, key, _WORST_MISTAKES, report)
-        figure = _draw_game(view)
+        figure = _draw_game(view, first)
         entitle(figure, players + (f", {record.result}" if record.result else ""))
     else:
         following = record.moves[move : move + 1]
@@ -66,11 +69,13 @@ def analyze(
         if state.over:
             raise UsageError(f"the game is over after move {move}, so there is no move to analyse")
         view = view_position(line.game, agent, key, state)
-        figure = draw_position(line.game, state, view)
+        figure = (draw_position if line.game.places_stones else draw_moves)(line.game, state, view)
         caption = (
-            f"After move {move}: {('Black', 'White')[state.turn]} to move, value {view.value:+.2f}"
+            f"After move {move}: {line.game.sides[state.turn]} to move, value {view.value:+.2f}"
         )
-        played = f", and played {line.game.move_name(following[0].action)}" if following else ""
+        played = (
+            f", and played {line.game.move_name(following[0].action, state)}" if following else ""
+        )
         entitle(figure, players, caption + played)
     if out is not None:
         save_picture(figure, Path(out))
@@ -81,16 +86,15 @@ def _replay(record: Record, agent: Agent, move: int | None) -> GameHistory:
     game, last = record.require_sound(move), len(record.moves)
     if move is not None and not 0 <= move <= last:
         raise UsageError(f"move should be from 0 to {last}, the length of the game, not {move}")
-    if isinstance(game, Go):  # a record's ko rule and move limit are no news to warn a model of
-        game = agent.adapt(Go(size=game.size, komi=game.komi)).replace(
-            ko=game.ko, max_moves=game.max_moves
-        )
-    else:
-        game = agent.adapt(game)
+    # A record's ko rule and move limit are no news to warn a model of.
+    own = {name: getattr(game, name) for name in getattr(game, "_for_records", ())}
+    game = agent.adapt(game.replace(**{name: getattr(type(game), name) for name in own})).replace(
+        **own
+    )
     return GameHistory.from_record(game, record, move)
 
 
-def _draw_game(view: GameView) -> Figure:
+def _draw_game(view: GameView, side: str) -> Figure:
     figure = Figure(figsize=(11, 4), layout="constrained")
     panel, moves = figure.subplots(), np.arange(len(view.values))
     panel.axhline(0, color="#888", linewidth=0.8)
@@ -119,7 +123,7 @@ def _draw_game(view: GameView) -> Figure:
             handlelength=0,
             title="Worst mistakes",
         )
-    panel.set(xlabel="moves played", ylabel="value for Black", ylim=(-1.1, 1.1))
+    panel.set(xlabel="moves played", ylabel=f"value for {side}", ylim=(-1.1, 1.1))
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.grid(alpha=0.25)
     panel.spines[["top", "right"]].set_visible(False)

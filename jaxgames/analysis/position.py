@@ -1,5 +1,8 @@
 """An agent's view of one position, as boards side by side."""
 
+import textwrap
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,8 +12,10 @@ from jaxgames.analysis.views import PositionView
 from jaxgames.core.game import Game
 from jaxgames.core.state import State
 
+_MOST_BARS = 12
 
-def draw_position(game: Game, state: State, view: PositionView) -> Figure:
+
+def draw_position(game: Any, state: Any, view: PositionView) -> Figure:
     """Four boards, or for `alphago` the six of the paper's Figure 5, in its order."""
     has_parts = view.network_values is not None or view.rollout_values is not None
     columns, side = 2 + has_parts, 3.2 + 0.19 * max(game.shape)
@@ -43,6 +48,30 @@ def draw_position(game: Game, state: State, view: PositionView) -> Figure:
         _draw_amounts(visits, game, state, "Visits", view.visits, "Purples")
     draw_board(variation, game, state, "Principal variation")
     draw_variation(variation, game, state, view.variation)
+    return figure
+
+
+def draw_moves(game: Any, state: Any, view: PositionView) -> Figure:
+    """Draws a position without stones as its own text, beside bars for its likeliest moves."""
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    board, *panels = figure.subplots(1, 3, width_ratios=[1.5, 1, 1])
+    text = "\n".join(
+        textwrap.fill(line, 44, drop_whitespace=False)
+        for line in game.picture(state).split("\n")[:24]
+    )
+    board.text(0, 1, text[:1000], family="monospace", va="top", parse_math=False)
+    board.axis("off")
+    weights = view.policy if view.visits is None else view.visits + view.policy
+    legal = np.flatnonzero(game.legal(state))
+    shown = legal[np.argsort(-weights[legal], kind="stable")][:_MOST_BARS]
+    names = [game.move_name(action, state) for action in shown]
+    for panel, title, amounts in zip(
+        panels, ("Policy", "Value for the mover"), (view.policy, view.values), strict=True
+    ):
+        panel.barh(names, np.nan_to_num(amounts[shown]))
+        panel.set_title(title, fontsize=10)
+        panel.invert_yaxis()
+        panel.spines[["top", "right"]].set_visible(False)
     return figure
 
 

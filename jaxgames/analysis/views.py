@@ -10,8 +10,9 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.base.progress import Report
-from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_mover, for_parent
+from jaxgames.core.branches import afterstate
+from jaxgames.core.position import Position, for_mover, for_parent
+from jaxgames.core.rules import Rules
 from jaxgames.formats.history import GameHistory
 from jaxgames.search.alphago import AlphaGo
 from jaxgames.search.live import most_visited_line
@@ -57,7 +58,7 @@ class GameView:
     mistakes: list[Mistake]
 
 
-def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> PositionView:
+def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) -> PositionView:
     """From the agent's tree. An agent without one is asked about each successor instead."""
     decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
     if isinstance(agent, TreeSearch):
@@ -72,10 +73,14 @@ def view_position(game: Game, agent: Agent, key: jax.Array, state: State) -> Pos
         return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
     legal = np.flatnonzero(game.legal(state))
     values = np.full(game.num_actions, np.nan)
-    children = jax.vmap(game.step, (None, 0))(state, legal)
+    children = jax.vmap(game._step, (None, 0, None))(state, legal, key)
     values[legal] = for_parent(state, children, agent.act(game, key, children)[0].value)
     variation = [int(decision.action)]
-    while len(variation) < _VARIATION_PLIES and not (state := game.step(state, variation[-1])).over:
+    while (
+        len(variation) < _VARIATION_PLIES
+        and not (state := afterstate(game, state, variation[-1])).over
+        and not state.rolling
+    ):
         following, _ = agent.act(game, jax.random.fold_in(key, len(variation)), repeat(state, 1))
         variation.append(int(following.action[0]))
     return PositionView(decision.policy, values, None, variation, float(decision.value))
@@ -97,14 +102,19 @@ def view_game(
     values = np.asarray(for_mover(states, values))
     losses = np.asarray(for_mover(take(states, slice(-1)), -np.diff(values)))
     mistakes = [
-        Mistake(n + 1, game.move_name(action), game.move_name(actions[n]), float(losses[n]))
+        Mistake(
+            n + 1,
+            game.move_name(action, before[n]),
+            game.move_name(actions[n], before[n]),
+            float(losses[n]),
+        )
         for n, (_, action) in enumerate(line.moves)
         if losses[n] > 0 and action != actions[n]
     ]
     return GameView(values, sorted(mistakes, key=lambda mistake: -mistake.loss)[:worst])
 
 
-def _search(game: Game, agent: TreeSearch, key: jax.Array, state: State) -> Tree:
+def _search(game: Rules, agent: TreeSearch, key: jax.Array, state: Position) -> Tree:
     return take(jax.device_get(agent.search(game, key, repeat(state, 1))), 0)
 
 
@@ -113,7 +123,7 @@ def _root_values(tree: Tree) -> np.ndarray:
 
 
 def _with_parts(
-    game: Game, agent: AlphaGo, key: jax.Array, state: State, view: PositionView
+    game: Rules, agent: AlphaGo, key: jax.Array, state: Position, view: PositionView
 ) -> PositionView:
     """Adds what the value network and the rollouts each say alone."""
     untempered = view.policy**agent.prior_temperature

@@ -15,11 +15,11 @@ from jaxgames.base.defaults import Defaults
 from jaxgames.base.files import locked
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.base.provenance import Provenance
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 
 
 def cached_match(
-    game: Game,
+    game: Rules,
     first: Player,
     second: Player,
     games: int = 100,
@@ -72,7 +72,7 @@ def folder_for(code: Provenance, place: Path) -> Path:
 
 def kept_match(
     folder: Path,
-    game: Game,
+    game: Rules,
     players: Sequence[tuple[str, Player]],
     terms: MatchConfig,
     report: Report,

@@ -10,10 +10,11 @@ from jaxgames.base.frozen import repeat
 from jaxgames.base.provenance import Provenance
 from jaxgames.base.traces import Tracer
 from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 
 
 def code_of(
-    game: Game, players: Sequence[Player], tracer: Tracer | None = None, role: str = "player"
+    game: Rules, players: Sequence[Player], tracer: Tracer | None = None, role: str = "player"
 ) -> Provenance:
     """Hashes it. One `tracer` for many calls saves tracing the same program again."""
     tracer = tracer or Tracer()
@@ -23,14 +24,15 @@ def code_of(
     return code
 
 
-def _rules(game: Game) -> Any:
-    state = game.step(game.init(), 0)
-    methods = game.legal, game.candidates, game.outcome, game.margin, game.observe, game.owned
-    hints = game.hints(state), game.heuristic(state)
-    return [method(state) for method in methods], hints, game.playout(jax.random.key(0), state)
+def _rules(game: Rules) -> Any:
+    key = jax.random.key(0)
+    state = game._step(game._start(), 0, key)
+    methods: list[Any] = [game.legal, game.candidates, game.outcome, game.margin, game.observe]
+    methods += [game.heuristic, game.move_order] + ([game.owned] if isinstance(game, Game) else [])
+    return [method(state) for method in methods], game.playout(key, state)
 
 
-def _move(game: Game, agent: Any) -> Any:
+def _move(game: Rules, agent: Any) -> Any:
     game = agent.adapt(game)
-    states = repeat(game.init(), 2)
+    states = repeat(game._start(), 2)
     return agent.act(game, jax.random.key(0), states, agent.blank_memory(game, states))

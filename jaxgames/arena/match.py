@@ -27,7 +27,7 @@ from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, SettingError,
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.base.provenance import Provenance
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
 from jaxgames.gtp.engine import Engine, Session
 
@@ -50,7 +50,7 @@ class MatchConfig(Frozen):
 
 
 def match(
-    game: Game,
+    game: Rules,
     first: Player,
     second: Player,
     games: int = 100,
@@ -113,7 +113,7 @@ def match(
 def _resumed(
     folder: Path,
     code: Provenance,
-    game: Game,
+    game: Rules,
     today: tuple[Any, ...],
     lines: Book | None,
     test: SequentialTest | None,
@@ -140,9 +140,9 @@ def _require_free(folder: Path) -> None:
         raise UsageError(f"{folder} is not empty; give a new folder for the match")
 
 
-def adapt(game: Game, players: list[Player]) -> Game:
+def adapt(game: Rules, players: list[Player]) -> Rules:
     """The game with what every player needs. Refuses one that any of them cannot play."""
-    if not (isinstance(game, Game) and all(isinstance(player, Player) for player in players)):
+    if not (isinstance(game, Rules) and all(isinstance(player, Player) for player in players)):
         raise UsageError("expected a game from jaxgames.make, and players from jaxgames.agent")
     for player in players:
         game = player.adapt(game)
@@ -150,7 +150,7 @@ def adapt(game: Game, players: list[Player]) -> Game:
 
 
 def require_playable(
-    game: Game, players: list[Player], games: int, plies: int | None, starts_engines: bool = True
+    game: Rules, players: list[Player], games: int, plies: int | None, starts_engines: bool = True
 ) -> None:
     """Refuses, without playing it, a match that could not start."""
     game = adapt(game, players)
@@ -163,7 +163,9 @@ def require_playable(
             elif not shutil.which(player.words[0]):
                 raise UsageError(f"the engine {player.command!r} is no program on this machine")
         else:
-            jax.eval_shape(lambda p: p.blank_memory(game, repeat(game.init(), games // 2)), player)
+            jax.eval_shape(
+                lambda p: p.blank_memory(game, repeat(game._start(), games // 2)), player
+            )
 
 
 def require_pairs(name: str, games: int) -> None:
@@ -173,7 +175,7 @@ def require_pairs(name: str, games: int) -> None:
 
 
 def play_match(
-    game: Game,
+    game: Rules,
     players: tuple[Player, Player],
     terms: MatchConfig,
     report: Report,
@@ -185,7 +187,7 @@ def play_match(
 
     Each wave is two batches of games, one for each colour.
     """
-    per_game = bytes_of(game.init()) + 16 * game.num_actions
+    per_game = bytes_of(game._start()) + 16 * game.num_actions
     check_memory(8 * terms.games * per_game, f"a match of {terms.games:,} games", "games")
     pairs, batches = terms.games // 2, so_far.batches
     opening_key, play_key = jax.random.split(seed_key(terms.seed))
@@ -195,7 +197,7 @@ def play_match(
         openings = book_openings(game, opening_key, pairs, book)
     limits = [player.processes for player in players if isinstance(player, Engine)]
     waves = math.ceil(pairs / min([_PAIRS_BETWEEN_LOOKS if test else pairs, *limits]))
-    width, symmetries = math.ceil(pairs / waves), game._permutations(game.symmetries)[1]
+    width, symmetries = math.ceil(pairs / waves), game.permutations()[1]
 
     def report_ply(ply: int, over: int) -> None:
         # The plies stand in for the games until some are over, so that the bar moves.
@@ -210,7 +212,9 @@ def play_match(
 
     def result(test: SequentialTest | None = None) -> MatchResult:
         sides = [[each for batch in batches[colour::2] for each in batch] for colour in (0, 1)]
-        counted = sum(len({lowest_image(each.moves) for each in side}) for side in sides)
+        counted = sum(
+            len({(lowest_image(each.moves), each.seed) for each in side}) for side in sides
+        )
         costs: Any = tuple(so_far.costs[:2]), tuple(map(int, so_far.costs[2:]))
         return MatchResult.from_games(sides[0] + sides[1], costs[0], costs[1], counted, test)
 

@@ -1,19 +1,27 @@
 """Openings, random or from a book, so that deterministic agents do not repeat one game."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import repeat, select, take
-from jaxgames.core.game import Game
-from jaxgames.core.hashing import fingerprint
-from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.base.frozen import take
+from jaxgames.core.game import without_history
+from jaxgames.core.hashing import identity_words, row_hash
+from jaxgames.core.play import (
+    first_of_each,
+    is_random,
+    keys_of_seeds,
+    random_games,
+    start_all,
+    step_where,
+)
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules, planes_of
 from jaxgames.core.state import State
-from jaxgames.core.words import as_stored
 from jaxgames.formats.checking import even_line, records
 
 VARIETY = 0.75
@@ -25,15 +33,17 @@ _END = -1
 class Openings(NamedTuple):
     """Unfinished positions, and the moves that lead to them."""
 
-    states: State  # [B]
+    states: Position  # [B]
     moves: np.ndarray  # int[B, plies], with `_END` after a line that is shorter than the longest
+
+    seeds: np.ndarray  # int32[B], each of which decides all the chance in its game
 
     def lines(self) -> list[list[int]]:
         """Lists each opening's moves."""
         return [[a for a in line if a != _END] for line in np.asarray(self.moves).tolist()]
 
 
-def random_openings(game: Game, key: Array, count: int, plies: int | None = None) -> State:
+def random_openings(game: Rules, key: Array, count: int, plies: int | None = None) -> Position:
     """Draws unfinished positions by random play, as a match does for its openings.
 
     Args:
@@ -49,38 +59,44 @@ def random_openings(game: Game, key: Array, count: int, plies: int | None = None
 
 
 def draw_openings(
-    game: Game, key: Array, count: int, plies: int | None = None, variety: float = VARIETY
+    game: Rules, key: Array, count: int, plies: int | None = None, variety: float = VARIETY
 ) -> Openings:
     """Draws `count` positions that all differ, if the game has so many; else some are used again.
 
     Without `plies` they are long enough for a share of all random tries, the `variety`, to differ
-    by more than a symmetry. For that alone they fill no more than a quarter of the board.
+    by more than a symmetry. For that alone they fill no more than a quarter of the board. A game
+    with chance needs no moves to vary, and its positions may repeat.
     """
-    tries = max(256, _TRIES_PER_OPENING * count)
-    states, moves = repeat(game.init(), tries), np.zeros((tries, 0), np.int32)
-    best, kept = Openings(states, moves), np.flatnonzero(~np.asarray(states.over))[:1]
-    for ply in range(game.max_plies if plies is None else plies):
-        if plies is None and len(kept) >= count:
+    seeds = _seeds(key, tries := max(256, _TRIES_PER_OPENING * count))
+    if has_chance := is_random(game):
+        plies = plies or 0
+    moves, best, kept = np.zeros((tries, 0), np.int32), None, np.arange(0)
+    for ply, (states, actions) in enumerate(random_games(game, key, keys_of_seeds(seeds))):
+        distinct = (
+            np.flatnonzero(~np.asarray(states.over)) if has_chance else first_of_each(game, states)
+        )
+        if plies is not None or len(distinct) > len(kept):
+            best, kept = Openings(states, moves, seeds), distinct
+        if ply == plies or not len(distinct):
+            break
+        if plies is None and best and len(kept) >= count:
             is_long = ply >= game.num_points // 4
             if is_long or _count_unlike(game, best.states, kept) >= variety * tries:
                 break
-        states, actions = _extend(game, jax.random.fold_in(key, ply), states)
-        moves, distinct = np.column_stack([moves, actions]), _distinct(states)
-        if plies is not None or len(distinct) > len(kept):
-            best, kept = Openings(states, moves), distinct
-        if not len(distinct):
-            break
-    if not len(kept):
+        moves = np.column_stack([moves, actions])
+    if best is None or not len(kept):
         raise UsageError(f"no random game of {game.name} is still going after {plies or 0} plies")
     return jax.device_put(take(jax.device_get(best), np.resize(kept, count)))
 
 
-def read_book(path: Path, game: Game) -> list[list[int]]:
+def read_book(path: Path, game: Rules) -> list[list[int]]:
     """Reads the moves of each of a file's games."""
+    if is_random(game):
+        raise UsageError(f"{game.name} has chance, so a book's moves might not be legal")
     lines = []
-    for number, record in enumerate(records(path, game=game.replace(history=0)), 1):
+    for number, record in enumerate(records(path, game=without_history(game)), 1):
         if not (line := even_line(record, game)):
-            reason = record.error or f"it is no even game of {game.name}:size={game.size}"
+            reason = record.error or f"it is no even game of {game.title}"
             raise UsageError(f"{record.file}: opening {number} cannot be played: {reason}")
         lines.append(line)
     if not lines:
@@ -88,49 +104,40 @@ def read_book(path: Path, game: Game) -> list[list[int]]:
     return lines
 
 
-def book_openings(game: Game, key: Array, count: int, book: list[list[int]]) -> Openings:
+def book_openings(game: Rules, key: Array, count: int, book: list[list[int]]) -> Openings:
     """Takes `count` of a book's lines in a random order, less those that end the game."""
     longest = max(map(len, book))
     moves = np.array([line + [_END] * (longest - len(line)) for line in book], np.int32)
     moves = moves.reshape(len(book), longest)[np.asarray(jax.random.permutation(key, len(book)))]
-    states = repeat(game.init(), len(moves))
+    seeds = _seeds(key, len(moves))
+    states = start_all(game, keys := keys_of_seeds(seeds))
     for actions in moves.T:
-        states = _follow(game, states, actions)
-    if not len(kept := _distinct(states)):
+        states = step_where(game, keys, states, actions, actions != _END)
+    if not len(kept := first_of_each(game, states)):
         raise UsageError("every game of the book is over by its last move; give --opening-plies")
-    return jax.device_put(take(Openings(jax.device_get(states), moves), np.resize(kept, count)))
+    return jax.device_put(
+        take(Openings(jax.device_get(states), moves, seeds), np.resize(kept, count))
+    )
 
 
-def _distinct(states: State) -> np.ndarray:
-    """Returns the place of the first of each unfinished position, in their order."""
-    alive = np.flatnonzero(~np.asarray(states.over))
-    hashes = np.asarray(as_stored(_fingerprints(states)))[alive]
-    return np.sort(alive[np.unique(hashes, return_index=True)[1]])
+def _seeds(key: Array, count: int) -> np.ndarray:
+    return np.random.default_rng(np.asarray(jax.random.key_data(key))).integers(
+        2**31, size=count, dtype=np.int32
+    )
 
 
-def _count_unlike(game: Game, states: State, places: np.ndarray) -> int:
+def _count_unlike(game: Rules, states: Position, places: np.ndarray) -> int:
     """Counts the positions at some places that no symmetry turns into each other."""
-    images = np.asarray(_cells(states))[places][:, game._permutations(game.symmetries)[0]]
+    images = np.asarray(_hashes_of_points(game, states))[places][:, game.permutations()[0]]
     return len({min(image.tobytes() for image in each) for each in images})
 
 
 @jax.jit
-def _extend(game: Game, key: Array, states: State) -> tuple[State, Array]:
-    actions = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
-    return jax.vmap(game.step)(states, actions), actions
+def _hashes_of_points(game: Rules, states: Position) -> Array:
+    def of_one(state: Position) -> Array:
+        if isinstance(state, State):
+            return (state.mover.to_grid() + np.int8(2) * state.opponent.to_grid()).ravel()
+        points = planes_of(game, state).reshape(game.num_points, -1)
+        return jax.vmap(lambda planes: row_hash(identity_words(planes)))(points)
 
-
-@jax.jit
-def _follow(game: Game, states: State, actions: Array) -> State:
-    return select(actions != _END, jax.vmap(game.step)(states, actions), states)
-
-
-@jax.jit
-def _fingerprints(states: State) -> Any:
-    return fingerprint(states.mover, states.opponent)
-
-
-@jax.jit
-@jax.vmap
-def _cells(state: State) -> Array:
-    return (state.mover.to_grid() + np.int8(2) * state.opponent.to_grid()).ravel()
+    return jax.vmap(of_one)(states)

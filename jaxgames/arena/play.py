@@ -12,8 +12,9 @@ from jaxgames.arena import terminal
 from jaxgames.arena.players import Player
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat
-from jaxgames.core.game import Game
-from jaxgames.core.state import for_mover
+from jaxgames.core.game import require_stones
+from jaxgames.core.position import for_mover
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Uniform
 from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.formats.history import GameHistory
@@ -27,7 +28,7 @@ _STEP_SIZE, _STEP_DECAY = np.float32(0.5), np.float32(0)
 
 
 def play(
-    game: Game,
+    game: Rules,
     player: Player,
     *,
     colour: Literal["black", "white"] = "black",
@@ -53,7 +54,7 @@ def play(
     """
     if learn is None:
         return terminal.play(game, player, colour, out, seed, name)
-    path = Path(learn).expanduser()
+    path, game = Path(learn).expanduser(), require_stones(game, "learning from a person")
     table = _table(game, player, path)
     if not path.exists():
         save_model(path, game, table)  # now, while a failure costs no game
@@ -67,7 +68,7 @@ def play(
     return record
 
 
-def _table(game: Game, player: Player, path: Path) -> Table:
+def _table(game: Rules, player: Player, path: Path) -> Table:
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name a file for the table")
     if isinstance(player, Engine | Policy) or not isinstance(player.evaluator, Table | Uniform):
@@ -81,7 +82,7 @@ def _table(game: Game, player: Player, path: Path) -> Table:
     return table
 
 
-def _learn_from(game: Game, table: Table, record: Record) -> Table:
+def _learn_from(game: Rules, table: Table, record: Record) -> Table:
     """TD(0) from the last move back, so that one game's result reaches its first position."""
     value = jnp.float32({"B": 1, "W": -1}.get((record.result or "0")[0], 0))  # for Black
     for state in reversed(GameHistory.from_record(game, record).states):

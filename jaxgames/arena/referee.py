@@ -2,22 +2,23 @@
 
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.openings import Openings
 from jaxgames.arena.seats import Seat
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import select, take
+from jaxgames.base.frozen import take
 from jaxgames.core.game import Game
+from jaxgames.core.play import is_random, keys_of_seeds, step_where
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.state import State
 from jaxgames.formats.record import result_text
-from jaxgames.games.go.rules import Go
 from jaxgames.gtp.client import EngineError
 
 _RESULT_LETTERS = {"resignation": "R", "time-out": "T"}  # SGF's; any other fault is a forfeit
@@ -27,14 +28,16 @@ class Played(NamedTuple):
     """One finished game."""
 
     moves: tuple[int, ...]
-    outcome: int  # for Black
+    outcome: int  # +1, 0 or -1 for the first player
     result: str  # as SGF writes it
     ending: str = "rules"  # or resignation, illegal move, time-out, crash or refusal
     detail: str = ""
+    seed: int | None = None  # which decides its chance, if it has any
+    points: float | None = None  # the exact outcome, unless the game is one of stones
 
 
 def play_games(
-    game: Game,
+    game: Rules,
     seats: tuple[Seat, Seat],
     openings: Openings,
     key: Array,
@@ -46,6 +49,8 @@ def play_games(
     An opening that is over already only fills the batch, and gives no game.
     """
     states, lines = openings.states, openings.lines()
+    keys, seeds = keys_of_seeds(openings.seeds), np.asarray(openings.seeds).tolist()
+    has_chance = is_random(game)
     faults: dict[int, tuple[int, EngineError]] = {}
     for seat in seats:
         seat.begin(states)
@@ -66,7 +71,7 @@ def play_games(
         actions = np.array(
             [-1 if isinstance(answer, EngineError) else answer for answer in answers], np.int32
         )
-        before, states = states, _step(game, states, actions, turns == turn)
+        before, states = states, step_where(game, keys, states, actions, turns == turn)
         forfeited = np.asarray(states.forfeited)
         for place in going:
             if not forfeited[place]:
@@ -81,32 +86,28 @@ def play_games(
     margins = np.asarray(_margins(game, states)).tolist()
     for place in np.flatnonzero(~np.asarray(openings.states.over)).tolist():
         line, margin = lines[place], margins[place]
+        exact: dict[str, Any] = {
+            "seed": seeds[place] if has_chance else None,
+            "points": None if game.places_stones else margin,
+        }
         if place in faults:
-            played.append(_forfeit(line, *faults[place]))
+            played.append(_forfeit(game, line, *faults[place])._replace(**exact))
             continue
         detail = ""
-        if has_engine and isinstance(game, Go):
+        if has_engine and isinstance(game, Game) and game._has_dead_stones:
             opinions = [seat.dead_stones(place, line) for seat in seats]
-            dead, margin = adjudicate(game, take(states, place), opinions)
+            dead, margin = game._adjudicate(cast(State, take(states, place)), opinions)
             detail = f"Lifted as dead: {' '.join(map(game.move_name, dead))}" if dead else ""
-        played.append(
-            Played(tuple(line), int(np.sign(margin)), result_text(game, margin), detail=detail)
-        )
+        result = result_text(game, margin)
+        played.append(Played(tuple(line), int(np.sign(margin)), result, detail=detail, **exact))
     return played
 
 
-def _forfeit(line: list[int], loser: int, fault: EngineError) -> Played:
+def _forfeit(game: Rules, line: list[int], loser: int, fault: EngineError) -> Played:
     result = f"{'WB'[loser]}+{_RESULT_LETTERS.get(fault.kind, 'F')}"
-    return Played(
-        tuple(line), 2 * loser - 1, result, fault.kind, f"{('Black', 'White')[loser]} {fault}"
-    )
+    return Played(tuple(line), 2 * loser - 1, result, fault.kind, f"{game.sides[loser]} {fault}")
 
 
 @jax.jit
-def _step(game: Game, states: State, actions: Array, where: Array) -> State:
-    return select(where, jax.vmap(game.step)(states, actions), states)
-
-
-@jax.jit
-def _margins(game: Game, states: State) -> Array:
+def _margins(game: Rules, states: Position) -> Array:
     return jax.vmap(game.margin)(states)

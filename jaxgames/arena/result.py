@@ -51,6 +51,7 @@ class MatchResult(Counts):
         as_first: The counts and the score of the games with Black.
         as_second: Those with White.
         endings: The games by how they ended: by the rules, resignation, time-out and so on.
+        points: Its mean outcome, if some game was worth more or less than a plain win, or None.
         played: Each game's `moves` and `outcome`: those as first, and then as second.
         seconds: The time that each player took.
         timed_moves: The moves that it took that for.
@@ -67,6 +68,7 @@ class MatchResult(Counts):
     as_first: Counts
     as_second: Counts
     endings: dict[str, int]
+    points: float | None
     played: list[Played] = dataclasses.field(repr=False)
     seconds: tuple[float, float] = dataclasses.field(repr=False)
     timed_moves: tuple[int, int] = dataclasses.field(repr=False)
@@ -106,6 +108,7 @@ class MatchResult(Counts):
             as_first=first,
             as_second=second,
             endings=dict(collections.Counter(game.ending for game in played)),
+            points=_mean_points(played),
             played=played,
             seconds=seconds,
             timed_moves=timed_moves,
@@ -126,6 +129,8 @@ class MatchResult(Counts):
             for field in dataclasses.fields(self)
             if field.repr
         }
+        if self.points is None:
+            del figures["points"]
         figures |= {"sprt": vars(self.sprt)} if self.sprt else {}
         return figures | {"as_first": vars(self.as_first), "as_second": vars(self.as_second)}
 
@@ -150,6 +155,7 @@ class MatchResult(Counts):
         lines = {
             "score": f"{super().__str__()}, 95% interval {interval}",
             "Elo": rating,
+            "points": "" if self.points is None else f"{self.points:+.3f} a game",
             "as first": self.as_first,
             "as second": self.as_second,
             "games": f"{self.games}, of which {self.distinct_games} distinct" + repeats,
@@ -164,6 +170,12 @@ def _scores(played: list[Played]) -> np.ndarray:
     return (np.reshape([game.outcome for game in played], (2, -1)) * [[1], [-1]] + 1) / 2
 
 
+def _mean_points(played: list[Played]) -> float | None:
+    if all(game.points in (None, game.outcome) for game in played):
+        return None
+    return float(np.mean(np.reshape([game.points for game in played], (2, -1)) * [[1], [-1]]))
+
+
 def _count(played: list[Played], scores: np.ndarray) -> Counts:
     return Counts(
         games=len(scores),
@@ -171,5 +183,5 @@ def _count(played: list[Played], scores: np.ndarray) -> Counts:
         draws=int(np.sum(scores == 0.5)),
         losses=int(np.sum(scores == 0)),
         score=float(scores.mean()),
-        distinct_games=len({game.moves for game in played}),
+        distinct_games=len({(game.moves, game.seed) for game in played}),
     )

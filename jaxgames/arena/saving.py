@@ -19,7 +19,7 @@ from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import Frozen, field_types
 from jaxgames.base.provenance import Provenance
 from jaxgames.base.settings import ignored_keys, values_of
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.turns import turns_along
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
@@ -59,7 +59,7 @@ def describe_player(name: str, player: Player) -> dict[str, Any]:
 
 def save_match(
     folder: Path,
-    game: Game,
+    game: Rules,
     players: Sequence[tuple[str, Player]],
     seed: int,
     result: MatchResult,
@@ -68,9 +68,16 @@ def save_match(
     """The first player has Black in the first half of the games."""
     for number, played in enumerate(result.played):
         black, white = (name for name, _ in players[:: 1 if number < result.as_first.games else -1])
-        moves = tuple(map(Move, turns_along(game, played.moves), played.moves))
+        moves = tuple(map(Move, turns_along(game, played.moves, played.seed), played.moves))
         record = Record(
-            "", game, moves, result=played.result, black=black, white=white, comment=played.detail
+            "",
+            game,
+            moves,
+            result=played.result,
+            black=black,
+            white=white,
+            comment=played.detail,
+            seed=played.seed,
         )
         write_atomically(folder / "games" / f"{number + 1:05d}.sgf", to_sgf(record))
     content = {

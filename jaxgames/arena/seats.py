@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -14,7 +14,10 @@ from jaxgames.agents.base import Agent
 from jaxgames.arena.players import Player
 from jaxgames.base.devices import is_cpu, usable_cores
 from jaxgames.base.frozen import take
-from jaxgames.core.game import Game
+from jaxgames.core.decision import require_room
+from jaxgames.core.game import Game, require_stones
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys
 from jaxgames.core.state import State
 from jaxgames.gtp.client import EngineError
@@ -29,15 +32,15 @@ _WORTH_COMPILING = 8192  # simulations in one move of a whole batch
 class Seat:
     """Also keeps the time that its moves took."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Rules) -> None:
         self._game = game
         self.seconds, self.moves = 0.0, 0
 
-    def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
+    def choose(self, key: Array, states: Position, lines: Lines) -> list[int | EngineError]:
         """For each game, an action or the reason that there is none. Any action, if it is over."""
         raise NotImplementedError
 
-    def begin(self, states: State) -> None:
+    def begin(self, states: Position) -> None:
         """New games start from these positions."""
 
     def dead_stones(self, place: int, line: Sequence[int]) -> set[int] | None:
@@ -49,7 +52,7 @@ class Seat:
 
 
 @contextlib.contextmanager
-def seated(player: Player, game: Game) -> Iterator[Seat]:
+def seated(player: Player, game: Rules) -> Iterator[Seat]:
     """A seat that leaves no process behind."""
     seat = _EngineSeat(player, game) if isinstance(player, Engine) else _AgentSeat(player, game)
     with contextlib.closing(seat):
@@ -57,15 +60,15 @@ def seated(player: Player, game: Game) -> Iterator[Seat]:
 
 
 class _AgentSeat(Seat):
-    def __init__(self, agent: Agent, game: Game) -> None:
+    def __init__(self, agent: Agent, game: Rules) -> None:
         super().__init__(game)
         self._agent, self._memory = agent, None
         self._compiled_widths: set[int] = set()
 
-    def begin(self, states: State) -> None:
+    def begin(self, states: Position) -> None:
         self._memory = self._agent.blank_memory(self._game, states)
 
-    def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
+    def choose(self, key: Array, states: Position, lines: Lines) -> list[int | EngineError]:
         began, going = time.perf_counter(), np.flatnonzero(~np.asarray(states.over))
         width = self._width(len(going), len(states.over))
         if width == len(states.over):
@@ -79,6 +82,7 @@ class _AgentSeat(Seat):
                 decision, memory = self._agent.act(self._game, *batch)
                 actions[places] = decision.action
                 self._memory = _with_rows(self._memory, places, memory)
+        require_room(actions[going])
         if width in self._compiled_widths:
             self.seconds += time.perf_counter() - began
             self.moves += len(going)
@@ -98,18 +102,20 @@ class _AgentSeat(Seat):
 
 
 class _EngineSeat(Seat):
-    def __init__(self, engine: Engine, game: Game) -> None:
-        super().__init__(game)
+    _game: Game
+
+    def __init__(self, engine: Engine, game: Rules) -> None:
+        super().__init__(require_stones(game, "a GTP engine"))
         self._engine = engine
         self._sessions: list[Session] = []
         # No more think at once than there are cores, so that each gets a whole one.
         self._threads = ThreadPoolExecutor(usable_cores())
 
-    def begin(self, states: State) -> None:
+    def begin(self, states: Position) -> None:
         while len(self._sessions) < len(states.turn):
             self._sessions.append(Session(self._engine, self._game))
 
-    def choose(self, key: Array, states: State, lines: Lines) -> list[int | EngineError]:
+    def choose(self, key: Array, states: Position, lines: Lines) -> list[int | EngineError]:
         def ask(place: int) -> tuple[int | EngineError, float]:
             began = time.perf_counter()
             try:
@@ -119,7 +125,9 @@ class _EngineSeat(Seat):
 
         # A forced pass is made for the engine, as those for Othello expect.
         has_choice = (
-            np.asarray(self._game.moves(states).any()) if self._game.passing == "forced" else True
+            np.asarray(self._game.moves(cast(State, states)).any())
+            if self._game.passing == "forced"
+            else True
         )
         places = np.flatnonzero(~np.asarray(states.over) & has_choice).tolist()
         answers: list[int | EngineError] = [self._game.pass_action] * len(lines)

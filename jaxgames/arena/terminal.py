@@ -6,12 +6,11 @@ import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import numpy as np
 
-from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.arena.match import adapt
 from jaxgames.arena.players import Player
 from jaxgames.arena.seats import Seat, seated
@@ -19,20 +18,19 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import repeat
 from jaxgames.base.text import printable
-from jaxgames.core.game import Game
+from jaxgames.core.play import is_random
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
-from jaxgames.formats.history import GameHistory
+from jaxgames.formats.history import GameHistory, is_forced_pass
 from jaxgames.formats.record import Record, result_text
 from jaxgames.formats.sgf_writer import to_sgf
-from jaxgames.games.go.rules import Go
 from jaxgames.gtp.client import EngineError
 
-_SIDES = ("Black", "White")
 _COMMANDS = "undo, hint, moves, resign or quit"
 
 
 def play(
-    game: Game,
+    game: Rules,
     player: Player,
     colour: Literal["black", "white"],
     out: str | os.PathLike[str] | None,
@@ -46,13 +44,13 @@ def play(
     free = (
         path
         for n in itertools.count(1)
-        if not (path := Path(f"games/{game.name}-{n}.sgf")).exists()
+        if not (path := Path(f"games/{game.name.replace(':', '-')}-{n}.sgf")).exists()
     )
     path = next(free) if out is None else Path(out)
     if path.exists():
         raise UsageError(f"{path} exists already; give a new file for the game")
     with seated(player, game) as seat:
-        sitting = _Sitting(game, seat, name, int(colour == "white"), path, seed)
+        sitting = _Sitting(game, seat, name, int(colour == game.sides[1].lower()), path, seed)
         try:
             sitting.run()
         finally:
@@ -63,7 +61,7 @@ def play(
 
 class _Sitting:
     def __init__(
-        self, game: Game, seat: Seat, name: str, person: int, path: Path, seed: int | None
+        self, game: Rules, seat: Seat, name: str, person: int, path: Path, seed: int | None
     ) -> None:
         self._game, self._seat, self._name, self._person, self._path = (
             game,
@@ -72,8 +70,9 @@ class _Sitting:
             person,
             path,
         )
-        self._line, self._result = GameHistory(game), ""
-        self._key = seed_key(int(np.random.default_rng().integers(2**31)) if seed is None else seed)
+        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        start = Record("", seed=seed % 2**31 if is_random(game) else None)
+        self._line, self._result, self._key = GameHistory(game, start), "", seed_key(seed)
         seat.begin(repeat(self._line.state, 1))
 
     def record(self) -> Record:
@@ -85,24 +84,29 @@ class _Sitting:
         )
 
     def run(self) -> None:
-        side = f"{_SIDES[self._person]} ({'XO'[self._person]})"
+        side = (
+            self._game.sides[self._person] + f" ({'XO'[self._person]})" * self._game.places_stones
+        )
         print(f"You are {side}. Type a move such as {self._example()}, or {_COMMANDS}.")
         is_on = True
         while is_on:
             state = self._line.state
-            if state.over and isinstance(self._game, Go) and not self._result:
+            if state.over and getattr(self._game, "_has_dead_stones", False) and not self._result:
                 self._lift_dead_stones()
             write_atomically(self._path, to_sgf(self.record()))
             if self._result or state.over:
-                print(f"\n{state}\n{self._verdict()}")
+                print(f"\n{self._game.picture(state)}\n{self._verdict()}")
                 is_on = sys.stdin.isatty() and self._offer_undo()
             elif state.turn != self._person:
                 self._players_move()
-            elif self._game.passing == "forced" and self._game.legal(state)[-1]:
+            elif (
+                is_forced_pass(self._game, last := self._game.num_actions - 1)
+                and self._game.legal(state)[-1]
+            ):
                 print("You have no move, and pass.")
-                self._line.play(self._person, self._game.pass_action)
+                self._line.play(self._person, last)
             else:
-                print(f"\n{state}")
+                print(f"\n{self._game.picture(state)}")
                 is_on = self._persons_move()
 
     def _persons_move(self) -> bool:
@@ -116,18 +120,12 @@ class _Sitting:
                 return True
             elif text == "hint":
                 hint = self._ask()
-                print(
-                    f"Hint: {self._game.move_name(hint)}"
-                    if isinstance(hint, int)
-                    else f"It {hint}."
-                )
+                print(f"Hint: {self._named(hint)}" if isinstance(hint, int) else f"It {hint}.")
             elif text == "moves":
-                print(
-                    *map(self._game.move_name, np.flatnonzero(self._game.legal(self._line.state)))
-                )
+                print(*map(self._named, np.flatnonzero(self._game.legal(self._line.state))))
             elif text:
                 try:
-                    self._line.play(self._person, self._game.parse_move(text))
+                    self._line.play(self._person, self._game.parse_move(text, self._line.state))
                     return True
                 except UsageError as error:
                     print(f"{printable(str(error), 120)}. Type another move, or {_COMMANDS}.")
@@ -145,17 +143,18 @@ class _Sitting:
         try:
             if isinstance(answer, EngineError):
                 raise answer
+            before = self._line.state
             self._line.play(side, answer)
-            print(f"{_SIDES[side]} plays {self._game.move_name(answer)}.")
+            print(f"{self._game.sides[side]} plays {self._game.move_name(answer, before)}.")
         except (EngineError, UsageError) as fault:
-            print(f"{_SIDES[side]} gives up the game: {fault}.")
+            print(f"{self._game.sides[side]} gives up the game: {fault}.")
             has_resigned = isinstance(fault, EngineError) and fault.kind == "resignation"
             self._result = f"{'WB'[side]}+{'R' if has_resigned else 'F'}"
 
     def _lift_dead_stones(self) -> None:
         opinion = self._seat.dead_stones(0, [move.action for move in self._line.moves])
         opinions = (None, opinion)[:: -1 if self._person else 1]
-        dead, margin = adjudicate(self._game, self._line.state, opinions)
+        dead, margin = self._line.game._adjudicate(self._line.state, opinions)
         self._result = result_text(self._game, margin)
         if dead:
             print("Lifted as dead:", *map(self._game.move_name, dead))
@@ -170,11 +169,11 @@ class _Sitting:
         if self._result == f"{'WB'[self._person]}+R":
             self._result = ""
             return True
-        was_forced = self._game.pass_action if self._game.passing == "forced" else None
+
         own = [
             n
             for n, (side, action) in enumerate(self._line.moves)
-            if side == self._person and action != was_forced
+            if side == self._person and not is_forced_pass(self._game, action)
         ]
         if not own:
             print("You have made no move to undo.")
@@ -193,7 +192,10 @@ class _Sitting:
 
     def _example(self) -> str:
         legal = np.flatnonzero(self._game.legal(self._line.state))
-        return self._game.move_name(legal[len(legal) // 2]) if len(legal) else "a1"
+        return self._named(legal[len(legal) // 2]) if len(legal) else "a1"
+
+    def _named(self, action: Any) -> str:
+        return self._game.move_name(action, self._line.state)
 
     def _read(self, prompt: str) -> str:
         try:

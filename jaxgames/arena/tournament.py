@@ -27,7 +27,7 @@ from jaxgames.base.progress import progress_bar
 from jaxgames.base.provenance import OnChange, require_choice
 from jaxgames.base.settings import defaults_of, values_of
 from jaxgames.base.traces import Tracer
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.games.registry import spec_of
 
 FORMAT, VERSION = "jaxgames-tournament", 2
@@ -96,7 +96,7 @@ class TournamentResult:
 
 
 def tournament(
-    game: Game,
+    game: Rules,
     players: Mapping[str, Player],
     games: int = 100,
     *,
@@ -179,7 +179,7 @@ def _terms_of(terms: MatchConfig, i: int, j: int) -> MatchConfig:
 @contextlib.contextmanager
 def _claim(
     out: str | os.PathLike[str] | None,
-    game: Game,
+    game: Rules,
     players: Mapping[str, Player],
     terms: MatchConfig,
     anchor: str,

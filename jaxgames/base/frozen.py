@@ -43,6 +43,7 @@ class Frozen:
         return with_origins(super().__new__(cls), dict.fromkeys(given, "caller"))
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         # A dataclass would silently ignore `size = 7`, a new default without an annotation.
         inherited = getattr(cls, "__dataclass_fields__", {})
         redefined = {name: inherited[name].type for name in vars(cls) if name in inherited}

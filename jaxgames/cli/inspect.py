@@ -35,16 +35,19 @@ def solve(
 
     Args:
         game: A game, such as othello or nogo:size=4x5.
-        board: The cells row by row: X, O, and . or - for empty. By default, the start.
+        board: A position as the game writes it. Stones go row by row: X, O, and . or - for
+            empty. By default, the start.
         turn: Who is to move on that board. By default, x.
         moves: Moves to play first, such as "f5 d6".
         max_nodes: Give up, with exit status 1, after this many nodes.
     """
-    from jaxgames.core.notation import parse_board
-
     rules = jaxgames.make(game)
-    stones = rules.start() if board is None else parse_board(rules.shape, board)
-    state = rules.replay(moves, rules.setup(*stones, int(turn in ("o", "O"))))
+    if turn and not rules.places_stones:
+        raise jaxgames.UsageError(f"in {rules.name}, --board says who is to move")
+    start = rules.init() if board is None else rules.parse_position(board)
+    if turn and isinstance(rules, jaxgames.Game):
+        start = rules.give_turn(start, int(turn in "oO"))
+    state = rules.replay(moves, start)
     try:
         solution = jaxgames.solve(rules, state, max_nodes=max_nodes)
     except jaxgames.NodeLimitError:
@@ -54,9 +57,11 @@ def solve(
     if as_json:
         print(json.dumps(dataclasses.asdict(solution)))
         return
-    side, verb = ("Black", "White")[state.turn], ("loses", "draws", "wins")[solution.value + 1]
-    margin = f" by {abs(solution.score):g}" if solution.score else ""
-    print(f"{state}\n{side} {verb}{margin}.")
+    side, margin = rules.sides[state.turn], f" by {abs(solution.score):g}" if solution.score else ""
+    verdict = {1: "wins", 0: "draws", -1: "loses"}.get(solution.value)
+    is_plain = verdict and not rules.has_chance
+    print(rules.picture(state))
+    print(f"{side} {verdict}{margin}." if is_plain else f"{side} can expect {solution.value:+g}.")
     print(f"Best moves: {' '.join(solution.best_moves) or 'none'} ({solution.nodes:,} nodes)")
 
 
@@ -109,6 +114,7 @@ def analyze(
         number: Which game of a file that holds several.
     """
     from jaxgames.analysis.views import GameView
+    from jaxgames.formats.history import GameHistory
 
     player = jaxgames.agent(agent)
     rules = jaxgames.make(game) if game else None
@@ -121,16 +127,19 @@ def analyze(
         for mistake in view.mistakes:
             print(mistake)
     elif record.game:
-        print(
-            f"Value {view.value:+.2f} for the mover:", *map(record.game.move_name, view.variation)
-        )
+        state, names = GameHistory.from_record(record.game, record, move).state, []
+        for action in view.variation:
+            names.append(record.game.move_name(action, state))
+            state = record.game.apply(state, action)
+        print(f"Value {view.value:+.2f} for the mover:", *names)
     print(f"Picture: {printable(str(out))}")
 
 
 def _listing(record: Any) -> str:
     parts = []
     if record.game:
-        parts.append(f"{record.game.name} {record.game.shape[0]}x{record.game.shape[1]}")
+        board = " {}x{}".format(*record.game.shape) if hasattr(record.game, "size") else ""
+        parts.append(record.game.name + board)
         parts += [f"komi {record.komi:g}"] if record.komi is not None else []
         parts += [f"{len(record.moves)} moves", printable(record.result or "no result", 40)]
     if record.black or record.white:

@@ -155,7 +155,7 @@ def gtp(
     jaxgames.serve_gtp(rules, player, seed=seed, handicap_compensation=handicap_compensation)
 
 
-def _table_file(game: "jaxgames.Game", agent: str) -> Path:
+def _table_file(game: "jaxgames.Rules", agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     from jaxgames.arena.players import AGENTS
     from jaxgames.base.settings import changed_values

@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
+
+from jaxgames.base.errors import UsageError
+
+NO_ROOM = -2  # the action of a search that met more legal moves than the game's `max_legal`
 
 
 class Decision(NamedTuple):
@@ -17,3 +23,9 @@ class Decision(NamedTuple):
     action: Array
     policy: Array
     value: Array
+
+
+def require_room(actions: ArrayLike) -> None:
+    """Refuses the actions of a search that has had to leave out a legal move. Runs on the host."""
+    if np.any(np.asarray(actions) == NO_ROOM):
+        raise UsageError("a search has met more legal moves than the game's max_legal; raise that")

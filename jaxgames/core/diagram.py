@@ -6,7 +6,13 @@ import numpy as np
 
 from jaxgames.core.notation import Notation, axis_labels
 
-BACKGROUNDS = {"gtp": "#dcb35c", "a1": "#5aa469", "columns": "#7fa7dd", "hex": "#dcb35c"}
+BACKGROUNDS = {
+    "chess": "#d9b98c",
+    "gtp": "#dcb35c",
+    "a1": "#5aa469",
+    "columns": "#7fa7dd",
+    "hex": "#dcb35c",
+}
 
 _CELL = 30  # pixels
 _ROW = 3**0.5 / 2  # the distance between rows of hexagons

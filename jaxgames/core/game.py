@@ -1,11 +1,7 @@
-"""The Game: a few rules that a subclass writes, and the interface that is derived from them.
+"""Games that place stones: a few rules that a subclass writes, and `Rules` derived from them."""
 
-Axis letters, here and throughout: B games in a batch, A actions, P planes, N tree nodes.
-"""
-
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,26 +10,27 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen, Natural, SettingError, select
+from jaxgames.base.frozen import Natural, SettingError, select
 from jaxgames.base.fusion import once
+from jaxgames.core import symmetry
 from jaxgames.core.actions import Actions, actions_of, spelt_out
 from jaxgames.core.bitboard import Bitboard, Shape, unpack
 from jaxgames.core.hashing import random_bits
-from jaxgames.core.notation import Notation
-from jaxgames.core.state import NO_MOVE, State
-from jaxgames.core.symmetry import Symmetry, permutations
+from jaxgames.core.notation import (
+    Notation,
+    checked_size,
+    parse_position,
+    position_text,
+    shape_of,
+)
+from jaxgames.core.position import NO_MOVE, for_mover
+from jaxgames.core.rules import Feature, Rules
+from jaxgames.core.state import State
+from jaxgames.core.symmetry import Symmetry
 from jaxgames.core.words import Word, half, random_word, where, word
 
 MAX_SIDE = 19
 MAX_HISTORY = 16
-
-
-class Feature(NamedTuple):
-    """Planes that a network asks for by name, since they cost too much to be in `observe`."""
-
-    planes: Callable[["Game", State], Array]  # [rows, columns, P]
-    history: int = 0  # the earlier boards that it reads
-    is_index: bool = False  # its numbers name entries of a table, and measure nothing
 
 
 def _planes(sets: Callable[[State], list[Any]]) -> Feature:
@@ -41,18 +38,13 @@ def _planes(sets: Callable[[State], list[Any]]) -> Feature:
     return Feature(lambda game, state: stack_planes(game.shape, sets(state)))
 
 
-def _observation(game: Any, state: State) -> Array:
-    return game.observe(state)
-
-
-class Game(Frozen):
+class Game(Rules[State]):
     """The rules of a game in which two players place stones on a grid.
 
-    Every method is pure and takes one position, so `jit` and `vmap` them. An action is
-    `row * columns + column`, unless the game has `point_names` of its own. Any `special_moves`
-    follow, and any pass comes last. A new game is a subclass that writes `score`, and those of the
-    methods from `moves` to `max_plies` whose defaults do not suit it. Its annotated fields are its
-    settings.
+    An action is `row * columns + column`, unless the game has `point_names` of its own. Any
+    `special_moves` follow, and any pass comes last. A new game is a subclass that writes `score`,
+    and those of the methods from `moves` to `max_plies` whose defaults do not suit it. Black is the
+    first player.
 
     Attributes:
         size: A side, or "4x5" for rows x columns, up to 19.
@@ -72,15 +64,17 @@ class Game(Frozen):
     notation: ClassVar[Notation] = "gtp"
     passing: ClassVar[Literal["never", "forced", "free"]] = "never"
     symmetries: ClassVar[Sequence[Symmetry]] = ()
-    has_margin: ClassVar[bool] = False
-    minor_settings: ClassVar[Sequence[str]] = ()
+    places_stones = True
+    _has_dead_stones: ClassVar[bool] = False  # which people lift before they count
+    _for_records: ClassVar[Mapping[str, Any]] = {}  # the settings that real games are judged by
+    _sgf: ClassVar[Mapping[str, str]] = {}  # the properties by which SGF knows the game
     features: ClassVar[Mapping[str, Feature]] = {
         "stones": _planes(lambda state: [state.mover, state.opponent, state.empty]),
         "mover": _planes(lambda state: [state.mover]),
         "opponent": _planes(lambda state: [state.opponent]),
         "last-move": _planes(lambda state: [Bitboard.point(state.mover.shape, state.last)]),
         "colour": _planes(lambda state: [state.turn == 0]),
-        "observation": Feature(_observation),
+        **Rules.features,
     }
 
     # The rules. A game writes `score`, and those others whose defaults do not suit it.
@@ -113,17 +107,12 @@ class Game(Frozen):
         """Gives the mover's points in a finished `state`, and the opponent's: a target to learn."""
         return state.mover, state.opponent
 
-    def heuristic(self, state: State) -> ArrayLike:
-        """Guesses at the mover's chances in an unfinished `state`, between -1 and 1."""
-        return 0.0
-
     def hints(self, state: State) -> ArrayLike:
         """Gives float[rows, columns]: the higher, the sooner a search tries it in `state`."""
         row, column = np.indices(self.shape)
         return -np.hypot(row - row.mean(), column - column.mean())
 
     def identity(self, state: State) -> Sequence[Array]:
-        """Gives arrays that decide how `state` can go on. The solver merges equal ones."""
         return jax.tree.leaves(state.replace(earlier=(), past=None))
 
     def start(self) -> tuple[np.ndarray, np.ndarray]:
@@ -154,17 +143,6 @@ class Game(Frozen):
         """Returns `state` with its `notes` derived from the stones, as after `setup`."""
         return state
 
-    def record(self, state: State) -> Any:
-        """`state.past` with this position written into it.
-
-        A search keeps one `past` for each game, and records the nodes on its way down.
-        """
-        return state.past
-
-    def without_past(self, state: State) -> State:
-        """Returns `state` as it would be with no `past` kept: in Go, under simple ko."""
-        return state.replace(past=None)
-
     def fault(self, state: State) -> str | None:
         """Says why a `state` given to `setup` cannot be played, if so. Runs on the host."""
         return None
@@ -175,39 +153,27 @@ class Game(Frozen):
 
     @property
     def max_plies(self) -> int:
-        """No game is longer than this."""
         return self.num_points
 
     # The interface.
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sides = re.fullmatch(r"([0-9]{1,4})(?:x([0-9]{1,4}))?", str(self.size).lower())
-        rows, columns = (int(sides[1]), int(sides[2] or sides[1])) if sides else (0, 0)
-        if not (1 <= rows <= MAX_SIDE and 1 <= columns <= MAX_SIDE):
-            raise SettingError(
-                f"size should be a number from 1 to {MAX_SIDE}, or rows x columns such as 4x5, "
-                f"not {self.size!r}"
-            )
+        object.__setattr__(self, "size", checked_size(self.size, 1, MAX_SIDE))
         if self.history > MAX_HISTORY:
             raise SettingError(f"history should be at most {MAX_HISTORY}, not {self.history}")
-        object.__setattr__(self, "size", rows if rows == columns else f"{rows}x{columns}")
 
     @property
-    def name(self) -> str:
-        """The name that models and messages know the game by."""
-        return type(self).__name__.lower()
+    def has_chance(self) -> bool:
+        return False
+
+    @property
+    def max_legal(self) -> int:
+        return self.num_actions
 
     @property
     def shape(self) -> Shape:
-        """Rows and columns."""
-        rows, _, columns = str(self.size).partition("x")
-        return int(rows), int(columns or rows)
-
-    @property
-    def num_points(self) -> int:
-        """Rows times columns."""
-        return self.shape[0] * self.shape[1]
+        return shape_of(self.size)
 
     @property
     def num_actions(self) -> int:
@@ -220,8 +186,7 @@ class Game(Frozen):
         return len(self._actions.names) - 1
 
     @jax.jit
-    def init(self) -> State:
-        """The position at the start of a game."""
+    def init(self, key: Array | None = None) -> State:
         return self._setup(*self.start(), 0)
 
     def setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike = 0) -> State:
@@ -248,9 +213,11 @@ class Game(Frozen):
         _check_turn(turn)
         return self._give_turn(state, turn)
 
+    def apply(self, state: State, action: ArrayLike) -> State:
+        return self.step(state, action)
+
     @jax.jit
-    def step(self, state: State, action: ArrayLike) -> State:
-        """Plays an `action` in `state`. An illegal one loses; a finished game does not change."""
+    def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
         stone, number = self._stone(state, action), jnp.asarray(action).astype(int)
         is_pass = number == self.pass_action
         is_legal = once((stone & self.moves(state)).any() | is_pass & self._may_pass(state))
@@ -270,7 +237,6 @@ class Game(Frozen):
 
     @jax.jit
     def legal(self, state: State) -> Array:
-        """Marks the legal actions in `state`, as bool[A]. All are False once it is over."""
         return self._mask(state, self.moves(state), self._may_pass(state))
 
     @jax.jit
@@ -283,13 +249,30 @@ class Game(Frozen):
         is_called_for = ~sensible.any() | (state.last == self.pass_action)
         return self._mask(state, sensible, self._may_pass(state) & is_called_for)
 
-    def turn(self, state: State) -> Array:
-        """Gives 0 if Black is to move in `state`, and 1 if White."""
-        return state.turn
+    def safe_moves(self, state: State, allowed: Array) -> Array:
+        """Returns `allowed` [A] in `state`, less a free pass that loses if the opponent passes too.
 
-    def done(self, state: State) -> Array:
-        """Tells whether the game in `state` is over."""
-        return state.over
+        The pass stays where no sensible move is left, as any other would fill an eye.
+        """
+        if self.passing != "free":
+            return allowed
+        end = self.step(self.step(state.replace(past=None), self.pass_action), self.pass_action)
+        has_other = (allowed & self.candidates(state))[:-1].any()
+        must_play_on = (for_mover(state, self.outcome(end)) < 0) & has_other
+        return allowed & ~(must_play_on & (jnp.arange(self.num_actions) == self.pass_action))
+
+    def move_order(self, state: State) -> Array:
+        hints, actions = jnp.asarray(self.hints(state), jnp.float32).ravel(), self._actions
+        if not actions.is_one_a_point:
+            hints = jnp.where(self.moves(state).to_grid().ravel(), hints, hints.min())
+            hints = jax.ops.segment_max(
+                hints, np.array(actions.of_points, np.int32), actions.placing
+            )
+        return jnp.pad(hints, (0, self.num_actions - actions.placing), "minimum")
+
+    def permutations(self) -> tuple[np.ndarray, np.ndarray]:
+        of_points = symmetry.permutations(self.symmetries, self.shape, self.num_points)
+        return of_points, self._actions.permutations(of_points, self.num_actions)
 
     @jax.jit
     def outcome(self, state: State) -> Array:
@@ -350,19 +333,24 @@ class Game(Frozen):
             final = lax.while_loop(lambda state: ~state.over, place, start)
         return final.replace(past=self.record(final.replace(past=state.past)))
 
-    def move_name(self, action: ArrayLike) -> str:
-        """Names an `action` as people write it in this game."""
-        index = int(np.asarray(action))
-        if not 0 <= index < self.num_actions:
-            raise UsageError(f"actions run from 0 to {self.num_actions - 1}, so {index} is none")
-        return self._actions.names[index]
+    def move_name(self, action: ArrayLike, state: State | None = None) -> str:
+        return self._actions.names[self._checked_action(action)]
 
-    def parse_move(self, name: str) -> int:
-        """Gives the action that has this `name`, in either case."""
-        return self._actions.parse(name)
+    def parse_move(self, text: str, state: State | None = None) -> int:
+        return self._actions.parse(text)
+
+    def position_text(self, state: State) -> str:
+        """Writes the stones of `state` row by row, and then the side to move: `X..|.O.|... x`."""
+        return position_text(state._diagram().cells, int(state.turn))
+
+    def parse_position(self, text: str) -> State:
+        """Reads a `text` of cells, X, O and . or - for empty. Any x or o after them is to move."""
+        return self.setup(*parse_position(self.shape, text))
+
+    def picture(self, state: State) -> str:
+        return str(state)
 
     def objection(self, state: State, action: int) -> str:
-        """Names an `action` that is illegal in `state`, and says why. Runs on the host."""
         if action == self.pass_action and not state.over:
             return (
                 f"{self.name} has no pass"
@@ -381,37 +369,21 @@ class Game(Frozen):
             return f"{name} {self.forbids(state, point)}"
         return f"{name} is {'full' if point.count() > 1 else 'occupied'}"
 
-    def replay(self, moves: str | Sequence[str | int], state: State | None = None) -> State:
-        """Plays moves on the host, and refuses an illegal one by name.
+    def _adjudicate(
+        self, state: State, opinions: Sequence[set[int] | None]
+    ) -> tuple[list[int], float]:
+        """Returns the dead stones at the end of a game, and Black's margin without them."""
+        raise NotImplementedError
 
-        Args:
-            moves: Names or actions, as a sequence or in one text such as "f5 d6". A forced pass may
-                be left out, as Othello transcripts do.
-            state: Where to begin. By default, the start.
+    def _start(self, key: Array | None = None) -> State:
+        return self.init()
 
-        Returns:
-            The position after them.
-        """
-        state = self.init() if state is None else state
-        for number, move in enumerate(
-            self._actions.split(moves) if isinstance(moves, str) else moves, 1
-        ):
-            is_name = isinstance(move, str)
-            action = self.parse_move(str(move)) if is_name else int(move)
-            if self.passing == "forced" and action != self.pass_action and self.legal(state)[-1]:
-                state = self.step(state, self.pass_action)
-            if not (0 <= action < self.num_actions and np.asarray(self.legal(state))[action]):
-                raise UsageError(f"move {number} is illegal: {self.objection(state, action)}")
-            state = self.step(state, action)
-        return state
+    def _split(self, text: str) -> list[str]:
+        return self._actions.split(text)
 
-    def _record_all(self, past: Any, line: State) -> Any:
-        """`record` for each of some positions, which come last first, and may repeat at the end."""
-
-        def record(past: Any, state: State) -> tuple[Any, None]:
-            return self.record(state.replace(past=past)), None
-
-        return lax.scan(record, past, line, reverse=True)[0]
+    def _before(self, state: State, action: int) -> State:
+        is_implied = self.passing == "forced" and action != self.pass_action
+        return self.step(state, self.pass_action) if is_implied and self.legal(state)[-1] else state
 
     @jax.jit
     def _setup(self, black: ArrayLike, white: ArrayLike, turn: ArrayLike) -> State:
@@ -465,11 +437,6 @@ class Game(Frozen):
         points = self._actions.points_of(action)
         return points if self._actions.is_one_a_point else points & self.moves(state)
 
-    def _permutations(self, symmetries: Sequence[Symmetry]) -> tuple[np.ndarray, np.ndarray]:
-        """Of the points and of the actions, as `symmetry.permutations` has them."""
-        of_points = permutations(symmetries, self.shape, self.num_points)
-        return of_points, self._actions.permutations(of_points, self.num_actions)
-
     def _other_move(self, state: State, bits: Word) -> Array:
         """Picks one of the legal special moves or the pass, by some random `bits`."""
         counts = jnp.cumsum(self.legal(state)[self._actions.placing :], dtype=jnp.uint32)
@@ -502,6 +469,18 @@ class Game(Frozen):
         if isinstance(cells, np.ndarray) and not np.isin(cells, (0, 1)).all():
             raise UsageError("a grid of stones should hold only True and False")
         return cells.astype(bool)
+
+
+def require_stones(game: Rules, user: str) -> Game:
+    """Returns a game that places stones. Refuses any other, in the name of its `user`."""
+    if not game.places_stones:
+        raise UsageError(f"{user} needs a game that places stones, and {game.name} is none")
+    return cast(Game, game)
+
+
+def without_history(game: Rules) -> Rules:
+    """Returns the same rules, with no earlier boards in their positions."""
+    return game.replace(history=0) if game.places_stones else game
 
 
 def stack_planes(shape: Shape, planes: Sequence[Bitboard | Array]) -> Array:

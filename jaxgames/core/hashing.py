@@ -2,13 +2,16 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.words import Word, word
+from jaxgames.core.words import Word, unsigned, word
 
 
 def scramble(bits: Word) -> Word:
@@ -31,3 +34,18 @@ def fingerprint(*boards: Bitboard) -> Word:
 def digest(words: Sequence[Word]) -> Word:
     """A hash of some words."""
     return functools.reduce(lambda mixed, bits: random_bits(mixed ^ bits, 1), words, word(0))
+
+
+def identity_words(tree: Any) -> Array:
+    """Returns the bits of all of a pytree's arrays, as one row of the widest unsigned integers."""
+
+    def as_integers(leaf: Array) -> Array:
+        is_real = jnp.issubdtype(leaf.dtype, jnp.floating)
+        return lax.bitcast_convert_type(leaf, f"uint{8 * leaf.itemsize}") if is_real else leaf
+
+    return jnp.concatenate([unsigned(as_integers(jnp.ravel(x))) for x in jax.tree.leaves(tree)])
+
+
+def row_hash(words: Array) -> Array:
+    """Returns an unsigned hash of a row of unsigned integers."""
+    return unsigned(random_bits(word(words), np.arange(len(words)))).sum()

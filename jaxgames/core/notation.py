@@ -1,6 +1,7 @@
 """Names of points. `gtp` has A1 at the bottom left and no I; `a1` has a1 at the top left.
 
 `columns` and `hex` name them as those two do, and are drawn as an upright rack and as hexagons.
+`chess` has a1 at the bottom left.
 """
 
 import functools
@@ -11,9 +12,28 @@ from typing import Literal
 import numpy as np
 
 from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import SettingError
 from jaxgames.core.bitboard import Shape
 
-Notation = Literal["gtp", "a1", "columns", "hex"]
+Notation = Literal["gtp", "a1", "columns", "hex", "chess"]
+
+
+def checked_size(size: int | str, least: int, most: int) -> int | str:
+    """Returns a board's size as a side or as "4x5". Refuses one with a side out of range."""
+    sides = re.fullmatch(r"([0-9]{1,4})(?:x([0-9]{1,4}))?", str(size).lower())
+    rows, columns = (int(sides[1]), int(sides[2] or sides[1])) if sides else (0, 0)
+    if not (least <= rows <= most and least <= columns <= most):
+        raise SettingError(
+            f"size should be a number from {least} to {most}, or rows x columns such as 4x5, "
+            f"not {size!r}"
+        )
+    return rows if rows == columns else f"{rows}x{columns}"
+
+
+def shape_of(size: int | str) -> Shape:
+    """Returns the rows and the columns of a size that has been checked."""
+    rows, _, columns = str(size).partition("x")
+    return int(rows), int(columns or rows)
 
 
 def axis_labels(notation: Notation, shape: Shape) -> tuple[list[str], list[str]]:
@@ -21,7 +41,7 @@ def axis_labels(notation: Notation, shape: Shape) -> tuple[list[str], list[str]]
     rows = [str(row + 1) for row in range(shape[0])]
     if notation in ("gtp", "columns"):
         return rows[::-1], list(string.ascii_uppercase.replace("I", "")[: shape[1]])
-    return rows, list(string.ascii_lowercase[: shape[1]])
+    return rows[:: -1 if notation == "chess" else 1], list(string.ascii_lowercase[: shape[1]])
 
 
 def action_names(notation: Notation, shape: Shape) -> list[str]:
@@ -55,6 +75,19 @@ def parse_board(shape: Shape, text: str) -> tuple[np.ndarray, np.ndarray]:
         )
     grid = np.reshape(list(cells), shape)
     return grid == "X", grid == "O"
+
+
+def position_text(cells: np.ndarray, turn: int) -> str:
+    """Writes a board's cells row by row, and then the side to move."""
+    return "|".join(map("".join, cells)) + " " + "xo"[turn]
+
+
+def parse_position(shape: Shape, text: str) -> tuple[np.ndarray, np.ndarray, int]:
+    """Reads Black's stones, White's, and the side to move, which by default is Black."""
+    cells = re.sub(r"[\s|]", "", text)
+    has_turn = len(cells) == shape[0] * shape[1] + 1 and re.search(r"\s[xoXO]\s*$", text)
+    board, turn = (cells[:-1], cells[-1]) if has_turn else (cells, "x")
+    return *parse_board(shape, board), int(turn in "oO")
 
 
 @functools.cache

@@ -3,10 +3,10 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
 
 # Finite, so that a finished game, in which every move is masked, gives no NaN.
 MASKED = jnp.finfo(jnp.float32).min
@@ -31,7 +31,35 @@ def below(key: Array, end: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
     return jax.random.randint(key, shape, 0, end, jnp.int32)
 
 
-def batch_keys(key: Array, states: State) -> Array:
+def draw(key: Array, probabilities: ArrayLike) -> Array:
+    """Draws an index by its probability, the same with and without 64-bit types."""
+    return quantile(jnp.asarray(probabilities), jax.random.uniform(key, (), jnp.float32))
+
+
+def quantile(probabilities: Array, share: Array) -> Array:
+    """Returns the index at which some probabilities add up to more than a `share` in [0, 1)."""
+    indices = jnp.arange(len(probabilities), dtype=jnp.int32)
+    starts = jnp.cumsum(probabilities) - probabilities
+    return jnp.where((starts <= share) & (probabilities > 0), indices, 0).max()
+
+
+def true_indices(mask: Array, ranks: Array) -> Array:
+    """Returns the index of the mask's n-th True for each n in `ranks`, or else its length."""
+    bits = jnp.pad(mask, (0, -len(mask) % 32)).reshape(-1, 32).astype(jnp.uint32)
+    words = (bits << np.arange(32, dtype=np.uint32)).sum(axis=1, dtype=jnp.uint32)
+    counts = lax.population_count(words).astype(jnp.int32)
+    is_passed = jnp.cumsum(counts) <= ranks[:, None]
+    places = is_passed.sum(axis=1, dtype=jnp.int32)
+    left = ranks - (is_passed * counts).sum(axis=1, dtype=jnp.int32)
+    # Binary search for the longest run of low bits that holds no more than `left` of them.
+    found, bit = words.at[places].get(mode="clip"), jnp.zeros(len(ranks), jnp.uint32)
+    for width in (16, 8, 4, 2, 1):
+        below_it = lax.population_count(found << (32 - width - bit)).astype(jnp.int32)
+        bit = jnp.where(below_it <= left, bit + width, bit)
+    return jnp.minimum(32 * places + bit.astype(jnp.int32), len(mask))
+
+
+def batch_keys(key: Array, states: Position) -> Array:
     """Gives [B] random keys for [B] `states`, from a `key` that is one key or already [B]."""
     if jnp.ndim(states.turn) != 1:
         raise ValueError("an agent acts on a batch: give the states exactly one leading axis")

@@ -1,51 +1,36 @@
-"""A position, the same record for every game."""
+"""A position in a game that places stones."""
 
 from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from jaxgames.base.frozen import Frozen, select
+from jaxgames.base.frozen import select
 from jaxgames.core.actions import actions_of
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.diagram import Diagram
 from jaxgames.core.notation import Notation
+from jaxgames.core.position import NO_MOVE, Position
 
-NO_MOVE = -1
 
-
-class State(Frozen):
-    """A position, the same pytree for every game. A batch of them has a leading axis on each array.
+class State(Position):
+    """The `Position` of every `Game`: two sets of stones.
 
     Printing one draws its board.
 
     Attributes:
         mover: The stones of the side to move, so that rules need no branch on colour.
         opponent: The other side's.
-        turn: int8, 0 if Black is to move and 1 if White.
-        ply: int32, the moves made so far, passes included.
-        last: int16, the last action, or -1.
-        over: bool, whether the game has ended.
-        forfeited: bool, whether the side to move tried an illegal move, and so lost.
         notes: Whatever else the game keeps. It is small, since every node of a tree has a copy.
         earlier: Black's and White's stones on the last `game.history` boards, newest first.
-        past: What grows with the game, such as superko's hashes. See `Game.record`.
         notation: How its points are named.
         move_names: Those of its actions, if the game has its own.
     """
 
     mover: Bitboard
     opponent: Bitboard
-    turn: Array
-    ply: Array
-    last: Array
-    over: Array
-    forfeited: Array
     notes: Any = None
     earlier: tuple[tuple[Bitboard, Bitboard], ...] = ()
-    past: Any = None
     notation: Notation = "gtp"
     move_names: str = ""
 
@@ -86,13 +71,3 @@ class State(Frozen):
             (np.array(actions.of_points) == int(self.last)) & (black | white).ravel()
         )
         return Diagram(cells, self.notation, int(placed[0]) if len(placed) else NO_MOVE, caption)
-
-
-def for_mover(state: State, outcome: Array | np.ndarray) -> Array:
-    """A value for Black, as the side to move in `state` sees it."""
-    return jnp.where(state.turn == 0, outcome, -outcome)
-
-
-def for_parent(parent: State, child: State, value: Array) -> Array:
-    """Turns a value for the mover in `child` into one for the mover in `parent`, or back."""
-    return jnp.where(child.turn == parent.turn, value, -value)

@@ -9,14 +9,23 @@ import jax
 import numpy as np
 
 from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 
 
-def turns_along(game: Game, actions: Sequence[int]) -> list[int]:
-    """Returns the side to move at the start of a game, and after each of some `actions`."""
-    if always_alternates(game):
+def positions_along(game: Rules, actions: Sequence[int], seed: int | None = None) -> list[Position]:
+    """Returns a game's start and the position after each move. A `seed` decides its chance."""
+    key = jax.random.key(seed or 0)
+    return list(
+        itertools.accumulate(actions, lambda s, a: game._step(s, a, key), initial=game._start(key))
+    )
+
+
+def turns_along(game: Rules, actions: Sequence[int], seed: int | None = None) -> list[int]:
+    """Returns the side to move in each of those positions."""
+    if isinstance(game, Game) and always_alternates(game):
         return [ply % 2 for ply in range(len(actions) + 1)]
-    states = itertools.accumulate(actions, game.step, initial=game.without_past(game.init()))
-    return [int(state.turn) for state in states]
+    return [int(state.turn) for state in positions_along(game, actions, seed)]
 
 
 def always_alternates(game: Game) -> bool:

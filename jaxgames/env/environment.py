@@ -2,15 +2,18 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core import state as positions
-from jaxgames.core.game import Game
+from jaxgames.core.game import require_stones
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import chance
 
 
@@ -26,7 +29,7 @@ class State(Frozen):
         truncated: bool, which only a wrapper sets.
         legal_action_mask: bool[A]. It is all True once the game is over.
         env_id: The environment's `id`.
-        position: The `jaxgames.State`, which agents and evaluators take with `env.game`.
+        position: The `jaxgames.Position`, which agents and evaluators take with `env.game`.
     """
 
     current_player: Array
@@ -36,19 +39,21 @@ class State(Frozen):
     truncated: Array
     legal_action_mask: Array
     env_id: str
-    position: positions.State
+    position: Any
     _step_count: Array
 
     def to_svg(self) -> str:
         """Draws one game's board."""
-        return self.position._diagram().svg()
+        if (drawing := self._repr_svg_()) is None:
+            raise UsageError(f"there is no drawing of a batch, nor of {self.env_id}")
+        return drawing
 
     def save_svg(self, filename: str | os.PathLike[str]) -> None:
         """Writes that drawing to `filename`."""
         Path(filename).write_text(self.to_svg())
 
     def _repr_svg_(self) -> str | None:
-        return self.position._repr_svg_()
+        return getattr(self.position, "_repr_svg_", lambda: None)()
 
 
 class Env(Frozen):
@@ -60,7 +65,7 @@ class Env(Frozen):
         version: That of the environment of pgx's that it follows.
     """
 
-    game: Game
+    game: Rules
     id: str
     version: str = "v0"
 
@@ -78,8 +83,8 @@ class Env(Frozen):
 
     @jax.jit
     def init(self, key: Array) -> State:
-        """Starts a game. One random `key` decides which player's id has Black."""
-        position = self.game.init()
+        """Starts a game. One random `key` decides which id moves first, and any first roll."""
+        position = self.game._start(key)
         return State(
             current_player=chance(key, 0.5).astype(jnp.int32),
             observation=self._observation(position),
@@ -99,16 +104,19 @@ class Env(Frozen):
         Args:
             state: One game.
             action: `row * columns + column`, or in Connect Four a column. The last passes or swaps.
-            key: Unused, as these games have no chance.
+            key: One random key, in a game with chance.
 
         Returns:
             The game after the move.
         """
         is_going, before = ~(state.terminated | state.truncated), state.position
-        after = self.game.step(before.replace(over=before.over | ~is_going), action)
+        after = self.game._step(before.replace(over=before.over | ~is_going), action, key)
         ends = is_going & after.over
-        # With no stones to score in a game that goes on, Go's flood fills end at once.
-        scored = after.replace(mover=after.mover.when(ends), opponent=after.opponent.when(ends))
+        scored = after
+        if (
+            self.game.places_stones
+        ):  # with none to score in a game that goes on, flood fills end at once
+            scored = after.replace(mover=after.mover.when(ends), opponent=after.opponent.when(ends))
         black = state.current_player ^ before.turn
         changes_player = (after.turn != before.turn) | after.forfeited
         signs = jnp.where(jnp.arange(2) == black, jnp.float32(1), -1)
@@ -130,8 +138,10 @@ class Env(Frozen):
             position = select(jnp.asarray(state.current_player == player_id), position, other)
         return self._observation(position)
 
-    def _observation(self, position: positions.State) -> Array:
+    def _observation(self, position: Any) -> Array:
         return self.game.observe(position)
 
-    def _from_other_side(self, position: positions.State) -> positions.State:
-        return self.game.give_turn(position, 1 - position.turn)
+    def _from_other_side(self, position: Any) -> positions.State:
+        return require_stones(self.game, "the other player's view").give_turn(
+            position, 1 - position.turn
+        )

@@ -13,7 +13,7 @@ from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import select
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.state import State
 from jaxgames.core.words import half, unsigned
 from jaxgames.env.environment import Env
@@ -85,13 +85,13 @@ def available_envs() -> tuple[str, ...]:
     return "connect_four", "go_9x9", "go_19x19", "hex", "othello", "tic_tac_toe"
 
 
-def make(env_id: str | Game) -> Env:
+def make(env_id: str | Rules) -> Env:
     """Makes an environment.
 
     Args:
         env_id: One of pgx's ids, for pgx's own actions, observations and rewards: `tic_tac_toe`,
-            `connect_four`, `hex`, `othello`, or `go_9x9` in any size. Or any `Game`, or a name that
-            `jaxgames.make` takes, for that game's own rules and the planes of its `observe`.
+            `connect_four`, `hex`, `othello`, or `go_9x9` in any size. Or any `Rules`, or a name
+            that `jaxgames.make` takes, for that game's own rules and its `observe`.
 
     Returns:
         The environment.
@@ -103,7 +103,7 @@ def make(env_id: str | Game) -> Env:
         state = jax.vmap(othello.step)(state, state.legal_action_mask.argmax(axis=1))
         ```
     """
-    if isinstance(env_id, Game):
+    if isinstance(env_id, Rules):
         return Env(game=env_id, id=env_id.name)
     if env_id in _TWO_PLANES:
         return _PgxEnv(game=_TWO_PLANES[env_id](), id=env_id)

@@ -2,12 +2,14 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, repeat, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_mover
+from jaxgames.core.branches import roll_chances
+from jaxgames.core.position import Position, for_parent
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import fold
 
 
 class Evaluator(Frozen):
@@ -27,7 +29,12 @@ class Evaluator(Frozen):
         ```
     """
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    @property
+    def before_chance(self) -> bool:
+        """Whether it judges positions before the dice are rolled, as TD-Gammon does, or after."""
+        return False
+
+    def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         """Judges one position. The caller masks illegal moves, and scores finished games itself.
 
         Args:
@@ -42,7 +49,7 @@ class Evaluator(Frozen):
             raise NotImplementedError(f"{type(self).__name__} should define __call__ or batch")
         return take(self.batch(game, key[None], repeat(state, 1)), 0)
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         """Judges B positions at once.
 
         Args:
@@ -55,7 +62,7 @@ class Evaluator(Frozen):
         """
         return jax.vmap(lambda key, state: self(game, key, state))(keys, states)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         """Returns `game` with what this needs in its states, such as earlier boards.
 
         Raises:
@@ -64,12 +71,14 @@ class Evaluator(Frozen):
         return game
 
 
-def flat_logits(game: Game) -> Array:
+def flat_logits(game: Rules) -> Array:
     """Logits that prefer no move."""
     return jnp.zeros(game.num_actions, jnp.float32)
 
 
-def evaluate(evaluator: Evaluator, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+def evaluate(
+    evaluator: Evaluator, game: Rules, keys: Array, states: Position
+) -> tuple[Array, Array]:
     """Asks an evaluator as the searches do, so that a finished game gets its true value.
 
     Args:
@@ -92,12 +101,30 @@ def evaluate(evaluator: Evaluator, game: Game, keys: Array, states: State) -> tu
             f"({game.num_actions},) and a value of shape (), not {jnp.shape(logits)[1:]} and "
             f"{jnp.shape(values)[1:]}"
         )
-    values = jnp.where(states.over, for_mover(states, jax.vmap(game.outcome)(states)), values)
+    values = jnp.where(states.over, jax.vmap(game.final_value)(states), values)
     return logits.astype(jnp.float32), values.astype(jnp.float32)
+
+
+def afterstate_values(evaluator: Evaluator, game: Rules, keys: Array, states: Position) -> Array:
+    """Returns the values [B] of positions that may await a roll, for the side to move in them.
+
+    An evaluator that judges positions after the dice gives its expectation over all rolls.
+    """
+    if not game.has_chance or evaluator.before_chance:
+        return evaluate(evaluator, game, keys, states)[1]
+
+    def value_after(roll: Array) -> Array:
+        rolled = jax.vmap(game.resolve, (0, None))(states, roll)
+        return for_parent(states, rolled, evaluate(evaluator, game, fold(keys, roll), rolled)[1])
+
+    chances = jax.vmap(roll_chances, (None, 0))(game, states).T
+    values = lax.map(value_after, jnp.arange(len(chances), dtype=jnp.int32))
+    expected = jnp.where(chances > 0, chances * values, 0).sum(axis=0)
+    return jnp.where(states.rolling, expected, values[0])
 
 
 class Uniform(Evaluator):
     """Knows nothing: every move has the same logit, and every position is worth 0."""
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         return flat_logits(game), jnp.float32(0)

@@ -5,8 +5,8 @@ from typing import Any
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.saving import stored
 from jaxgames.evaluators.trained import Trained
 
@@ -27,15 +27,15 @@ class ModelBundle(Trained):
     members: dict[str, Trained]
     lead: str = ""
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         self._require_same_board(game)
         return self.leader(game, key, state)[0], self._valuer(game, key, state)[1]
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         self._require_same_board(game)
         return self.leader.batch(game, keys, states)[0], self._valuer.batch(game, keys, states)[1]
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game = super().adapt(game)
         for member in self.members.values():
             game = member.adapt(game)

@@ -2,8 +2,8 @@
 
 from jax import Array
 
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 
 
@@ -22,11 +22,11 @@ class Mix(Evaluator):
     rollout: Evaluator
     rollout_share: float = 0.5
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         logits, _ = self.priors.batch(game, keys, states)
         _, value = self.value.batch(game, keys, states)
         _, result = self.rollout.batch(game, keys, states)
         return logits, value + self.rollout_share * (result - value)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         return self.rollout.adapt(self.value.adapt(self.priors.adapt(game)))

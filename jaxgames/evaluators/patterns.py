@@ -10,8 +10,9 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count
 from jaxgames.base.memory import check_memory
 from jaxgames.core import symmetry, tuples
-from jaxgames.core.game import Game
+from jaxgames.core.game import Game, require_stones
 from jaxgames.core.notation import parse_action
+from jaxgames.core.rules import Rules
 from jaxgames.core.state import State
 from jaxgames.evaluators.heuristic import Heuristic
 from jaxgames.evaluators.trained import Trained
@@ -21,7 +22,7 @@ _LONGEST = 12  # points in a tuple, whose table has 3 to that power
 
 
 class Patterns(Trained):
-    """An n-tuple evaluator for any game. The learner `td-patterns` fills it.
+    """An n-tuple evaluator for any game of stones. The learner `td-patterns` fills it.
 
     The stones on each tuple of points name one entry, and so do the number of legal moves and that
     of empty points. Tuples that the game's symmetries turn into each other share a table. The value
@@ -37,13 +38,13 @@ class Patterns(Trained):
     weights: Array
 
     @classmethod
-    def empty(cls, game: Game, tuples: str = USUAL, stages: Count = 1) -> Self:
+    def empty(cls, game: Rules, tuples: str = USUAL, stages: Count = 1) -> Self:
         """Creates tables of zeros for `game`, with these `tuples`, in so many `stages`."""
-        entries = _count_entries(game, tuples)
+        entries = _count_entries(require_stones(game, "a pattern table"), tuples)
         check_memory(24 * stages * entries, "the pattern tables", "tuples or stages")
         return cls(tuples=tuples, weights=jnp.zeros((stages, entries), jnp.float32))
 
-    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+    def _expected_and_held(self, game: Any) -> tuple[Any, Any]:
         shape = *self.weights.shape[:1], _count_entries(game, self.tuples)
         return {"weights": np.broadcast_to(0, shape)}, {"weights": self.weights}
 
@@ -79,7 +80,7 @@ class Patterns(Trained):
         found = flat.at[stage * self.weights.shape[1] + places].get(mode="promise_in_bounds")
         return found.astype(jnp.float32).sum()
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    def __call__(self, game: Any, key: Array, state: Any) -> tuple[Array, Array]:
         hints, _ = Heuristic()(game, key, state)
         # No guess is as good as a win.
         return 0.1 * hints, 0.9999 * jnp.tanh(self.total(game, state))

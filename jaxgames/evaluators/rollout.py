@@ -8,10 +8,12 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.frozen import Count, repeat
 from jaxgames.base.fusion import once
-from jaxgames.core.game import Game
+from jaxgames.core.game import Game, require_stones
 from jaxgames.core.hashing import random_bits
+from jaxgames.core.position import Position, for_mover
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import first_maximum
-from jaxgames.core.state import State, for_mover
+from jaxgames.core.state import State
 from jaxgames.core.words import Word, random_word, unsigned
 from jaxgames.evaluators.base import Evaluator, flat_logits
 
@@ -25,9 +27,9 @@ class Rollout(Evaluator):
 
     playouts: Count = 1
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         def result(key: Array) -> Array:
-            return for_mover(state, game.outcome(game.playout(key, state)))
+            return for_mover(state, game.outcome(game.playout(key, state))) / game.max_outcome
 
         if self.playouts == 1:  # a trailing axis of one would keep XLA from vectorising the batch
             return flat_logits(game), result(key)
@@ -45,23 +47,25 @@ class GuidedRollout(Evaluator):
     policy: Evaluator
     playouts: Count = 1
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         count, starts = len(keys), states
         if self.playouts > 1:
             keys = jax.vmap(lambda key: jax.random.split(key, self.playouts))(keys)
             keys = keys.reshape(-1, *keys.shape[2:])
             starts = jax.tree.map(lambda leaf: jnp.repeat(leaf, self.playouts, axis=0), states)
-        outcomes = jax.vmap(game.outcome)(guided_playouts(game, self.policy, keys, starts))
+        outcomes = jax.vmap(game.outcome)(
+            guided_playouts(require_stones(game, "GuidedRollout"), self.policy, keys, starts)
+        )
         means = outcomes.reshape(count, -1).mean(axis=1)
         return repeat(flat_logits(game), count), for_mover(states, means)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         return self.policy.adapt(game)
 
 
 @jax.jit
 def guided_playouts(game: Game, policy: Evaluator, keys: Array, states: State) -> State:
-    """The ends of B games of `sensible` moves, drawn from the softmax of the policy's logits."""
+    """Returns the ends of B games of `sensible` moves, drawn from the policy's softmax."""
     seeds, placing = jax.vmap(random_word)(keys), game._actions.placing
 
     def play(state: State, draws: Array, seed: Word) -> State:

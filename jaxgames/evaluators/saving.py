@@ -39,7 +39,8 @@ def is_model_file(path: Path) -> bool:
 def stored(model: Evaluator) -> tuple[dict[str, Any], dict[str, Any]]:
     """What a file's header says of an evaluator, and its arrays by name."""
     if own_way := vars(type(model)).get("_stored"):  # not inherited, as a subclass may hold more
-        return own_way(model)
+        description, held = own_way(model)
+        return description | ({"before_chance": True} if model.before_chance else {}), held
     arrays: dict[str, Any] = {}
 
     def encode(value: Any, path: str) -> Any:

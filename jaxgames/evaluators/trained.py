@@ -13,7 +13,7 @@ from jax import Array
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import require_replaceable
 from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.saving import is_model_file, write_model
 
@@ -26,12 +26,14 @@ class Trained(Evaluator):
             `jaxgames.load` set it. With None, nothing is checked.
         searches: The agents that suit it, as `jaxgames.agent` names them but without a model, and
             with spaces between them. The model's name alone means the first.
+        before_chance: Whether it has learnt the values of positions before the dice are rolled.
     """
 
     trained_on: str | None = None
     searches: str = ""
+    before_chance: bool = False
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         self._require_same_board(game)
         trained, given = json.loads(self.trained_on or "{}"), json.loads(describe_game(game))
         for key in trained:
@@ -54,7 +56,7 @@ class Trained(Evaluator):
         require_replaceable(path := Path(path).expanduser(), is_model_file, "a model")
         write_model(path, self, self.trained_on)
 
-    def _require_fitting_arrays(self, game: Game) -> None:
+    def _require_fitting_arrays(self, game: Rules) -> None:
         """A file's header may disagree with its arrays, which could crash, or pass unnoticed."""
         expected, held = (
             {jax.tree_util.keystr(path): np.shape(a) for path, a in jax.tree.leaves_with_path(each)}
@@ -67,17 +69,20 @@ class Trained(Evaluator):
                     f"be {expected.get(name, 'absent')}, and is {held.get(name, 'missing')}"
                 )
 
-    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+    def _expected_and_held(self, game: Rules) -> tuple[Any, Any]:
         """Two pytrees whose shapes should agree."""
         return None, None
 
-    def _require_same_board(self, game: Game) -> None:
+    def _require_same_board(self, game: Rules) -> None:
         trained = json.loads(self.trained_on or "{}")
-        if trained and (trained["name"], trained["size"]) != (game.name, game.size):
-            raise UsageError(
-                f"the model was trained on {trained['name']}:size={trained['size']}, "
-                f"and cannot play {game.name}:size={game.size}"
-            )
+        title = trained and trained["name"] + (
+            f":size={trained['size']}" if "size" in trained else ""
+        )
+        if title and title != game.title:
+            raise UsageError(f"the model was trained on {title}, and cannot play {game.title}")
+
+    def _ignored(self) -> list[str]:
+        return [] if self.before_chance else ["before_chance"]
 
 
 def bare(model: Any) -> Any:
@@ -85,7 +90,7 @@ def bare(model: Any) -> Any:
     return model.replace(trained_on=None, searches="") if isinstance(model, Trained) else model
 
 
-def describe_game(game: Game) -> str:
+def describe_game(game: Rules) -> str:
     """A game's name and settings as JSON: enough to compare with, and nothing to import."""
     settings = {key: _plain(value) for key, value in values_of(game).items() if key != "history"}
     return json.dumps({"name": game.name, **settings})

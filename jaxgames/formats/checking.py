@@ -15,10 +15,12 @@ from jax import Array
 from jaxgames.base import inputs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select, stack, take
-from jaxgames.core.game import Game
+from jaxgames.core.game import Game, without_history
+from jaxgames.core.rules import Rules
 from jaxgames.core.state import State
 from jaxgames.core.turns import turns_along
 from jaxgames.formats.record import Move, Problem, Record
+from jaxgames.formats.sgf import DEFAULT_GAME
 from jaxgames.formats.sources import read_path
 from jaxgames.formats.spelling import is_standard
 
@@ -28,7 +30,7 @@ _MOST_NAMED = 20
 
 
 def records(
-    *paths: str | os.PathLike[str], game: Game | None = None, encoding: str | None = None
+    *paths: str | os.PathLike[str], game: Rules | None = None, encoding: str | None = None
 ) -> Iterator[Record]:
     """Reads game records, and replays each to find its first illegal move and its score.
 
@@ -54,7 +56,7 @@ def records(
     )
 
 
-def even_lines(path: str, game: Game) -> Iterator[list[int]]:
+def even_lines(path: str, game: Rules) -> Iterator[list[int]]:
     """The actions of each record, for as long as the sides move in turn from `game`'s start.
 
     A record that is bad, has a handicap, or is of another game or size has none.
@@ -62,7 +64,7 @@ def even_lines(path: str, game: Game) -> Iterator[list[int]]:
     return (even_line(record, game) for record in _named_if_bad(path, game))
 
 
-def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | None]]:
+def training_games(path: str, game: Rules) -> Iterator[tuple[list[int], int | None]]:
     """Reads records as training does. Warnings name the files that are bad, and say why.
 
     Args:
@@ -80,10 +82,10 @@ def training_games(path: str, game: Game) -> Iterator[tuple[list[int], int | Non
         yield line, record.outcome() if len(line) == len(record.moves) and gap <= 0.5 else None
 
 
-def _named_if_bad(path: str, game: Game) -> Iterator[Record]:
+def _named_if_bad(path: str, game: Rules) -> Iterator[Record]:
     """Each file that cannot be read is named, and the first few games with a fault."""
     # Go is what SGF means by default, so only other games need to be told their rules.
-    rules, faults = None if game.name == "go" else game.replace(history=0), 0
+    rules, faults = None if game.name == DEFAULT_GAME else without_history(game), 0
     for record in records(inputs.find(path), game=rules):
         fault = str(record.error or "")
         if not fault and not is_standard(record.result or "?"):
@@ -97,14 +99,14 @@ def _named_if_bad(path: str, game: Game) -> Iterator[Record]:
         warnings.warn(f"{more} have a fault; `jaxgames records` lists them", stacklevel=1)
 
 
-def even_line(record: Record, game: Game) -> list[int]:
+def even_line(record: Record, game: Rules) -> list[int]:
     """One of `even_lines`."""
-    is_same = record.game and (record.game.name, record.game.size) == (game.name, game.size)
+    is_same = record.game and record.game.title == game.title
     is_even = is_same and not record.error
-    if is_even and (record.black_stones or record.white_stones):
+    if is_even and isinstance(game, Game) and (record.black_stones or record.white_stones):
         is_even = np.array_equal(record.stones(), game.start())
     actions = [move.action for move in record.moves] if is_even else []
-    pairs = zip(turns_along(game, actions), record.moves, strict=False)
+    pairs = zip(turns_along(game, actions, record.seed), record.moves, strict=False)
     return actions[: next((n for n, (turn, move) in enumerate(pairs) if move.colour != turn), None)]
 
 
@@ -112,7 +114,7 @@ def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:
     while chunk := list(itertools.islice(unchecked, _BATCHES[-1])):
         by_rules = collections.defaultdict(list)
         for number, record in enumerate(chunk):
-            if record.game is not None:
+            if isinstance(record.game, Game):  # any other was checked as it was read
                 by_rules[jax.tree.structure(record.game)].append(number)
         for numbers in by_rules.values():
             for number, record in zip(numbers, _check([chunk[n] for n in numbers]), strict=True):
@@ -123,7 +125,7 @@ def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:
 def _check(batch: list[Record]) -> list[Record]:
     """For games that differ at most in real-valued settings, which make no move illegal."""
     game = batch[0].game
-    assert game is not None
+    assert isinstance(game, Game)
     width = next(size for size in _BATCHES if size >= len(batch))
     places = np.arange(width) % len(batch)
     errors = [_setup_problem(record) for record in batch]
@@ -179,7 +181,7 @@ def _check(batch: list[Record]) -> list[Record]:
 
 
 def _setup_problem(record: Record) -> Problem | None:
-    if record.game is not None and (record.black_stones or record.white_stones):
+    if isinstance(record.game, Game) and (record.black_stones or record.white_stones):
         try:
             record.game.setup(*record.stones())
         except UsageError as error:

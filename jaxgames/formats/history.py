@@ -1,26 +1,34 @@
 """One game in progress on the host, where moves come from people, files and controllers."""
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
+
+import jax
 
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.formats.record import Move, Record, result_text
 
 
 class GameHistory:
     """The positions so far, each move checked, and any of them undoable."""
 
-    def __init__(self, game: Game, start: Record | None = None) -> None:
+    def __init__(self, game: Any, start: Record | None = None) -> None:
         """From the game's start, or from a record's stones, but without its moves."""
         self.game = game
         self._start = dataclasses.replace(start or Record(""), game=game, moves=())
         self.moves: list[Move] = []
-        self.states = [game.setup(*self._start.stones(), self._start.turn)]
+        self._key = jax.random.key(self._start.seed or 0)
+        self.states: list[Any] = [
+            game.setup(*self._start.stones(), self._start.turn)
+            if isinstance(game, Game)
+            else game._start(self._key)
+        ]
 
     @classmethod
-    def from_record(cls, game: Game, record: Record, moves: int | None = None) -> Self:
+    def from_record(cls, game: Rules, record: Record, moves: int | None = None) -> Self:
         """Replays a record, or its first `moves`, under `game` but by simple ko."""
         line = cls(game, record)
         for number, (colour, action) in enumerate(record.moves[:moves], 1):
@@ -32,14 +40,14 @@ class GameHistory:
         return line
 
     @property
-    def state(self) -> State:
+    def state(self) -> Any:
         """The position now."""
         return self.states[-1]
 
-    def facing(self, colour: int, after_moves: int = -1) -> State:
+    def facing(self, colour: int, after_moves: int = -1) -> Any:
         """The position now, or an earlier one, with `colour` to move."""
         state = self.states[after_moves]
-        is_so = not state.over and state.turn == colour
+        is_so = not self.game.places_stones or (not state.over and state.turn == colour)
         return state if is_so else self.game.give_turn(state, colour)
 
     def play(self, colour: int, action: int) -> None:
@@ -60,13 +68,16 @@ class GameHistory:
         result = self.result() if self.state.over else None
         return dataclasses.replace(self._start, moves=tuple(self.moves), result=result)
 
-    def _add(self, state: State, action: int) -> None:
-        after = self.game.step(state, action)
+    def _add(self, state: Position, action: int) -> None:
+        after = self.game._step(state, action, self._key)
         # Referees and records end Othello with two passes, where our rules need none.
-        is_closing = (
-            state.over and action == self.game.pass_action and self.game.passing == "forced"
-        )
+        is_closing = state.over and is_forced_pass(self.game, action)
         if after.ply == state.ply and not is_closing:
             raise UsageError(self.game.objection(state, action))
         self.moves.append(Move(int(state.turn), action))
         self.states.append(after)
+
+
+def is_forced_pass(game: Rules, action: int) -> bool:
+    """Tells whether an action is a pass that is legal only where no other move is."""
+    return isinstance(game, Game) and game.passing == "forced" and action == game.pass_action

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
-from jaxgames.games.go.rules import Go
+from jaxgames.core.rules import Rules
 
 MAX_MOVES = 10_000
 
@@ -35,7 +35,7 @@ class Record:
     """The main line of one game. `game` is None if the file could not be read at all."""
 
     file: str
-    game: Game | None = None
+    game: Rules | None = None
     moves: tuple[Move, ...] = ()
     black_stones: tuple[int, ...] = ()  # set up before the first move, in addition to `game.start`
     white_stones: tuple[int, ...] = ()
@@ -49,7 +49,9 @@ class Record:
     error: Problem | None = None
     handicap: int = 0  # how many of Black's stones are that
 
-    def require_sound(self, moves: int | None = None) -> Game:
+    seed: int | None = None  # which decides the chance in a game that has any
+
+    def require_sound(self, moves: int | None = None) -> Rules:
         """The game, unless the record has an error, or one within its first `moves`."""
         error = self.error
         if self.game is None or (error and (moves is None or (error.move or 0) <= moves)):
@@ -58,7 +60,7 @@ class Record:
 
     def stones(self) -> tuple[np.ndarray, np.ndarray]:
         """Black's and White's stones at the start, as grids."""
-        assert self.game is not None
+        assert isinstance(self.game, Game)
         black, white = (grid.copy() for grid in self.game.start())
         for points, own, other in (
             (self.black_stones, black, white),
@@ -79,7 +81,7 @@ class Record:
         return {
             "file": self.file,
             "game": self.game and self.game.name,
-            "size": self.game and self.game.size,
+            "size": getattr(self.game, "size", None),
             "komi": self.komi,
             "moves": len(self.moves),
             "result": self.result,
@@ -90,13 +92,14 @@ class Record:
         }
 
 
-def result_text(game: Game, margin: float) -> str:
-    """SGF's way to write Black's margin. A game without margins is won by `B+` or `W+`."""
+def result_text(game: Rules, margin: float) -> str:
+    """SGF's way to write Black's margin. A plain win is `B+` or `W+`."""
     if margin == 0:
         return "0"
-    return ("B+" if margin > 0 else "W+") + (f"{abs(margin):g}" if game.has_margin else "")
+    is_plain = not game.has_margin and (game.places_stones or abs(margin) == 1)
+    return ("B+" if margin > 0 else "W+") + ("" if is_plain else f"{abs(margin):g}")
 
 
-def for_records(game: Game) -> Game:
-    """The rules that real games are judged by: they repeat positions, and have no move limit."""
-    return game.replace(ko="simple", max_moves=MAX_MOVES + 1) if isinstance(game, Go) else game
+def komi_in(game: Rules) -> float | None:
+    """Returns the komi, if a game has one that may differ from one match to the next."""
+    return float(vars(game)["komi"]) if "komi" in game.minor_settings else None

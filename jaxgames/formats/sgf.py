@@ -12,34 +12,26 @@ from jaxgames.base.errors import UsageError
 from jaxgames.core.actions import Actions
 from jaxgames.core.game import Game
 from jaxgames.core.notation import Notation, parse_action
-from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, for_records
+from jaxgames.core.rules import Rules
+from jaxgames.formats.named_moves import with_moves
+from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, komi_in
 from jaxgames.formats.sgf_repair import repaired
 from jaxgames.formats.spelling import komi_of, standard_result
 from jaxgames.games.go.handicap import Compensation, compensation
-from jaxgames.games.go.rules import Go
-from jaxgames.games.hex import Hex
-from jaxgames.games.registry import GAMES, make
+from jaxgames.games.registry import GAMES, PGX, make
 
 MAX_GAME_BYTES = 4 * 2**20
 MAX_NESTING = 20_000
-GAME_NUMBERS = {
-    "go": "1",
-    "nogo": "1",
-    "othello": "2",
-    "gomoku": "4",
-    "tictactoe": "4",
-    "hex": "11",
-}
-
 Node = dict[str, list[bytes]]
 
-_NAMES = {"1": "go", "2": "othello", "4": "gomoku", "11": "hex"}
+DEFAULT_GAME = "go"
+_NAMES = {"1": DEFAULT_GAME, "2": "othello", "4": "gomoku", "11": "hex"}
 _START, _MOVE = re.compile(rb"\(\s*;"), re.compile(rb";\s*[BW]\s*\[")
 _ROOT = re.compile(rb"\(\s*;(?:\s*[A-Za-z]+\s*\[[^\]]{0,500}\]){0,40}?\s*(?:GM|FF|SZ)\[[0-9:]+\]")
 _WITHOUT_COMPENSATION = re.compile(r"(?i)tromp|nz|new.?zealand")
 
 
-def read_sgf(text: str, file: str, game: Game | None = None) -> Iterator[Record]:
+def read_sgf(text: str, file: str, game: Rules | None = None) -> Iterator[Record]:
     """A record for each game. `game` says which rules apply, for files that do not."""
     data = repaired(text).encode(errors="replace")
     if not _START.search(data):
@@ -103,7 +95,7 @@ def _main_line(tokens: list[tuple[str, bytes]]) -> list[Node]:
     return nodes
 
 
-def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
+def _record(file: str, nodes: list[Node], given: Rules | None) -> Record:
     first: Node = {}
     for node in reversed(nodes):
         first |= node
@@ -116,11 +108,16 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
     record = Record(
         file,
         game,
-        komi=komi if isinstance(game, Go) else None,
+        komi=None if komi_in(game) is None else komi,
         result=standard_result(text("RE")) or None,
         black=text("PB"),
         white=text("PW"),
     )
+    if not isinstance(game, Game):
+        seed = int(text("JS")) if re.fullmatch("[0-9]{1,10}", text("JS")) else 2**31
+        written = (v for node in nodes for name in "BW" for v in node.get(name, ()))
+        names = (sgf_grammar.simpletext_value(value).decode() for value in written)
+        return with_moves(dataclasses.replace(record, seed=seed if seed < 2**31 else None), names)
     moves: list[Move] = []
     stones: dict[int, str] = {}
     turn, error, actions = None, None, game._actions
@@ -147,8 +144,8 @@ def _record(file: str, nodes: list[Node], given: Game | None) -> Record:
             None, f"the handicap is {handicap}, but the file does not say where its stones are"
         )
     handicap = handicap if stones and handicap > 1 else 0
-    if handicap and isinstance(game, Go):
-        game = game.replace(komi=game.komi + compensation(_handicap_rule(text("RU")), handicap))
+    if handicap and (komi := komi_in(game)) is not None:
+        game = game.replace(komi=komi + compensation(_handicap_rule(text("RU")), handicap))
     return dataclasses.replace(
         record,
         game=game,
@@ -169,12 +166,12 @@ def _handicap_rule(rules: str) -> Compensation:
 
 @functools.lru_cache(maxsize=256)
 def _game(
-    number: str, size: str, rules: str, spec: str, komi: float | None, given: Game | None
-) -> Game:
+    number: str, size: str, rules: str, spec: str, komi: float | None, given: Rules | None
+) -> Rules:
     if given is not None:
         game = given
     elif spec:
-        if spec.partition(":")[0] not in GAMES:  # a file never causes an import
+        if spec.partition(":")[0] not in (*GAMES, PGX):  # a file never causes an import
             raise UsageError(
                 f"this is a game of {spec[:80]!r}; if you trust that code, name it with --game"
             )
@@ -183,14 +180,15 @@ def _game(
         raise UsageError(f"GM[{number[:20]}] is none of Go, Othello, Gomoku and Hex")
     else:
         name = "nogo" if rules.lower().replace("-", "") == "nogo" else _NAMES[number or "1"]
-        game = make(name, size=19) if name == "go" else make(name)
+        game = make(name, size=19) if name == DEFAULT_GAME else make(name)
+    if not isinstance(game, Game):
+        return game
     if size:
         game = game.replace(size="x".join(reversed(size.replace(" ", "").split(":"))))
-    if isinstance(game, Hex) and not (given or spec):  # the file does not say, and may swap
+    if hasattr(game, "swap") and not (given or spec):  # the file does not say, and may swap
         game = game.replace(swap=game.shape[0] == game.shape[1])
-    return for_records(
-        game.replace(komi=komi) if komi is not None and isinstance(game, Go) else game
-    )
+    settings = {} if None in (komi, komi_in(game)) else {"komi": komi}
+    return game.replace(**settings, **game._for_records)
 
 
 @functools.lru_cache(maxsize=64)

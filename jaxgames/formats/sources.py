@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple
 from jaxgames.base.files import LOCK
 from jaxgames.base.text import decode
 from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.formats.othello import looks_like_ggf, read_ggf, read_wthor
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
@@ -41,7 +42,7 @@ _UNREADABLE = (
 )
 
 
-def read_path(path: Path, game: Game | None, encoding: str | None = None) -> Iterator[Record]:
+def read_path(path: Path, game: Rules | None, encoding: str | None = None) -> Iterator[Record]:
     """Yields the records in a file, archive or folder. What cannot be read is a record's error.
 
     Warnings at the end name the files that are no records, and those whose encoding was guessed.
@@ -65,7 +66,7 @@ def _listed(files: list[str], under: Path) -> str:
 
 
 class _Reader(NamedTuple):
-    game: Game | None
+    game: Rules | None
     encoding: str | None
     passed_over: list[str]
     guessed: list[str]
@@ -169,6 +170,8 @@ class _Reader(NamedTuple):
             return "ggf"
         if re.search(r"(?m)^[ \t]*+\(\s*+;", start):
             return "sgf"
+        if not isinstance(game, Game | None):
+            return "moves"
         has_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)
         return "moves" if suffix == ".pgn" or has_names or looks_like_transcript(start) else None
 

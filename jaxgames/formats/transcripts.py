@@ -9,6 +9,8 @@ import numpy as np
 from jaxgames.base.errors import UsageError
 from jaxgames.core.game import Game
 from jaxgames.core.notation import parse_board
+from jaxgames.core.rules import Rules
+from jaxgames.formats.named_moves import read_lines
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
 from jaxgames.formats.spelling import standard_result
 from jaxgames.games.registry import make
@@ -33,8 +35,11 @@ def looks_like_transcript(start: str) -> bool:
     return bool(re.search(moves, start) or _TAG.search(start))
 
 
-def read_transcripts(text: str, file: str, game: Game | None = None) -> Iterator[Record]:
-    """A record for each game."""
+def read_transcripts(text: str, file: str, game: Rules | None = None) -> Iterator[Record]:
+    """Yields a record for each game."""
+    if not isinstance(game, Game | None):
+        yield from read_lines(text, file, game)
+        return
     games = list(_split_games(text, _a_move(game or OTHELLO)))
     if not games:
         yield Record(file, error=Problem(None, "no game found"))
@@ -64,7 +69,7 @@ def from_names(file: str, game: Game, names: Iterable[str], result: str | None) 
 
 def with_start(record: Record, black: np.ndarray, white: np.ndarray, turn: int) -> Record:
     """The record, from another position."""
-    assert record.game is not None
+    assert isinstance(record.game, Game)
     if (np.logical_or(*record.game.start()) & ~black & ~white).any():
         raise UsageError("the starting position has a hole in its centre")
     own, other = (tuple(np.flatnonzero(stones).tolist()) for stones in (black, white))

@@ -1,5 +1,6 @@
 """The built-in games, as classes to use or to subclass. `jaxgames.make` builds them by name."""
 
+from jaxgames.games.breakthrough import Breakthrough
 from jaxgames.games.connect4 import Connect4
 from jaxgames.games.go.rules import Go
 from jaxgames.games.gomoku import Gomoku, TicTacToe
@@ -7,4 +8,4 @@ from jaxgames.games.hex import Hex
 from jaxgames.games.nogo import NoGo
 from jaxgames.games.othello import Othello
 
-__all__ = ["Connect4", "Go", "Gomoku", "Hex", "NoGo", "Othello", "TicTacToe"]
+__all__ = ["Breakthrough", "Connect4", "Go", "Gomoku", "Hex", "NoGo", "Othello", "TicTacToe"]

@@ -1,5 +1,7 @@
 """Connect Four: a disc falls to the lowest empty cell of its column, and four in a row win."""
 
+from typing import ClassVar
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -18,6 +20,7 @@ class Connect4(Gomoku):
 
     notation = "columns"
     symmetries = (np.fliplr,)
+    _sgf: ClassVar = {}
 
     def point_names(self) -> np.ndarray:
         return np.indices(self.shape)[1] + 1

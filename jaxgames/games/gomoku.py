@@ -1,5 +1,7 @@
 """Gomoku and tic-tac-toe: the first to have enough stones in a row wins."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -24,6 +26,7 @@ class Gomoku(Game):
     connect: Count = 5
 
     symmetries = symmetry.ALL
+    _sgf: ClassVar = {"GM": "4"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

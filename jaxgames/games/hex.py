@@ -1,5 +1,7 @@
 """Hex: Black joins the top and the bottom, White the left and the right."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -35,6 +37,7 @@ class Hex(Game):
 
     notation = "hex"
     symmetries = (np.flip,)
+    _sgf: ClassVar = {"GM": "11"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,7 +12,8 @@ from jax import Array
 
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Feature, Game
+from jaxgames.core.game import Game
+from jaxgames.core.rules import Feature
 from jaxgames.core.state import State
 from jaxgames.games.chains import at_each_point
 

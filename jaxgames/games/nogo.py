@@ -1,12 +1,15 @@
 """NoGo: Go in which a move may neither capture nor be suicide. The player with no move loses."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Feature, Game, stack_planes
+from jaxgames.core.game import Game, stack_planes
+from jaxgames.core.rules import Feature
 from jaxgames.core.state import State
 from jaxgames.games import mobility
 from jaxgames.games.chains import breathless, find_chains, place
@@ -16,6 +19,7 @@ class NoGo(Game):
     """Go in which a move may neither capture nor be suicide. The player with no move loses."""
 
     symmetries = symmetry.ALL
+    _sgf: ClassVar = {"GM": "1", "RU": "NoGo"}
     features = dict(Game.features) | {
         "legal": Feature(lambda game, state: stack_planes(game.shape, _both_moves(state))),
         "mobility": mobility.feature(lambda _, state: state.hand_over(state.mover, state.opponent)),

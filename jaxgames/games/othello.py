@@ -1,5 +1,7 @@
 """Othello: a disc must bracket a line of the opponent's, which it turns over."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,6 +27,7 @@ class Othello(Game):
     has_margin = True
     passing = "forced"
     symmetries = symmetry.ALL
+    _sgf: ClassVar = {"GM": "2"}
     features = dict(Game.features) | {
         "mobility": mobility.feature(
             lambda game, state: game.prepare(state.hand_over(state.mover, state.opponent))

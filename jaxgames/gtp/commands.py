@@ -14,7 +14,7 @@ import numpy as np
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat
-from jaxgames.core.game import Game
+from jaxgames.core.game import Game, require_stones
 from jaxgames.core.sampling import seed_key
 from jaxgames.core.state import State
 from jaxgames.formats.history import GameHistory
@@ -133,7 +133,7 @@ class Commands:
             recorded = record.require_sound(before)
             if recorded.name != self._asked.name:
                 raise UsageError(f"it is a game of {recorded.name}")
-            game = self._asked.replace(size=recorded.size)
+            game = self._asked.replace(size=require_stones(recorded, "GTP").size)
             game = game if record.komi is None else game.replace(komi=record.komi)
             self._switch(game, record, before)
         following = record.moves[len(self._line.moves) :]

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
-from jaxgames.core.game import Game
+from jaxgames.core.game import require_stones
+from jaxgames.core.rules import Rules
 from jaxgames.core.turns import turns_along
-from jaxgames.games.go.rules import Go
+from jaxgames.formats.record import komi_in
 from jaxgames.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
 
 _COLOURS = "bw"
@@ -39,8 +40,9 @@ class Engine(Frozen):
         """The program and its arguments."""
         return [os.path.expanduser(word) for word in shlex.split(self.command)]  # noqa: PTH111
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         """Refuses a game that GTP cannot describe."""
+        game = require_stones(game, "a GTP engine")
         if game.shape[0] != game.shape[1]:
             raise UsageError(f"GTP knows only square boards, not {game.size}")
         return game
@@ -49,9 +51,9 @@ class Engine(Frozen):
 class Session:
     """One process of an engine, kept in step with one game at a time."""
 
-    def __init__(self, engine: Engine, game: Game) -> None:
+    def __init__(self, engine: Engine, game: Rules) -> None:
         """Starts the engine. One that cannot even set up the board is the user's to mend."""
-        self._engine, self._game = engine, game
+        self._engine, self._game = engine, require_stones(game, "a GTP engine")
         self._told: list[int] = []
         try:
             self._connect()
@@ -91,7 +93,7 @@ class Session:
         try:
             self._connection.ask(f"boardsize {self._game.size}")
             self._clear()
-            if isinstance(self._game, Go):
+            if self._game._has_dead_stones:
                 # Asked so, an engine captures dead stones before it passes, as area scoring needs.
                 with contextlib.suppress(RefusalError):
                     if self._connection.ask(f"known_command {_CLEANUP}") == "true":
@@ -103,8 +105,8 @@ class Session:
     def _clear(self) -> None:
         self._connection.ask("clear_board")
         self._told = []
-        if isinstance(self._game, Go):
-            komi = f"{float(self._game.komi):g}"
+        if (points := komi_in(self._game)) is not None:
+            komi = f"{points:g}"
             try:
                 self._connection.ask(f"komi {komi}")
             except RefusalError as error:

@@ -12,7 +12,8 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
-from jaxgames.core.game import Game
+from jaxgames.core.game import require_stones
+from jaxgames.core.rules import Rules
 from jaxgames.games.go.handicap import Compensation
 from jaxgames.games.go.rules import Go
 from jaxgames.gtp.commands import Commands, Response
@@ -23,7 +24,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 
 
 def serve_gtp(
-    game: Game,
+    game: Rules,
     agent: Agent,
     commands: Iterable[str] | None = None,
     responses: TextIO | None = None,
@@ -47,7 +48,7 @@ def serve_gtp(
     if isinstance(game, Go):
         engine: Commands = GoCommands(game, agent, seed, handicap_compensation)
     else:
-        engine = Commands(game, agent, seed)
+        engine = Commands(require_stones(game, "GTP"), agent, seed)
     if commands is None:
         commands = (line.decode(errors="replace") for line in sys.stdin.buffer)
     lines, responses = iter(commands), responses or sys.stdout

@@ -9,9 +9,9 @@ from jaxgames import training
 from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import SettingError, repeat
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import chance
-from jaxgames.core.state import State
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.sections import Loss
 from jaxgames.learners.self_play import SelfPlayLearner
@@ -51,10 +51,10 @@ class AlphaZero(SelfPlayLearner):
         if self.selfplay.fast_simulations and self.search.reuse:
             raise SettingError("search.reuse cannot go with selfplay.fast_simulations")
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game = super().adapt(game)
         games = self.selfplay.games // Devices.current().count
-        share = jax.eval_shape(lambda: repeat(game.init(), games))
+        share = jax.eval_shape(lambda: repeat(game._start(), games))
         self.search.check_memory(game, share, "search.simulations or selfplay.games")
         return game
 
@@ -64,7 +64,7 @@ class AlphaZero(SelfPlayLearner):
     def _loss(self) -> LossFn:
         return self.loss.make() if self.loss.plugin else super()._loss()
 
-    def _ignored_in(self, game: Game) -> list[str]:
+    def _ignored_in(self, game: Rules) -> list[str]:
         # A loss of one's own has its own weights, and may use the stored targets in any way.
         return ["optimizer.value_weight"] if self.loss.plugin else super()._ignored_in(game)
 
@@ -72,8 +72,8 @@ class AlphaZero(SelfPlayLearner):
         return [] if self.search.plugin else [self.search.without_noise()]
 
     def _play(
-        self, game: Game, key: Array, model: Model, states: State, starts: State | None
-    ) -> tuple[State, training.Trajectory, int]:
+        self, game: Rules, key: Array, model: Model, states: Position, starts: Position | None
+    ) -> tuple[Position, training.Trajectory, int]:
         """With playout caps (Wu, 2019), one draw a move picks the full or the fast search."""
         selfplay = self.selfplay
         if not selfplay.fast_simulations:

@@ -9,7 +9,7 @@ from jax import Array
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Frozen, field_types, repeat
 from jaxgames.base.plugins import Pluggable
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained
 from jaxgames.training.types import Metrics, Recorded
@@ -28,8 +28,8 @@ class Loader(NamedTuple):
     """
 
     agent: Callable[[str], Agent]
-    lines: Callable[[str, Game], Iterator[list[int]]]
-    games: Callable[[str, Game], Iterator[Recorded]]
+    lines: Callable[[str, Rules], Iterator[list[int]]]
+    games: Callable[[str, Rules], Iterator[Recorded]]
     model: Callable[[str], Trained]
     note: Callable[[str], None]
 
@@ -76,7 +76,7 @@ class Learner(Frozen):
         """The iteration after which it has nothing left to do, if there is such an end."""
         return None
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         """Loads what the settings name, such as opponents. It is called at every start.
 
         Args:
@@ -89,11 +89,11 @@ class Learner(Frozen):
         """
         return self
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         """Returns `game` with what this needs in its states. Refuses settings that cannot work."""
         return game
 
-    def init(self, game: Game, key: Array) -> Any:
+    def init(self, game: Rules, key: Array) -> Any:
         """Creates the state before the first iteration.
 
         A resumed run calls it too, and puts each stored array where this one's is.
@@ -107,7 +107,7 @@ class Learner(Frozen):
         """
         raise NotImplementedError
 
-    def step(self, game: Game, key: Array, state: Any) -> tuple[Any, Metrics]:
+    def step(self, game: Rules, key: Array, state: Any) -> tuple[Any, Metrics]:
         """Runs one iteration. It is called from Python, and may consume `state`.
 
         Args:
@@ -126,7 +126,7 @@ class Learner(Frozen):
         """Returns what has been learnt in `state`: a `networks.Model`, or any other evaluator."""
         raise NotImplementedError
 
-    def _ignored_in(self, game: Game) -> list[str]:
+    def _ignored_in(self, game: Rules) -> list[str]:
         """Lists the dotted keys that do nothing, where their own sections cannot tell."""
         return []
 
@@ -134,14 +134,14 @@ class Learner(Frozen):
         """Names the agents, without a model, whose settings are known to suit what it learns."""
         return []
 
-    def _programs(self, game: Game, key: Array) -> Any:
+    def _programs(self, game: Rules, key: Array) -> Any:
         """Calls every part of an iteration that JAX can trace, so that an edit to one shows."""
         state, results = self.init(game, key), []
         for node in jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, TrainState)):
             if isinstance(node, TrainState):
                 weights, planes = (
                     node.model.weights,
-                    node.model.planes(game, repeat(game.init(), 2)),
+                    node.model.planes(game, repeat(game._start(), 2)),
                 )
                 results.append(node.model.apply(game, planes))
                 results.append(node.optimizer.update(weights, node.opt_state, weights))

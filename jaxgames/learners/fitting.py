@@ -10,14 +10,14 @@ from jax.tree_util import Partial
 from jaxgames import training
 from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import take
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.training import Examples, TrainState
 from jaxgames.training.losses import LossFn
 from jaxgames.training.types import Metrics
 
 
 def update_on(
-    game: Game,
+    game: Rules,
     key: Array,
     state: TrainState,
     examples: Examples,
@@ -34,7 +34,7 @@ def update_on(
 
 
 def fit_examples(
-    game: Game,
+    game: Rules,
     key: Array,
     state: TrainState,
     examples: Examples,
@@ -54,7 +54,7 @@ def fit_examples(
 
 @functools.partial(jax.jit, static_argnames="sensible")
 def _update(
-    game: Game,
+    game: Rules,
     key: Array,
     number: Array,
     state: TrainState,

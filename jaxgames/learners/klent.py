@@ -12,9 +12,9 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import NonNegative, SettingError
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, choose, mask_logits
-from jaxgames.core.state import State
 from jaxgames.learners.base import Loader
 from jaxgames.learners.sections import SelfPlay, Targets
 from jaxgames.learners.self_play import SelfPlayLearner, further_heads
@@ -56,7 +56,7 @@ class Klent(SelfPlayLearner):
     def default_agent(self) -> str:
         return "policy"
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         q = further_heads(game, self.network).get("q")
         if getattr(q, "shape", ())[1:] != (game.num_actions,):
             raise UsageError(
@@ -68,7 +68,7 @@ class Klent(SelfPlayLearner):
     def _agent(self, model: Model) -> Agent:
         return _Improved(evaluator=model, alpha=self.alpha, beta=self.beta)
 
-    def _extras(self, game: Game, trajectory: training.Trajectory) -> dict[str, Any]:
+    def _extras(self, game: Rules, trajectory: training.Trajectory) -> dict[str, Any]:
         played = jax.nn.one_hot(trajectory.action, game.num_actions, dtype=bool)  # so that it turns
         return super()._extras(game, trajectory) | {"played": played}
 
@@ -84,7 +84,7 @@ class _Improved(Agent):
     beta: float
 
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         outputs = self.evaluator.apply(game, self.evaluator.planes(game, states))
         q, legal = outputs.extras["q"], jax.vmap(game.legal)(states)

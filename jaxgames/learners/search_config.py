@@ -18,11 +18,11 @@ from jaxgames.base.frozen import (
 from jaxgames.base.plugins import Pluggable
 from jaxgames.base.settings import build, values_of
 from jaxgames.base.specs import format_spec
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.search.gumbel import Gumbel
-from jaxgames.search.mcts import Engine, TreeSearch
+from jaxgames.search.mcts import TreeSearch
 from jaxgames.search.puct import Puct
 
 _EXPLORATION = (
@@ -49,7 +49,7 @@ _CONSTANTS = (
 class Search(Pluggable):
     """A config's `[search]` section: the tree searches' settings, with the noise of self-play.
 
-    `simulations`, `sensible`, `safe_pass`, `engine` and `leaves` are those of `search.TreeSearch`.
+    `simulations`, `sensible`, `safe_pass` and `leaves` are those of `search.TreeSearch`.
     `candidates`, `gumbel_scale` and `value_scale` are `search.Gumbel`'s.
     `c_puct`, `unvisited_value`, `unvisited_from_parent`, `dirichlet_fraction`, `dirichlet_alpha`,
     `temperature`, `temperature_plies`, `final_temperature`, `reuse` and `virtual_loss` are
@@ -67,7 +67,6 @@ class Search(Pluggable):
     simulations: Count = 16
     sensible: bool = False
     safe_pass: bool = False
-    engine: Engine = "auto"
     leaves: Count = 1
     prior_temperature: Positive | None = None
     q_transform: Literal["default", "raw", "rescaled"] = "default"
@@ -114,7 +113,7 @@ class Search(Pluggable):
             raise UsageError(f"the search {self.kind} should be an Agent")
         return agent
 
-    def check_memory(self, game: Game, states: State, settings: str) -> None:
+    def check_memory(self, game: Rules, states: Position, settings: str) -> None:
         """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
         if isinstance(agent := self.agent(Uniform()), TreeSearch):
             agent.check_memory(game, states, settings)

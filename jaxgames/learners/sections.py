@@ -8,7 +8,7 @@ from jaxgames import training
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, NonNegative, Positive
 from jaxgames.base.plugins import Pluggable
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 
 
 class SelfPlay(Frozen):
@@ -53,7 +53,7 @@ class SelfPlay(Frozen):
         weights = {"ownership": self.ownership_weight, "score": self.score_weight}
         return {head: weight for head, weight in weights.items() if weight is not None}
 
-    def capacity(self, game: Game) -> int:
+    def capacity(self, game: Rules) -> int:
         """Gives the positions of `game` to keep, so that none goes before its result is known."""
         return self.games * max(self.replay // self.games, game.max_plies + self.moves)
 
@@ -83,7 +83,7 @@ class Targets(Pluggable):
     NOUN, KINDS = "targets", dict.fromkeys(("result", "lambda"))
     SHARED, ARGUMENTS = ("td_lambda",), 2
 
-    def __call__(self, game: Game, trajectory: training.Trajectory) -> training.Examples:
+    def __call__(self, game: Rules, trajectory: training.Trajectory) -> training.Examples:
         """Makes [T, B] examples from a `trajectory` of `game`."""
         if self.kind == "result":
             return training.examples(trajectory, bootstrap=False)

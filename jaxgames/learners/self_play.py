@@ -17,8 +17,8 @@ from jaxgames.agents.policy import Policy
 from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import repeat, select
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.fitting import update_on
 from jaxgames.learners.sections import SelfPlay, Targets
@@ -28,7 +28,7 @@ from jaxgames.networks.model import Model, untrained
 from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory
 from jaxgames.training.losses import LossFn
 from jaxgames.training.types import Metrics
-from jaxgames.training.utility import with_score_utility
+from jaxgames.training.utility import ScoreUtility
 
 
 class AlphaZeroState(NamedTuple):
@@ -42,7 +42,7 @@ class AlphaZeroState(NamedTuple):
     """
 
     train_state: TrainState
-    states: State
+    states: Position
     replay: Replay
     recent: Trajectory | None
 
@@ -68,7 +68,7 @@ class SelfPlayLearner(Learner):
     first_model: Model | None = None
     teacher: Model | None = None
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         for key_name in self._ignored_in(game):
             if key_name.startswith("selfplay."):
                 kind = self.network.kind
@@ -81,22 +81,24 @@ class SelfPlayLearner(Learner):
         first = initial_model(game, key, self.network, self.initial_model, loader)
         return self.replace(first_model=first, teacher=teacher)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game, devices = self.network.adapt(game), Devices.current()
         game = self.teacher.adapt(game) if self.teacher else game
         devices.require_divides("selfplay.games", self.selfplay.games)
         devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
-        held = bytes_of(jax.eval_shape(self._begin, game)) // devices.count
+        held = bytes_of(jax.eval_shape(self._begin, game, jax.random.key(0))) // devices.count
         check_memory(held, "the replay buffer", "selfplay.replay or selfplay.games")
         self.optimizer.check_memory(game, self.network)
         return game
 
-    def init(self, game: Game, key: Array) -> AlphaZeroState:
+    def init(self, game: Rules, key: Array) -> AlphaZeroState:
         model = self.first_model or untrained(game, self.network, key)
         train_state = Devices.current().copy(TrainState.create(model, self.optimizer))
-        return AlphaZeroState(train_state, *self._begin(game))
+        return AlphaZeroState(train_state, *self._begin(game, key))
 
-    def step(self, game: Game, key: Array, state: AlphaZeroState) -> tuple[AlphaZeroState, Metrics]:
+    def step(
+        self, game: Rules, key: Array, state: AlphaZeroState
+    ) -> tuple[AlphaZeroState, Metrics]:
         play_key, update_key = jax.random.split(key)
         state, trajectory, evaluations = self._collect(game, key, play_key, state)
         train_state, history = state.train_state, []
@@ -112,7 +114,7 @@ class SelfPlayLearner(Learner):
         return state.train_state.model
 
     def _collect(
-        self, game: Game, key: Array, play_key: Array, state: AlphaZeroState
+        self, game: Rules, key: Array, play_key: Array, state: AlphaZeroState
     ) -> tuple[AlphaZeroState, Trajectory, int]:
         """Plays and stores an iteration's moves, and counts their evaluations."""
         player, selfplay = self.teacher or self.model(state), self.selfplay
@@ -128,15 +130,17 @@ class SelfPlayLearner(Learner):
                 game, sampler, jax.random.fold_in(key, 2), selfplay.games, selfplay.opening_plies
             )
             states = select(states.ply == 0, starts, states)
-        rules = game
+        rules: Any = game
         if selfplay.score_utility is not None:
-            rules = with_score_utility(game, selfplay.score_utility, selfplay.score_scale)
+            rules = ScoreUtility(
+                rules=game, share=selfplay.score_utility, scale=selfplay.score_scale
+            )
         states, trajectory, evaluations = self._play(rules, play_key, player, states, starts)
         replay, recent = self._store(game, state.replay, state.recent, trajectory)
         evaluations += selfplay.games * selfplay.opening_plies
         return AlphaZeroState(state.train_state, states, replay, recent), trajectory, evaluations
 
-    def _programs(self, game: Game, key: Array) -> Any:
+    def _programs(self, game: Rules, key: Array) -> Any:
         state = self.init(game, key)
         states, played = training.self_play(
             game, self._agent(self.model(state)), key, state.states, self.selfplay.moves
@@ -144,7 +148,7 @@ class SelfPlayLearner(Learner):
         replay, _ = self._store(game, state.replay, state.recent, played)
         return states, self._update(game, key, 0, state.train_state, replay)
 
-    def _ignored_in(self, game: Game) -> list[str]:
+    def _ignored_in(self, game: Rules) -> list[str]:
         wanted = self.selfplay.heads()
         missing = wanted and wanted.keys() - further_heads(game, self.network).keys()
         return [f"selfplay.{head}_weight" for head in sorted(missing)]
@@ -154,8 +158,8 @@ class SelfPlayLearner(Learner):
         raise NotImplementedError
 
     def _play(
-        self, game: Game, key: Array, model: Model, states: State, starts: State | None
-    ) -> tuple[State, Trajectory, int]:
+        self, game: Rules, key: Array, model: Model, states: Position, starts: Position | None
+    ) -> tuple[Position, Trajectory, int]:
         """One iteration's moves, and the evaluations that they took."""
         agent = self._agent(model)
         states, trajectory = training.self_play(
@@ -169,31 +173,31 @@ class SelfPlayLearner(Learner):
             training.policy_value_loss, value_weight=self.optimizer.value_weight, **weights
         )
 
-    def _extras(self, game: Game, trajectory: Trajectory) -> dict[str, Any]:
+    def _extras(self, game: Rules, trajectory: Trajectory) -> dict[str, Any]:
         """Further targets to store."""
         return training.final_standing(game, trajectory) if self.selfplay.heads() else {}
 
     @jax.jit
-    def _begin(self, game: Game) -> tuple[State, Replay, Trajectory | None]:
+    def _begin(self, game: Rules, key: Array) -> tuple[Position, Replay, Trajectory | None]:
         selfplay = self.selfplay
         recent = Trajectory.empty(game, game.max_plies + selfplay.moves, selfplay.games)
         examples = self._examples(game, recent)
         replay = Replay.like(examples, selfplay.capacity(game))
         kept = None if self.targets.kind == "result" else Devices.current().split(recent, axis=1)
-        return training.start(game, selfplay.games), replay, kept
+        return training.start(game, selfplay.games, key), replay, kept
 
-    def _examples(self, game: Game, trajectory: Trajectory) -> Examples:
+    def _examples(self, game: Rules, trajectory: Trajectory) -> Examples:
         """As they are stored."""
         examples = self.targets(game, trajectory)
         if extras := self._extras(game, trajectory):
             examples = examples.replace(extras=extras | (examples.extras or {}))
         is_whole = self.targets.kind == "result" and self.selfplay.score_utility is None
-        value = examples.value.astype(jnp.int8 if is_whole else jnp.float32)
+        value = examples.value.astype(jnp.int8 if is_whole and game.places_stones else jnp.float32)
         return examples.replace(policy=examples.policy.astype(jnp.float16), value=value)
 
     @functools.partial(jax.jit, donate_argnames="replay")
     def _store(
-        self, game: Game, replay: Replay, recent: Trajectory | None, new: Trajectory
+        self, game: Rules, replay: Replay, recent: Trajectory | None, new: Trajectory
     ) -> tuple[Replay, Trajectory | None]:
         if recent is None:  # a result can be filled in later, with no need to keep the moves
             replay = training.fill_results(replay, new, game if self.selfplay.heads() else None)
@@ -204,7 +208,7 @@ class SelfPlayLearner(Learner):
     @jax.jit
     def _update(
         self,
-        game: Game,
+        game: Rules,
         key: Array,
         number: Array,
         state: TrainState,
@@ -236,11 +240,11 @@ class SelfPlayLearner(Learner):
         return list(np.hstack([np.resize(part, shape) for part in order]))
 
 
-def further_heads(game: Game, network: Architecture) -> dict[str, Any]:
+def further_heads(game: Rules, network: Architecture) -> dict[str, Any]:
     """Returns the shapes of a network's heads other than the policy and the value, by name."""
     return jax.eval_shape(_further_outputs, network.adapt(game), network)
 
 
-def _further_outputs(game: Game, network: Architecture) -> dict[str, Any]:
+def _further_outputs(game: Rules, network: Architecture) -> dict[str, Any]:
     model = untrained(game, network, jax.random.key(0))
-    return model.apply(game, model.planes(game, repeat(game.init(), 2))).extras
+    return model.apply(game, model.planes(game, repeat(game._start(), 2))).extras

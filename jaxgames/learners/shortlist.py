@@ -1,5 +1,6 @@
 """The network of a `shortlist` agent learns the results of that agent's own playouts."""
 
+import functools
 from typing import Any, Literal, Self
 
 import jax
@@ -11,9 +12,10 @@ from jaxgames.agents.shortlist import Shortlist
 from jaxgames.base.frozen import Count, Fraction, Frozen
 from jaxgames.base.settings import values_of
 from jaxgames.base.specs import format_spec
-from jaxgames.core.game import Game
+from jaxgames.core.branches import afterstate
+from jaxgames.core.position import for_parent
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys
-from jaxgames.core.state import for_parent
 from jaxgames.learners.base import Loader
 from jaxgames.learners.starts import Starts
 from jaxgames.learners.value_learner import ValueLearner, ValueTargets
@@ -57,12 +59,17 @@ class PlayoutLearner(ValueLearner):
     def default_agent(self) -> str:
         return format_spec("shortlist", values_of(self.shortlist))
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         learner = super().prepare(game, key, loader)
         return learner.replace(starts=self.starts.prepare(learner.adapt(game), key, loader))
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
+        self,
+        game: Rules,
+        model: Model,
+        opponent: Agent | None,
+        key: Array,
+        games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, ValueTargets]:
         agent = Shortlist(evaluator=model, **values_of(self.shortlist))
         game_keys = indexed_keys(key, self.play.games)
@@ -78,7 +85,9 @@ class PlayoutLearner(ValueLearner):
             if self.learn_from == "listed":  # repeats the last, if a list is longer than the board
                 ranks = jnp.minimum(jnp.arange(self.shortlist.length), game.num_actions - 1)
                 taught = jnp.argsort(-results, axis=1)[:, ranks]
-            reached = jax.vmap(jax.vmap(game.step, (None, 0)))(states, taught)
+            reached = jax.vmap(jax.vmap(functools.partial(afterstate, game), (None, 0)))(
+                states, taught
+            )
             value = jax.vmap(for_parent)(states, reached, jnp.take_along_axis(results, taught, 1))
             has_value = jnp.isfinite(value) & ~reached.over
             evaluations = jax.vmap(game.candidates)(games.states).sum()

@@ -10,13 +10,13 @@ from jax import Array
 
 from jaxgames import training
 from jaxgames.base.frozen import take
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.learners.base import Learner
 from jaxgames.learners.self_play import AlphaZeroState, SelfPlayLearner
 from jaxgames.training.types import Metrics
 
 
-def batch_key(learner: Learner, game: Game) -> Hashable | None:
+def batch_key(learner: Learner, game: Rules) -> Hashable | None:
     """The same for runs that differ only in seeds and reals. None for one that cannot join."""
     is_ours = isinstance(learner, SelfPlayLearner) and type(learner).step is SelfPlayLearner.step
     # With playout caps, each run's own draw picks the program for its next move.
@@ -25,7 +25,7 @@ def batch_key(learner: Learner, game: Game) -> Hashable | None:
     return jax.tree.structure((learner, game))
 
 
-def step_all(runs: Sequence[tuple[Any, Game, Array, AlphaZeroState]]) -> list[tuple[Any, Metrics]]:
+def step_all(runs: Sequence[tuple[Any, Rules, Array, AlphaZeroState]]) -> list[tuple[Any, Metrics]]:
     """What `learner.step(game, key, state)` returns, for each of those."""
     learners, games, keys, states = _stack(runs)
     state, trajectories, evaluations, update_keys = _collect(learners, games, keys, states)
@@ -64,7 +64,7 @@ def _unstack(batch: Any) -> list[Any]:
 
 @jax.jit
 @jax.vmap
-def _collect(learner: SelfPlayLearner, game: Game, key: Array, state: AlphaZeroState) -> Any:
+def _collect(learner: SelfPlayLearner, game: Rules, key: Array, state: AlphaZeroState) -> Any:
     play_key, update_key = jax.random.split(key)
     return *learner._collect(game, key, play_key, state), update_key
 

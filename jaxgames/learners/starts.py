@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, repeat, select, take
+from jaxgames.base.frozen import Count, Frozen, Natural, SettingError, take
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.game import Game
-from jaxgames.core.sampling import batch_keys, below, choose_any
-from jaxgames.core.state import State
+from jaxgames.core.play import is_random, random_moves, start_all, step_where
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import below, indexed_keys
 from jaxgames.learners.base import Loader
 
 _RANDOM = -1
@@ -26,16 +27,16 @@ class Starts(Frozen):
     count: Count = 8192
     first_ply: Natural = 20
     last_ply: Natural = 40
-    states: State | None = None  # once prepared
+    states: Position | None = None  # once prepared
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.first_ply > self.last_ply:
             raise SettingError(f"first_ply should be at most last_ply, which is {self.last_ply}")
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         """The section with its positions. They are fewer than `count` if games end before them."""
-        check_memory(4 * self.count * bytes_of(game.init()), "the starts", "starts.count")
+        check_memory(4 * self.count * bytes_of(game._start()), "the starts", "starts.count")
         last = min(self.last_ply, game.max_plies)
         lines = self._recorded(game, loader) if self.records else [[_RANDOM] * (last + 1)]
         lines = [lines[number % len(lines)] for number in range(self.count)]
@@ -44,9 +45,12 @@ class Starts(Frozen):
         ply_key, move_key = jax.random.split(key)
         first = min(self.first_ply, last)
         plies = first + below(ply_key, lengths - first, lengths.shape)
-        states = repeat(game.init(), len(lines))
+        states = start_all(game, keys := indexed_keys(move_key, len(lines)))
         for ply, actions in enumerate(script.T):
-            states = _extend(game, jax.random.fold_in(move_key, ply), states, actions, plies > ply)
+            random = random_moves(game, jax.random.fold_in(move_key, ply), states)
+            states = step_where(
+                game, keys, states, jnp.where(actions == _RANDOM, random, actions), plies > ply
+            )
         going = np.flatnonzero(~np.asarray(states.over))
         if not len(going):
             raise UsageError(
@@ -55,14 +59,16 @@ class Starts(Frozen):
             )
         return self.replace(states=take(states, going))
 
-    def draw(self, keys: Array) -> State:
+    def draw(self, keys: Array) -> Position:
         """A position for each key."""
         assert self.states is not None
         count = len(self.states.turn)
         return take(self.states, jax.vmap(below, (0, None))(keys, count))
 
-    def _recorded(self, game: Game, loader: Loader) -> list[list[int]]:
+    def _recorded(self, game: Rules, loader: Loader) -> list[list[int]]:
         """The first moves of the first `count` games that can serve."""
+        if is_random(game):
+            raise UsageError(f"starts.records cannot serve {game.name}, as it has chance")
         lines, others = [], 0
         for line in loader.lines(self.records, game):
             if len(line) <= self.first_ply:
@@ -74,7 +80,7 @@ class Starts(Frozen):
         if not lines:
             raise UsageError(
                 f"starts.records: of the {others:,} games in {self.records}, none is a sound, even "
-                f"game of {game.name}:size={game.size} with more than {self.first_ply} moves"
+                f"game of {game.title} with more than {self.first_ply} moves"
             )
         if len(lines) < self.count:
             warnings.warn(
@@ -83,10 +89,3 @@ class Starts(Frozen):
                 stacklevel=2,
             )
         return lines
-
-
-@jax.jit
-def _extend(game: Game, key: Array, states: State, actions: Array, where: Array) -> State:
-    random = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
-    after = jax.vmap(game.step)(states, jnp.where(actions == _RANDOM, random, actions))
-    return select(where, after, states)

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.learners.warm_start import initial_model
@@ -64,7 +64,7 @@ class Supervised(Learner):
     def default_agent(self) -> str:
         return "policy"
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         if not self.records:
             raise UsageError(
                 f"give the games to learn from as records=PATH; {WHERE_TO_FIND_RECORDS}"
@@ -74,18 +74,18 @@ class Supervised(Learner):
             games=read_games(game, self.records, self.held_out, loader),
         )
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game = self.network.adapt(game)
         self.optimizer.check_memory(game, self.network)
         return game
 
-    def init(self, game: Game, key: Array) -> SupervisedState:
+    def init(self, game: Rules, key: Array) -> SupervisedState:
         model = self.first_model or untrained(game, self.network, key)
         state = SupervisedState(TrainState.create(model, self.optimizer), jnp.int32(0))
         return Devices.sharing(self.optimizer.batch_size).copy(state)
 
     def step(
-        self, game: Game, key: Array, state: SupervisedState
+        self, game: Rules, key: Array, state: SupervisedState
     ) -> tuple[SupervisedState, Metrics]:
         train_state, metrics = imitate(
             game, key, state.train_state, self.games, int(state.iteration)
@@ -96,14 +96,14 @@ class Supervised(Learner):
         return state.train_state.model
 
 
-def read_games(game: Game, records: str, held_out: float, loader: Loader) -> Split:
+def read_games(game: Rules, records: str, held_out: float, loader: Loader) -> Split:
     """The records, packed and parted. Says what became of them."""
     games = split_games(game, loader.games(records, game), held_out)
     kept, aside = games.training, games.held_out
     if not len(kept.lengths):
         raise UsageError(
             f"records: no game in {records} is left to learn from; {len(aside.lengths):,} are held "
-            f"out, and {games.unusable:,} are no sound, even game of {game.name}:size={game.size}"
+            f"out, and {games.unusable:,} are no sound, even game of {game.title}"
         )
     loader.note(
         f"Learning from {len(kept.lengths):,} games ({len(kept.actions):,} positions), of which "
@@ -115,7 +115,7 @@ def read_games(game: Game, records: str, held_out: float, loader: Loader) -> Spl
 
 
 def imitate(
-    game: Game,
+    game: Rules,
     key: Array,
     train_state: TrainState,
     games: Split,

@@ -9,12 +9,12 @@ from jax import Array, lax
 from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
 from jaxgames.base.frozen import Fraction
-from jaxgames.core.game import Game
+from jaxgames.core.position import for_mover
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys
-from jaxgames.core.state import for_mover
 from jaxgames.learners.value_learner import ValueLearner, ValueTargets
 from jaxgames.networks.model import Model
-from jaxgames.training.exploration import Exploration, lambda_returns
+from jaxgames.training.exploration import Exploration, td_returns
 from jaxgames.training.opponent_play import OpponentPlayState
 
 
@@ -41,7 +41,12 @@ class NetworkTD(ValueLearner):
         return "greedy"
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
+        self,
+        game: Rules,
+        model: Model,
+        opponent: Agent | None,
+        key: Array,
+        games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, ValueTargets]:
         keys, agent = indexed_keys(key, self.play.games), Greedy(evaluator=model)
 
@@ -53,5 +58,5 @@ class NetworkTD(ValueLearner):
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
         games, (steps, stats, evaluations) = lax.scan(move, games, numbers)
-        value = for_mover(steps.states, lambda_returns(steps, self.trace))
+        value = for_mover(steps.states, td_returns(steps, self.trace))
         return games, ValueTargets(steps.states, value, steps.is_learnt, stats, evaluations)

@@ -15,9 +15,11 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Positive
 from jaxgames.base.memory import check_memory
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
-from jaxgames.core.sampling import batch_keys, chance, choose_any, fold
-from jaxgames.core.state import State, for_parent
+from jaxgames.core.game import Game, require_stones
+from jaxgames.core.play import with_exploration
+from jaxgames.core.position import Position, for_parent
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import batch_keys, fold
 from jaxgames.evaluators.patterns import USUAL, Patterns
 from jaxgames.evaluators.trained import bare
 from jaxgames.learners.base import Learner, Loader
@@ -31,7 +33,7 @@ class PatternState(NamedTuple):
     """All that the learner carries from one iteration to the next."""
 
     patterns: Patterns
-    states: State
+    states: Position
     iteration: Array
 
 
@@ -72,7 +74,7 @@ class PatternTD(Learner):
     def default_agent(self) -> str:
         return "greedy"
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         if not self.initial_model:
             return self
         model = loader.model(self.initial_model)
@@ -89,7 +91,8 @@ class PatternTD(Learner):
         weights = model.weights.astype(jnp.float32)
         return self.replace(first_model=bare(model).replace(weights=weights))
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
+        game = require_stones(game, "td-patterns")
         _, places = jax.eval_shape(
             lambda: Patterns.empty(game, self.tuples, self.stages).entries(game, game.init())
         )
@@ -98,11 +101,11 @@ class PatternTD(Learner):
         check_memory(share * self.moves * per_move, "an iteration", "games or moves")
         return game
 
-    def init(self, game: Game, key: Array) -> PatternState:
+    def init(self, game: Rules, key: Array) -> PatternState:
         patterns = self.first_model or Patterns.empty(game, self.tuples, self.stages)
         return PatternState(patterns, training.start(game, self.games), jnp.int32(0))
 
-    def step(self, game: Game, key: Array, state: PatternState) -> tuple[PatternState, Metrics]:
+    def step(self, game: Rules, key: Array, state: PatternState) -> tuple[PatternState, Metrics]:
         agent = _Exploring(evaluator=state.patterns, rate=self.exploration)
         states, trajectory = training.self_play(game, agent, key, state.states, self.moves)
         patterns, loss, evaluations = self._learn(game, state.patterns, trajectory, state.iteration)
@@ -117,7 +120,7 @@ class PatternTD(Learner):
     def _learn(
         self, game: Game, patterns: Patterns, trajectory: training.Trajectory, iteration: Array
     ) -> tuple[Patterns, Array, Array]:
-        def each(function: Any, states: State, **options: Any) -> Any:
+        def each(function: Any, states: Position, **options: Any) -> Any:
             return jax.vmap(jax.vmap(lambda state: function(game, state, **options)))(states)
 
         totals = each(patterns.total, trajectory.states)
@@ -155,10 +158,10 @@ class _Exploring(Greedy):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         decision, _ = super().act(game, fold(keys, 0), states)
-        explores = jax.vmap(chance, (0, None))(fold(keys, 1), self.rate)
-        random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
-        return decision._replace(action=jnp.where(explores, random, decision.action)), None
+        return decision._replace(
+            action=with_exploration(game, keys, states, decision.action, self.rate)
+        ), None

@@ -12,9 +12,9 @@ from jaxgames.agents.greedy import Greedy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Fraction, NonNegative, SettingError
 from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position, for_mover
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys
-from jaxgames.core.state import State, for_mover
 from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.search_config import Search
@@ -62,10 +62,10 @@ class TableTD(Learner):
     def default_agent(self) -> str:
         return "greedy"
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         return self.replace(play=self.play.prepare(loader.agent))
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game = self.play.adapt(game)
         self.table.require_fits(game)
         if self.lookahead == "search":
@@ -73,10 +73,10 @@ class TableTD(Learner):
             self.search.check_memory(game, states, "search.simulations or play.games")
         return game
 
-    def init(self, game: Game, key: Array) -> TableTDState:
+    def init(self, game: Rules, key: Array) -> TableTDState:
         return TableTDState(self.table.empty(game), self.play.init(game))
 
-    def step(self, game: Game, key: Array, state: TableTDState) -> tuple[TableTDState, Metrics]:
+    def step(self, game: Rules, key: Array, state: TableTDState) -> tuple[TableTDState, Metrics]:
         state, stats, sums = self._learn(game, self.play.current_opponent(state.play), key, state)
         if sums["full"]:
             raise UsageError(
@@ -95,7 +95,7 @@ class TableTD(Learner):
 
     @functools.partial(jax.jit, donate_argnames="state")
     def _learn(
-        self, game: Game, opponent: Agent | None, key: Array, state: TableTDState
+        self, game: Rules, opponent: Agent | None, key: Array, state: TableTDState
     ) -> tuple[TableTDState, EpisodeStats, dict[str, Array]]:
         keys = indexed_keys(key, self.play.games)
 
@@ -121,17 +121,17 @@ class TableTD(Learner):
         state = TableTDState(table, games._replace(iteration=games.iteration + 1))
         return state, stats, jax.tree.map(jnp.sum, sums)
 
-    def _ignored_in(self, game: Game) -> list[str]:
+    def _ignored_in(self, game: Rules) -> list[str]:
         ignored = [f"search.{key}" for key in values_of(self.search)] * self._is_greedy
         return ignored + ["table.entries"] * (self.table.kind == "array")
 
-    def _programs(self, game: Game, key: Array) -> Any:
+    def _programs(self, game: Rules, key: Array) -> Any:
         return self._learn(game, None, key, self.init(game, key))
 
     @property
     def _is_greedy(self) -> bool:
         return self.lookahead == "greedy"
 
-    def _evaluations(self, game: Game, states: State) -> Array | int:
+    def _evaluations(self, game: Rules, states: Position) -> Array | int:
         searched = self.play.games * (self.search.simulations + 1)
         return jax.vmap(game.legal)(states).sum() if self._is_greedy else searched

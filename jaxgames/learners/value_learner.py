@@ -11,9 +11,9 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import Count, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.game import Game
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below
-from jaxgames.core.state import State
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.fitting import update_on
 from jaxgames.learners.warm_start import initial_model
@@ -38,7 +38,7 @@ class ValueLearnerState(NamedTuple):
 class ValueTargets(NamedTuple):
     """One iteration's positions and their targets, under any leading axes."""
 
-    states: State
+    states: Position
     value: Array  # for the mover
     has_value: Array
     stats: EpisodeStats
@@ -65,7 +65,12 @@ class ValueLearner(Learner):
     first_model: Model | None = None
 
     def collect(
-        self, game: Game, model: Model, opponent: Agent | None, key: Array, games: OpponentPlayState
+        self,
+        game: Rules,
+        model: Model,
+        opponent: Agent | None,
+        key: Array,
+        games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, ValueTargets]:
         """Plays one iteration's moves.
 
@@ -86,11 +91,11 @@ class ValueLearner(Learner):
         """How many examples each of the learner's moves gives."""
         return 1
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         first = initial_model(game, key, self.network, self.initial_model, loader)
         return self.replace(play=self.play.prepare(loader.agent), first_model=first)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         game = self.play.adapt(self.network.adapt(game))
         recent = jax.eval_shape(self.init, game, jax.random.key(0)).recent
         check_memory(3 * bytes_of(recent), "the examples", "window, play.games or play.moves")
@@ -98,19 +103,20 @@ class ValueLearner(Learner):
         return game
 
     @jax.jit
-    def init(self, game: Game, key: Array) -> ValueLearnerState:
+    def init(self, game: Rules, key: Array) -> ValueLearnerState:
         rows = self.window * self.play.games * self.play.moves * self.examples_per_move
-        start = game.init().replace(past=None)
+        start = game._start().replace(past=None)
         empty = Examples(states=start, policy=None, value=jnp.float32(0), has_value=jnp.bool(False))
+        model = self.first_model or untrained(game, self.network, key)
         train_state = TrainState.create(
-            self.first_model or untrained(game, self.network, key), self.optimizer
+            model.replace(before_chance=game.has_chance), self.optimizer
         )
         state = ValueLearnerState(train_state, self.play.init(game), repeat(empty, rows))
         # Every device holds all of this. They share out the evaluations, and each batch.
         return Devices.sharing(self.optimizer.batch_size).copy(state)
 
     def step(
-        self, game: Game, key: Array, state: ValueLearnerState
+        self, game: Rules, key: Array, state: ValueLearnerState
     ) -> tuple[ValueLearnerState, Metrics]:
         play_key, update_key = jax.random.split(key)
         (train_state, games, recent), ends, stats, evaluations = self._play(
@@ -130,7 +136,7 @@ class ValueLearner(Learner):
 
     @jax.jit
     def _play(
-        self, game: Game, opponent: Agent | None, key: Array, state: ValueLearnerState
+        self, game: Rules, opponent: Agent | None, key: Array, state: ValueLearnerState
     ) -> tuple[ValueLearnerState, Array, EpisodeStats, Array]:
         games, new = self.collect(game, self.model(state), opponent, key, state.play)
 
@@ -148,7 +154,7 @@ class ValueLearner(Learner):
     @jax.jit
     def _update(
         self,
-        game: Game,
+        game: Rules,
         key: Array,
         number: Array,
         train_state: TrainState,

@@ -4,7 +4,7 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.trained import Trained, bare
 from jaxgames.learners.base import Loader
@@ -13,7 +13,7 @@ from jaxgames.networks.model import Model, untrained
 
 
 def initial_model(
-    game: Game, key: Array, network: Architecture, source: str, loader: Loader
+    game: Rules, key: Array, network: Architecture, source: str, loader: Loader
 ) -> Model | None:
     """The model that `initial_model` names, or None if it names none.
 
@@ -22,7 +22,7 @@ def initial_model(
     """
     if not source:
         return None
-    model = loader.model(source)
+    model, network = loader.model(source), network.for_game(game)
     model.adapt(game)
     model = model.leader if isinstance(model, ModelBundle) else model
     if not (isinstance(model, Model) and model.architecture.is_residual and network.is_residual):
@@ -56,4 +56,4 @@ def model_for(network: Architecture, model: Trained, section: str) -> Model:
         if wanted.get(key) != found[key] and key not in model.architecture._ignored()
     ]:
         raise UsageError(f"initial_model has another network; to use it, set {' '.join(changes)}")
-    return bare(model).replace(architecture=network)
+    return bare(model).replace(architecture=network, before_chance=False)

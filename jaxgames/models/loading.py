@@ -8,7 +8,7 @@ from typing import Any
 
 from jaxgames.base import inputs
 from jaxgames.base.errors import DamagedError, UsageError, unknown
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
@@ -65,7 +65,7 @@ def snapshots_of(run: Path) -> dict[int, Path]:
     return dict(sorted((int(path.stem), path) for path in paths))
 
 
-def save_snapshot(run: Path, iteration: int, game: Game, model: Evaluator) -> None:
+def save_snapshot(run: Path, iteration: int, game: Rules, model: Evaluator) -> None:
     """Writes `snapshots/ITERATION.npz`."""
     save_model(run / "snapshots" / f"{iteration:06d}.npz", game, model)
 

@@ -14,7 +14,7 @@ from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.files import require_format
 from jaxgames.base.naming import describe, find
 from jaxgames.base.settings import build
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.words import from_stored
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
@@ -33,7 +33,7 @@ _OURS = {
 }
 
 
-def save_model(path: Path, game: Game, model: Evaluator) -> None:
+def save_model(path: Path, game: Rules, model: Evaluator) -> None:
     """Writes a model of that game."""
     write_model(path, model, describe_game(game))
 
@@ -47,7 +47,7 @@ def read_model(path: Path, network: Any, trust: bool) -> Any:
             require_format(header, path, FORMAT, VERSION)
             arrays = {n: jax.device_put(from_stored(archive[n])) for n in archive if n != HEADER}
         header = migrations.model(header)
-        game = {"name": header["game"]["name"], "size": header["game"]["size"], **header["game"]}
+        game = {"name": header["game"]["name"], **header["game"]}
         model = reader.model(header, arrays)
         about = {"trained_on": json.dumps(game), "searches": " ".join(header.get("searches", ()))}
         return model.replace(**about) if isinstance(model, Trained) else model
@@ -68,10 +68,11 @@ class _Reader:
         self._is_evaluator = isinstance(self._own, type) and issubclass(self._own, Evaluator)
 
     def model(self, header: dict[str, Any], arrays: _Arrays) -> Evaluator:
+        when = {"before_chance": header.get("before_chance", False)}
         if "table" in header:
             storage = build(TableConfig, header["table"])
             columns = ["values", "visits", *["keys"] * (storage.kind == "hash")]
-            return Table(storage=storage, **{name: arrays[name] for name in columns})
+            return Table(storage=storage, **when, **{name: arrays[name] for name in columns})
         if parts := header.get("members"):
             members: Any = {role: self.model(parts[role], _under(role, arrays)) for role in parts}
             return ModelBundle(members=members, lead=header.get("lead", ""))
@@ -82,7 +83,7 @@ class _Reader:
         weights = traverse_util.unflatten_dict(by_path)
         others = {n[1:]: weights.pop(n) for n in list(weights) if n.startswith(COLLECTION)}
         architecture = self._architecture(header["network"])
-        return Model(architecture=architecture, weights=weights, collections=others or None)
+        return Model(architecture=architecture, weights=weights, collections=others or None, **when)
 
     def _architecture(self, values: dict[str, Any]) -> Architecture:
         kind = values["kind"]

@@ -1,7 +1,7 @@
 """A network as a config describes it: the module, and the planes that it is shown."""
 
 import itertools
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +13,9 @@ from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, select
 from jaxgames.base.plugins import Pluggable
 from jaxgames.base.specs import split_names
-from jaxgames.core.game import MAX_HISTORY, Feature, Game, stack_planes
-from jaxgames.core.state import State
+from jaxgames.core.game import MAX_HISTORY, require_stones, stack_planes
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Feature, Rules, planes_of
 from jaxgames.networks import flax_modules
 from jaxgames.networks.flax_modules import Module, Variables
 from jaxgames.networks.modules import (
@@ -23,6 +24,7 @@ from jaxgames.networks.modules import (
     Network,
     Paper,
     Perceptron,
+    PolicyHead,
     Residual,
 )
 from jaxgames.networks.normalised import BatchNorm, Tuples
@@ -39,8 +41,8 @@ NETWORKS: dict[str, type[Network]] = {
 }
 # The keys that only some kinds read.
 _OPTIONS = {
-    "batchnorm": ("pooling",),
-    "residual": ("pooling", "value_pooling"),
+    "batchnorm": ("pooling", "policy_head"),
+    "residual": ("pooling", "value_pooling", "policy_head"),
     "perceptron": ("centred",),
     "paper": ("centred_heads",),
 }
@@ -60,6 +62,8 @@ class Architecture(Pluggable):
         value_pooling: For `residual`: whether its value head reads each map's `mean` or `sum`.
         centred: For `perceptron`: whether each plane's mean is an input of its own.
         centred_heads: For `paper`: whether its heads are written so that their ReLUs stay alive.
+        policy_head: For `batchnorm` and `residual`: a logit from each of the `points`, several
+            `planes` of moves from each, or a `dense` layer. By default, what suits the game.
         dtype: What it computes in. Weights stay float32.
         features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.
         history: Earlier boards to add to the planes.
@@ -72,6 +76,7 @@ class Architecture(Pluggable):
     value_pooling: Literal["mean", "sum"] = "mean"
     centred: bool = False
     centred_heads: bool = True
+    policy_head: PolicyHead = "auto"
     features: str = ""
     history: Annotated[int, pydantic.Field(ge=0, le=MAX_HISTORY)] = 0
     dtype: Literal["float32", "bfloat16"] = "float32"
@@ -80,29 +85,42 @@ class Architecture(Pluggable):
     SUPPLIED = ("rngs", "input_shape", "parent", "name", *flax_modules.TRAINING_FLAGS)
     OPTIONAL = ("num_actions",)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         """Returns `game`, keeping as many earlier boards as the network is shown."""
-        history = self._history(game)
-        return game if game.history >= history else game.replace(history=history)
+        if not (history := self._history(game)):
+            return game
+        kept = require_stones(game, "network.history").history
+        return game if kept >= history else game.replace(history=history)
 
-    def planes(self, game: Game, state: State) -> Array:
+    def for_game(self, game: Rules) -> Self:
+        """Returns the network with the policy head that suits `game`, unless it names one."""
+        if self.policy_head == "planes" and game.num_actions % game.num_points:
+            raise UsageError(
+                f"policy_head=planes needs as many moves from each point, unlike {game.name}"
+            )
+        if self.policy_head != "auto" or game.places_stones or not self.is_residual:
+            return self
+        return self.replace(policy_head="planes" if game.move_planes else "dense")
+
+    def planes(self, game: Rules, state: Position) -> Array:
         """Builds the input, float32[rows, columns, P], for one `state` of `game`."""
-        if len(state.earlier) < (history := self._history(game)):
+        earlier = getattr(state, "earlier", ())
+        if len(earlier) < (history := self._history(game)):
             raise UsageError(
                 f"this network looks at earlier boards; make the game with history={history}"
             )
         if features := self._features(game):
             planes = jnp.concatenate([feature.planes(game, state) for feature in features], axis=-1)
         else:
-            planes = game.observe(state)
-        for board in state.earlier[: self.history]:
+            planes = planes_of(game, state)
+        for board in earlier[: self.history]:
             from_mover = select(state.turn == 0, board, board[::-1])
             planes = jnp.concatenate([planes, stack_planes(game.shape, from_mover)], axis=-1)
         return planes
 
     @jax.jit
-    def _initial_variables(self, game: Game, key: Array) -> Variables:
-        planes = jnp.stack([self.planes(game, game.init())] * 2)  # one would hide a wrong axis
+    def _initial_variables(self, game: Rules, key: Array) -> Variables:
+        planes = jnp.stack([self.planes(game, game._start())] * 2)  # one would hide a wrong axis
         variables = flax_modules.initial_variables(
             self._module(game.num_actions, planes, key), key, planes
         )
@@ -130,10 +148,11 @@ class Architecture(Pluggable):
 
     def _ignored(self) -> list[str]:
         unread = {*itertools.chain(*_OPTIONS.values())} - {*_OPTIONS.get(self.kind, ())}
+        unread |= {"policy_head"} if self.policy_head == "auto" else set()
         is_fixed = self.kind in ("paper", "lookup")
         return super()._ignored() + sorted(unread) + ["channels", "blocks"] * is_fixed
 
-    def _features(self, game: Game) -> list[Feature]:
+    def _features(self, game: Rules) -> list[Feature]:
         names = split_names(self.features)
         for name in names:
             if name not in game.features and self.plugin and "own_features" in self.plugin.settings:
@@ -148,7 +167,7 @@ class Architecture(Pluggable):
             raise UsageError("a network of kind lookup needs features=patterns, and no history")
         return features
 
-    def _history(self, game: Game) -> int:
+    def _history(self, game: Rules) -> int:
         return max([self.history, *(feature.history for feature in self._features(game))])
 
     def _module(self, num_actions: int, planes: Array, key: Array | None = None) -> Module:

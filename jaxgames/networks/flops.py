@@ -11,24 +11,24 @@ from jax import Array
 from jaxlib import xla_client
 
 from jaxgames.base.frozen import repeat
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.trained import bare
 from jaxgames.networks.model import Model
 
 _POSITIONS = 64  # so that work on the weights alone hardly counts
 
 
-def evaluation_flops(game: Game, model: Any) -> int | None:
+def evaluation_flops(game: Rules, model: Any) -> int | None:
     """For each position that it judges. None unless `model` is one network."""
     return _flops(_forward, game, model)
 
 
-def update_flops(game: Game, model: Any) -> int | None:
+def update_flops(game: Rules, model: Any) -> int | None:
     """For each example of an update, forward and backward, without the optimiser."""
     return _flops(_backward, game, model)
 
 
-def _flops(function: Any, game: Game, model: Any) -> int | None:
+def _flops(function: Any, game: Rules, model: Any) -> int | None:
     if not isinstance(model, Model):
         return None
     leaves, structure = jax.tree.flatten((bare(model), game))
@@ -38,8 +38,8 @@ def _flops(function: Any, game: Game, model: Any) -> int | None:
 
 @functools.lru_cache(256)
 def _count(function: Any, structure: Any, *shapes: jax.ShapeDtypeStruct) -> int:
-    def planes_of(model: Model, game: Game) -> Array:
-        return model.planes(game, repeat(model.architecture.adapt(game).init(), _POSITIONS))
+    def planes_of(model: Model, game: Rules) -> Array:
+        return model.planes(game, repeat(model.architecture.adapt(game)._start(), _POSITIONS))
 
     model, game = jax.tree.unflatten(structure, shapes)
     with jax.default_matmul_precision("highest"):  # so convolutions count in full
@@ -56,11 +56,11 @@ def _cpu_client() -> Any:
     return xla_client.make_cpu_client(num_devices=1)
 
 
-def _forward(model: Model, game: Game, planes: Array) -> tuple[Array, Array]:
+def _forward(model: Model, game: Rules, planes: Array) -> tuple[Array, Array]:
     return model.apply(game, planes)[:2]
 
 
-def _backward(model: Model, game: Game, planes: Array) -> Any:
+def _backward(model: Model, game: Rules, planes: Array) -> Any:
     def total(weights: Any) -> Array:
         logits, values = _forward(model.replace(weights=weights), game, planes)
         return logits.sum() + values.sum()

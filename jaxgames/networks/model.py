@@ -10,8 +10,8 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.outputs import Outputs
@@ -37,11 +37,11 @@ class Model(Trained):
         """All of the module's collections by name, with the weights as `params`, in float32."""
         return {"params": self.weights, **(self.collections or {})}
 
-    def planes(self, game: Game, states: State) -> Array:
+    def planes(self, game: Rules, states: Position) -> Array:
         """Builds the module's input, [B, rows, columns, P], for [B] `states` of `game`."""
         return jax.vmap(lambda state: self.architecture.planes(game, state))(states)
 
-    def apply(self, game: Game, planes: Array) -> Outputs:
+    def apply(self, game: Rules, planes: Array) -> Outputs:
         """Runs the module as in play: with its stored batch statistics, and without dropout.
 
         Args:
@@ -60,23 +60,23 @@ class Model(Trained):
             raise UsageError(f"the model's weights do not fit its network: {cause}") from error
         return outputs._replace(extras=jax.tree.map(jnp.float32, sown) | outputs.extras)
 
-    def __call__(self, game: Game, key: Array, state: State) -> tuple[Array, Array]:
+    def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         self._require_same_board(game)
         logits, value, _ = self.apply(game, self.architecture.planes(game, state)[None])
         return logits[0], value[0]
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         # Under `vmap` the layers would be parted by reshapes, which XLA cannot fuse across.
         self._require_same_board(game)
         return self.apply(game, self.planes(game, states))[:2]
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         return self.architecture.adapt(super().adapt(game))
 
     def __repr__(self) -> str:
         return f"Model({self.architecture}, trained on {self.trained_on})"
 
-    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+    def _expected_and_held(self, game: Rules) -> tuple[Any, Any]:
         if self.architecture.plugin:  # which may hold variables only while it trains
             return None, None
         initial, game = self.architecture._initial_variables, self.architecture.adapt(game)
@@ -92,7 +92,7 @@ class Model(Trained):
         return {"network": values_of(self.architecture)}, arrays
 
 
-def build(game: Game, module: Any, key: Array, **settings: Any) -> Model:
+def build(game: Rules, module: Any, key: Array, **settings: Any) -> Model:
     """Initialises a Flax module for a game.
 
     The module maps planes [B, rows, columns, P] to `(logits, value)` or `(logits, value, extras)`:
@@ -124,8 +124,9 @@ def build(game: Game, module: Any, key: Array, **settings: Any) -> Model:
     return model if is_traced else model.replace(trained_on=describe_game(game))
 
 
-def untrained(game: Game, architecture: Architecture, key: Array) -> Model:
+def untrained(game: Rules, architecture: Architecture, key: Array) -> Model:
     """The same, but without `trained_on`, for which each komi would be compiled anew."""
+    architecture = architecture.for_game(game)
     collections = architecture._initial_variables(architecture.adapt(game), key)
     weights = collections.pop("params")
     return Model(architecture=architecture, weights=weights, collections=collections or None)

@@ -14,6 +14,8 @@ from jax.typing import DTypeLike
 
 from jaxgames.networks.winograd import convolve
 
+PolicyHead = Literal["auto", "points", "planes", "dense"]
+
 
 class Heads(nn.Module):
     """A 1x1 convolution that ends the trunk, with the filters of all heads side by side."""
@@ -139,10 +141,13 @@ class Residual(Network):
         pooling: Whether every second block adds a function of the board's mean to each point.
         value_pooling: The value head reads each map's `mean` after a ReLU, or its plain `sum`.
             One point moves a mean so little that a value which turns on it is slow to be learnt.
+        policy_head: A logit from each of the `points`, which `auto` means too, and any others from
+            the whole board; or several `planes` of moves from each point; or a `dense` layer.
     """
 
     pooling: bool = False
     value_pooling: Literal["mean", "sum"] = "mean"
+    policy_head: PolicyHead = "auto"
 
     @nn.compact
     def __call__(self, planes: Array) -> tuple[Array, Array]:
@@ -170,17 +175,31 @@ class Residual(Network):
         maps = Heads(max(8, self.channels // 2))(features)
         logits, ownership, advantage = (_flatten(maps[..., k : k + 1]) for k in (0, 2, 3))
         summary = activate(self.dense(2 * self.channels)(self._total(maps[..., 1:])))
-        if (others := self.num_actions - logits.shape[-1]) < 0:
-            advantage = self.dense(self.num_actions, gain=1.0)(advantage)
+        if self.policy_head in ("planes", "dense"):
+            logits, advantage = (
+                self._of_moves(features, maps, name) for name in ("policy", "advantage")
+            )
         else:
-            advantage = jnp.pad(advantage, [(0, 0)] * (advantage.ndim - 1) + [(0, others)])
-        logits = self._for_actions(logits, _flatten(maps), summary)
+            if (others := self.num_actions - logits.shape[-1]) < 0:
+                advantage = self.dense(self.num_actions, gain=1.0)(advantage)
+            else:
+                advantage = jnp.pad(advantage, [(0, 0)] * (advantage.ndim - 1) + [(0, others)])
+            logits = self._for_actions(logits, _flatten(maps), summary)
         value = self.dense(1, gain=0.01)(summary).astype(jnp.float32)
         score = maps[..., 4].mean(axis=(-2, -1))
         # A map starts at a size near 1, and the differences between moves are far smaller.
         q = jnp.tanh(value + 0.1 * advantage)
         self._sow(ownership=ownership, score=score, q=q)
         return logits, jnp.tanh(value)[..., 0]
+
+    def _of_moves(self, features: Array, maps: Array, name: str) -> Array:
+        """Gives a number for each action, where the actions are not the points."""
+        layer = functools.partial(
+            nn.Dense, dtype=self.dtype, kernel_init=nn.initializers.normal(0.01), name=name
+        )
+        if self.policy_head == "dense":
+            return layer(self.num_actions)(_flatten(maps))
+        return _flatten(layer(self.num_actions // math.prod(maps.shape[-3:-1]))(features))
 
 
 class AlphaGo(Network):

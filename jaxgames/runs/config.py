@@ -34,7 +34,7 @@ from jaxgames.base.settings import (
     values_of,
 )
 from jaxgames.base.specs import format_spec, require_known
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained
 from jaxgames.games.registry import GAMES, make, spec_of
@@ -121,7 +121,7 @@ class RunConfig(Frozen):
 class Config:
     """Everything that decides a run."""
 
-    game: Game
+    game: Rules
     learner: Learner
     plan: RunConfig
     defaults: Defaults = TODAY
@@ -249,11 +249,11 @@ def pop_section(values: dict[str, Any], name: str) -> dict[str, Any]:
     return {key.removeprefix(f"{name}."): values.pop(key) for key in keys}
 
 
-def make_game(game: Any, settings: dict[str, Any]) -> Game:
+def make_game(game: Any, settings: dict[str, Any]) -> Rules:
     """From the value of the key `game`, and the keys under it."""
     if isinstance(game, str):
         return make(game, **settings)
-    if not isinstance(game, Game):
+    if not isinstance(game, Rules):
         raise UsageError(f'the config needs a game, such as game = "nogo", and has {game!r}')
     require_known("game setting", settings, keys_of(type(game)))
     return game.replace(**settings)
@@ -265,7 +265,7 @@ def default_folder(source: Source, overrides: Mapping[str, Any] | None) -> Path:
     if isinstance(source, Mapping):
         values = dotted(source) | values
     texts = {
-        key: spec_of(value) if isinstance(value, Game) else value for key, value in values.items()
+        key: spec_of(value) if isinstance(value, Rules) else value for key, value in values.items()
     }
     stem = "config" if isinstance(source, Mapping) else Path(source).stem
     name = "-".join([stem, *(f"{key}={texts[key]}" for key in sorted(texts))])
@@ -329,7 +329,7 @@ def _sections(learner: Learner) -> dict[str, Pluggable]:
 
 
 def _is_section(value: Any) -> bool:
-    is_other = callable(value) or isinstance(value, Game | Player)
+    is_other = callable(value) or isinstance(value, Rules | Player)
     return isinstance(value, Pluggable) or (isinstance(value, Frozen) and not is_other)
 
 

@@ -12,6 +12,7 @@ from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import require_replaceable, write_atomically
 from jaxgames.base.frozen import take
+from jaxgames.core.position import Position
 from jaxgames.core.state import State
 from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphazero import AlphaZero
@@ -57,10 +58,14 @@ def export(
 
     @jax.jit
     @jax.vmap
-    def unpack(state: State) -> dict[str, jax.Array]:
-        black, white = (stones.to_grid() for stones in state.by_colour())
+    def unpack(state: Position) -> dict[str, jax.Array]:
         planes = learner.network.planes(game, state).astype(np.float16)
-        return {"planes": planes, "legal": game.legal(state), "black": black, "white": white}
+        stones = (
+            zip(("black", "white"), state.by_colour(), strict=True)
+            if isinstance(state, State)
+            else ()
+        )
+        return {"planes": planes, "legal": game.legal(state)} | {n: x.to_grid() for n, x in stones}
 
     count = len(rows.value)
     chunks = [

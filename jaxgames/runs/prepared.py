@@ -21,7 +21,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note, progress_bar
 from jaxgames.base.provenance import Provenance
 from jaxgames.base.traces import Tracer
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.evaluators.trained import Trained, describe_game
@@ -133,7 +133,7 @@ class PreparedRun:
             )
         return player
 
-    def _read_games(self, path: str, game: Game) -> Iterator[Recorded]:
+    def _read_games(self, path: str, game: Rules) -> Iterator[Recorded]:
         with progress_bar("records", None, self.progress) as report:
             for number, recorded in enumerate(_hashed(path, training_games(path, game)), 1):
                 report(number, f"{number:,} games read")
@@ -162,11 +162,11 @@ def untrained_agent(config: Config) -> Agent:
     return config.player(config.plan.evaluation.agent, model)  # type: ignore[return-value]
 
 
-def _programs(learner: Learner, game: Game) -> Any:
+def _programs(learner: Learner, game: Rules) -> Any:
     return learner._programs(game, jax.random.key(0))
 
 
-def _read_lines(path: str, game: Game) -> Iterator[list[int]]:
+def _read_lines(path: str, game: Rules) -> Iterator[list[int]]:
     return _hashed(path, even_lines(path, game))
 
 

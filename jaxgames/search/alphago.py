@@ -5,8 +5,8 @@ from typing import Annotated
 
 import pydantic
 
+from jaxgames.agents.base import R
 from jaxgames.base.frozen import Fraction, NonNegative, Positive, SettingError
-from jaxgames.core.game import Game
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.mix import Mix
@@ -47,7 +47,7 @@ class AlphaGo(Puct):
                 "the policy network alone is the agent policy"
             )
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: R) -> R:
         if isinstance(self.evaluator, ModelBundle):
             needs = {
                 "supervised": self.policy,

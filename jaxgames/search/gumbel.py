@@ -1,7 +1,8 @@
 """Gumbel search: Danihelka et al., "Policy improvement by planning with Gumbel", ICLR 2022."""
 
 import functools
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +19,11 @@ from jaxgames.search.node import Node
 _in_32_bits = functools.partial(jax.enable_x64, False)
 
 
+class _Noise(NamedTuple):
+    tie_breaks: Array
+    root_gumbel: Array  # under the name that mctx reads
+
+
 class Gumbel(TreeSearch):
     """Gumbel AlphaZero's search, which improves on its policy even with very few simulations.
 
@@ -28,7 +34,8 @@ class Gumbel(TreeSearch):
         simulations: New nodes for each move.
         candidates: The root's moves that enter the halving.
         gumbel_scale: The noise. 1 samples the candidates from the policy, as self-play should.
-        q_transform: `rescaled` has Q in [0, 1] among siblings; `raw` has it in [-1, 1].
+        q_transform: `rescaled` has Q in [0, 1] among siblings; `raw` has it in [-1, 1]. In a game
+            with chance, where a narrow range is mostly the dice, one below 1 is not stretched.
         value_scale: How much Q counts against the logits.
     """
 
@@ -51,32 +58,36 @@ class Gumbel(TreeSearch):
                 root.index,
                 num_simulations=self.simulations,
                 max_num_considered_actions=min(self.candidates, root.tree.num_actions),
-                qtransform=self._q,
+                qtransform=lambda tree, index: self._q(root),
             )
 
     def select(self, node: Node) -> Array:
         # mctx's interior rule, which spends a third of its time in `argmax`.
         with _in_32_bits():
-            improved = jax.nn.softmax(node.logits + self._q(node.tree, node.index))
+            improved = jax.nn.softmax(node.logits + self._q(node))
             return first_maximum(improved - node.visits / (1 + node.visits.sum()))
 
     def decide(self, key: Array, root: Node) -> Decision:
         with _in_32_bits():
-            improved = root.logits + self._q(root.tree, root.index)
+            improved = root.logits + self._q(root)
         noisy = improved + root.tree.extra_data.root_gumbel
         action = jnp.argmax(jnp.where(root.visits == root.visits.max(), noisy, -jnp.inf))
         return Decision(action, jax.nn.softmax(mask_logits(improved, root.legal)), root.q[action])
 
     def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
         noise = jnp.where(logits > MASKED, self.root_noise(key, logits) - logits, 0)
-        return logits, mctx.GumbelMuZeroExtraData(root_gumbel=noise.astype(jnp.float32))
+        tie_breaks = jax.random.bits(jax.random.fold_in(key, 1), logits.shape, jnp.uint32)
+        return logits, _Noise(tie_breaks, noise.astype(jnp.float32))
 
-    def _first_choices(self, tree: mctx.Tree, nodes: Array, logits: Array) -> Array:
-        if self._is_own("select"):
-            return super()._first_choices(tree, nodes, logits)
-        return first_maximum(logits)
+    @property
+    def _select_first(self) -> Callable[[Array], Array] | None:
+        return first_maximum if type(self).select is Gumbel.select else None
 
-    def _q(self, tree: mctx.Tree, node: Array | int) -> Array:
+    def _q(self, node: Node) -> Array:
         return mctx.qtransform_completed_by_mix_value(
-            tree, node, value_scale=self.value_scale, rescale_values=self.q_transform == "rescaled"
+            node.tree,
+            node.index,
+            value_scale=self.value_scale,
+            rescale_values=self.q_transform == "rescaled",
+            epsilon=1e-8 if node.is_chance is None else 1.0,
         )

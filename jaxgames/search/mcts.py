@@ -1,32 +1,38 @@
 """Monte Carlo tree search over any evaluator. Subclasses supply the rule that selects moves."""
 
-from typing import Any, ClassVar, Literal
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import mctx
-from jax import Array, lax
+import numpy as np
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxgames.agents.base import Agent
-from jaxgames.agents.passing import without_losing_pass
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Positive, SettingError, repeat, take
+from jaxgames.base.frozen import Count, Positive
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game
-from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
-from jaxgames.core.state import State
+from jaxgames.core.branches import count_branches, count_rolls
+from jaxgames.core.decision import NO_ROOM, Decision
+from jaxgames.core.hashing import identity_words
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits, quantile
 from jaxgames.evaluators.base import Evaluator
-from jaxgames.search import expansion, leaves, parallel
-from jaxgames.search import tree as trees
-from jaxgames.search.node import Node
+from jaxgames.search import simulation
+from jaxgames.search.expansion import Expansion
+from jaxgames.search.node import Node, view
+from jaxgames.search.tree import ROOT, Leaf, Statistics, Tree
 
 _ROOT, _NOISE, _SIMULATIONS, _CHOICE = range(4)
 _TO_LOWER = "simulations, or the number of games"
 
-Engine = Literal["auto", "sequential", "parallel"]
+_LEVELS_ON_AN_ACCELERATOR = 8
+_GOLDEN = np.uint32(0x9E3779B9)  # the golden section of 2**32, whose multiples spread evenly
 
 
 class TreeSearch(Agent):
@@ -35,16 +41,16 @@ class TreeSearch(Agent):
     Override a step to change it: `root_noise`, `select`, `backup` or `decide`. Each is written for
     one game, and runs under `jit` and `vmap`. Only `select` has no default here.
 
+    In a game with chance, a move leads to a chance node. Its rolls are visited as often as they
+    are likely, and none of those steps is asked about it.
+
     Attributes:
         evaluator: Gives each new node its logits and its value.
         simulations: New nodes for each move.
         sensible: Whether to search only `game.candidates`: no filling of eyes, and no early pass.
         safe_pass: Whether to play on where a pass would lose, as in Go with dead stones standing.
-        engine: All give the same visits. `sequential` walks each path node by node, and `parallel`
-            updates all of a path at once. `auto` takes the first on a CPU or for a `backup` of
-            your own, and otherwise the second.
         leaves: The most simulations that share one call of the evaluator. Above 1, a search in a
-            few games at once is faster and may be weaker, and walks its paths node by node.
+            few games at once is faster and may be weaker.
         prior_temperature: Divides the evaluator's logits. Above 1, the search tries more moves.
 
     Example:
@@ -58,20 +64,10 @@ class TreeSearch(Agent):
     simulations: Count = 32
     sensible: bool = False
     safe_pass: bool = True
-    engine: Engine = "auto"
     leaves: Count = 1
     prior_temperature: Positive = 1.0
 
     _IS_ONE_LEAF_A_MOVE: ClassVar[bool] = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.engine == "parallel" and self._is_own("backup"):
-            raise SettingError(f"engine=parallel would ignore the backup of {type(self).__name__}")
-        if self.leaves > 1 and self._is_own("backup"):
-            raise SettingError(f"leaves above 1 would ignore the backup of {type(self).__name__}")
-        if self.leaves > 1 and self.engine == "parallel":
-            raise SettingError(f"leaves should be 1 with engine={self.engine}, not {self.leaves}")
 
     def root_noise(self, key: Array, logits: Array) -> Array:
         """Perturbs the root's logits before the search. By default there is no noise.
@@ -116,7 +112,7 @@ class TreeSearch(Agent):
         Returns:
             The node's value, in float32.
         """
-        return trees.updated_mean(node.value, node.total_visits, value)
+        return Statistics(node.total_visits, node.value).with_one_more(value).value
 
     def decide(self, key: Array, root: Node) -> Decision:
         """Turns a finished search into a move: by default, the most visited one.
@@ -132,26 +128,29 @@ class TreeSearch(Agent):
 
     @jax.jit
     def act(
-        self, game: Game, key: Array, states: State, memory: Any = None
+        self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, Any]:
         keys = batch_keys(key, states)
-        tree = self.search(game, keys, states, memory)
-        decision = jax.vmap(lambda key, tree: self.decide(key, _root_of(tree)))(
-            fold(keys, _CHOICE), tree
-        )
-        value = jnp.where(states.over, tree.raw_values[:, trees.ROOT], decision.value)
-        policy = decision.policy * ~tree.root_invalid_actions
-        memory = tree.replace(extra_data=None) if self._kept > 1 else None
-        return Decision(
-            decision.action.astype(jnp.int32), policy.astype(jnp.float32), value.astype(jnp.float32)
-        ), memory
+        tree = self._grown(game, keys, states, memory)
+        roots = view(tree.replace(pending=None), slice(None), ROOT, 0)
+        slot, policy, value = jax.vmap(self.decide)(fold(keys, _CHOICE), roots)
+        action = tree.action(tree.games, ROOT, slot.astype(jnp.int32))
+        policy = jnp.where(tree.logits[:, ROOT] > MASKED, policy, 0).astype(jnp.float32)
+        value = jnp.where(states.over, roots.tree.raw_values[:, 0], value).astype(jnp.float32)
+        if tree.actions is not None:
+            spread = jnp.zeros((len(keys), game.num_actions), jnp.float32)
+            policy = spread.at[tree.games[:, None], roots.actions].add(policy)
+            action = jnp.where(tree.is_cut, NO_ROOM, jnp.maximum(action, 0))
+            value = jnp.where(tree.is_cut, jnp.nan, value)
+        memory = tree.replace(noise=None) if self._kept > 1 else None
+        return Decision(action, policy[:, : game.num_actions], value), memory
 
-    def blank_memory(self, game: Game, states: State) -> Any:
+    def blank_memory(self, game: Rules, states: Position) -> Any:
         self.check_memory(game, states, _TO_LOWER)
-        return trees.empty(states, self._nodes, game.num_actions) if self._kept > 1 else None
+        return self._empty(game, states) if self._kept > 1 else None
 
     @jax.jit
-    def search(self, game: Game, key: Array, states: State, memory: Any = None) -> mctx.Tree:
+    def search(self, game: Rules, key: Array, states: Position, memory: Any = None) -> mctx.Tree:
         """Searches, for those who want more than the decision.
 
         Args:
@@ -161,127 +160,113 @@ class TreeSearch(Agent):
             memory: What the last call of `act` returned, if subtrees are reused.
 
         Returns:
-            The B finished trees.
+            The B finished trees. The columns of a chance node are its rolls.
         """
-        keys = batch_keys(key, states)
+        tree = self._grown(game, batch_keys(key, states), states, memory)
+        return tree.to_mctx(count_branches(game))
+
+    @property
+    def leaf_evaluator(self) -> Evaluator:
+        """What is asked about each new node: by default, `evaluator`."""
+        return self.evaluator
+
+    def check_memory(self, game: Rules, states: Position, settings: str) -> None:
+        """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
+        one_node = jax.eval_shape(functools.partial(self._empty, nodes=1), game, states)
+        copies = 2 if self._kept > 1 else 1  # reuse holds one tree while it builds another
+        check_memory(
+            copies * (self._kept + self.simulations) * bytes_of(one_node),
+            f"a search of {self.simulations:,} simulations in {len(states.turn):,} games at once",
+            settings,
+        )
+
+    def _grown(self, game: Rules, keys: Array, states: Position, memory: Tree | None) -> Tree:
         self.check_memory(game, states, _TO_LOWER)
         tree = self._planted(game, keys, states, memory)
-        if self.leaves > 1:
-            return self._in_rounds(game, keys, tree, states.past, 0, self.simulations)
-        recurrent_fn, keys = self._recurrent_fn(game), fold(keys, _SIMULATIONS)
+        return self._simulate(game, keys, tree, states.past, (0, self.simulations))
 
-        def expand(number: Array, actions: Array, parents: State) -> Any:
-            return recurrent_fn(None, fold(keys, number), actions, parents)
-
-        if self._is_parallel:
-            return parallel.simulate(game, tree, states.past, self._kept, expand, self._rules)
-        return self._sequentially(game, tree, states.past, memory is not None, expand)
-
-    def _root(self, game: Game, keys: Array, states: State) -> tuple[mctx.RootFnOutput, Array, Any]:
-        """With the moves that it may not try, and the tree's `extra_data`."""
-        root = expansion.root(
-            game,
-            self.leaf_evaluator,
-            fold(keys, _ROOT),
-            states,
-            sensible=self.sensible,
-            prior_temperature=self.prior_temperature,
-        )
-        logits = root.prior_logits
-        if self.safe_pass and game.passing == "free":
-            logits = mask_logits(logits, without_losing_pass(game, states, logits > MASKED))
-        prepared, extra = jax.vmap(self._prepare_root)(fold(keys, _NOISE), logits)
-        return root.replace(prior_logits=prepared), logits == MASKED, extra
-
-    def _recurrent_fn(self, game: Game) -> mctx.RecurrentFn:
-        return expansion.recurrent_fn(
-            game,
-            self.leaf_evaluator,
-            sensible=self.sensible,
-            prior_temperature=self.prior_temperature,
-        )
-
-    def _planted(self, game: Game, keys: Array, states: State, memory: Any) -> mctx.Tree:
-        """The trees before the first simulation."""
-        root, is_invalid, extra = self._root(game, keys, states)
+    def _planted(
+        self, game: Rules, keys: Array, states: Position, memory: Tree | None, allowed: Any = True
+    ) -> Tree:
+        """Returns the trees before the first simulation, with any `allowed` [A] moves open."""
+        expansion, states_alone = self._expansion(game), states.replace(past=None)
+        root = expansion.root(fold(keys, _ROOT), states)._replace(embedding=states_alone)
+        is_open = root.logits[:, : game.num_actions] > MASKED
+        is_open = jax.vmap(game.safe_moves)(states, is_open) if self.safe_pass else is_open
+        is_open &= allowed | ~(is_open & allowed).any(axis=1, keepdims=True)
+        is_open = jnp.pad(is_open, [(0, 0), (0, root.logits.shape[1] - game.num_actions)])
+        root = root.in_slots(expansion.slots)
+        if root.actions is not None:
+            is_open = jnp.take_along_axis(is_open, root.actions, 1) & (root.actions >= 0)
+        logits = mask_logits(root.logits, is_open)
+        logits, noise = jax.vmap(self._prepare_root)(fold(keys, _NOISE), logits)
         if memory is None:
-            tree = trees.empty(states, self._nodes, game.num_actions)
+            tree = self._empty(game, states)
         else:
-            tree = jax.vmap(trees.subtree, (0, 0, None))(memory, states, self._kept)
-        return trees.with_root(tree, root).replace(
-            root_invalid_actions=is_invalid, extra_data=extra
+            is_match = jax.vmap(_are_same, (None, 0, 0))(
+                game, memory.data.read().embedding, states_alone
+            )
+            tree = memory.below(is_match, self._kept)
+        tree = tree.with_root(root._replace(logits=logits)).replace(noise=noise)
+        return simulation.with_choices(
+            tree, self._strategy(game), 1 if memory is None else self._kept
         )
 
-    def _in_rounds(
-        self, game: Game, keys: Array, tree: mctx.Tree, past: Any, start: ArrayLike, stop: ArrayLike
-    ) -> mctx.Tree:
-        """Some rounds of `leaves` simulations each."""
-        recurrent_fn, keys = self._recurrent_fn(game), fold(keys, _SIMULATIONS)
+    def _simulate(
+        self, game: Rules, keys: Array, tree: Tree, past: Any, rounds: tuple[Any, Any]
+    ) -> Tree:
+        dynamics = self._expansion(game).dynamics(fold(keys, _SIMULATIONS))
+        return simulation.simulate(tree, past, dynamics, self._strategy(game), self._kept, rounds)
 
-        def expand(numbers: Array, actions: Array, parents: State) -> Any:
-            many = jax.vmap(fold, (None, 0))(keys, numbers), actions, parents
-            found = recurrent_fn(None, *jax.tree.map(lambda leaf: lax.collapse(leaf, 0, 2), many))
-            return jax.tree.map(lambda leaf: leaf.reshape(*actions.shape, *leaf.shape[1:]), found)
+    def _empty(self, game: Rules, states: Position, nodes: int | None = None) -> Tree:
+        zeros = jnp.zeros(len(states.turn), jnp.float32)
+        logits = jnp.zeros((len(zeros), count_branches(game)), jnp.float32)
+        like = Leaf(zeros, zeros, zeros, logits, states.replace(past=None), states.rolling)
+        like = like.in_slots(self._expansion(game).slots)
+        return Tree.empty(like, nodes or self._kept + self.simulations, self._leaves > 1)
 
-        width = min(self.leaves, self.simulations)
-        rounds = leaves.Rounds(width, self._virtual_loss, self._IS_ONE_LEAF_A_MOVE, start, stop)
-        return leaves.simulate(game, tree, past, self._kept, expand, self._rules, rounds)
+    def _expansion(self, game: Rules) -> Expansion:
+        return Expansion(
+            game=game,
+            evaluator=self.leaf_evaluator,
+            sensible=self.sensible,
+            prior_temperature=self.prior_temperature,
+        )
 
-    def _sequentially(
-        self, game: Game, tree: mctx.Tree, past: Any, is_reused: bool, expand: parallel.Expand
-    ) -> mctx.Tree:
-        """The simulations, each with a loop down its path and one back up."""
-        games = jnp.arange(len(tree.parents), dtype=jnp.int32)
-        choices = trees.Choices(*jnp.full((2, len(games), self._nodes), -1, jnp.int32))
-        if is_reused:
-            kept = repeat(jnp.arange(self._kept, dtype=jnp.int32), len(games))
-            in_use = jnp.where(tree.node_visits[:, : self._kept] > 0, kept, -1)
-            choices = trees.reconsider(tree, choices, in_use, self._select)
+    def _strategy(self, game: Rules) -> simulation.Strategy:
+        is_mean, rolls = type(self).backup is TreeSearch.backup, count_rolls(game)
 
-        def simulate(number: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            tree, choices, past = carry
-            edge, paths = trees.descend(
-                game, tree, choices, jax.vmap(self._select_root)(tree), past
+        def select(node: Node) -> Array:
+            slot = self._checked("select", node)
+            return jnp.where(node.is_chance, _next_roll(node, rolls), slot) if rolls else slot
+
+        def backup(node: Node, value: Array) -> Array:
+            if is_mean or not rolls:
+                return self.backup(node, value)
+            weights = node.prior * (node.visits > 0)
+            return jnp.where(
+                node.is_chance, (weights * node.q).sum() / weights.sum(), self.backup(node, value)
             )
-            parents = take(tree.embeddings, (games, edge.parent)).replace(past=edge.past)
-            step, children = expand(number, edge.action, parents)
-            node = self._kept + number
-            tree = trees.attach(tree, node, edge, step, children, self.backup)
-            first = self._first_choices(tree, jnp.full_like(games, node), step.prior_logits)
-            choices = choices._replace(action=choices.action.at[:, node].set(first))
-            return tree, trees.reconsider(tree, choices, paths, self._select), edge.past
 
-        start = tree, choices, past
-        return lax.fori_loop(jnp.int32(0), jnp.int32(self.simulations), simulate, start)[0]
-
-    @property
-    def _virtual_loss(self) -> float:
-        return 0.0
-
-    @property
-    def _rules(self) -> parallel.Rules:
-        return parallel.Rules(self._select_root, lambda tree: self._select(tree, jnp.int32(0)))
-
-    @property
-    def _is_parallel(self) -> bool:
-        if self.engine != "auto":
-            return self.engine == "parallel"
-        return not (is_cpu() or self.leaves > 1 or self._is_own("backup"))
+        return simulation.Strategy(
+            select=select,
+            select_root=functools.partial(self._checked, "select_root"),
+            select_first=None if rolls else self._select_first,
+            backup=backup,
+            levels=_LEVELS_ON_AN_ACCELERATOR if is_mean and not is_cpu() else 1,
+            leaves=self._leaves,
+            virtual_loss=self._virtual_loss,
+            is_one_leaf_a_move=self._IS_ONE_LEAF_A_MOVE,
+        )
 
     def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
-        """Returns the root's logits for the search and, as `extra_data`, noise that breaks ties."""
+        """Returns the root's logits for the search, and the noise that breaks ties."""
         noise_key, tie_key = jax.random.split(key)
         noisy = mask_logits(self.root_noise(noise_key, logits).astype(jnp.float32), logits > MASKED)
         return noisy, jax.random.bits(tie_key, logits.shape, jnp.uint32)
 
-    def _select(self, tree: mctx.Tree, node: Array) -> Array:
-        return self._action("select", self.select(Node(tree=tree, index=node)))
-
-    def _select_root(self, tree: mctx.Tree) -> Array:
-        return self._action("select_root", self.select_root(_root_of(tree)))
-
-    def _action(self, rule: str, chosen: Any) -> Array:
-        chosen = jnp.asarray(chosen)
+    def _checked(self, rule: str, node: Node) -> Array:
+        chosen = jnp.asarray(getattr(self, rule)(node))
         if chosen.shape or not jnp.issubdtype(chosen.dtype, jnp.integer):
             raise UsageError(
                 f"{type(self).__name__}.{rule} should return one action, not "
@@ -289,42 +274,23 @@ class TreeSearch(Agent):
             )
         return chosen.astype(jnp.int32)
 
-    def _is_own(self, method: str) -> bool:
-        """Whether a user's subclass has overridden it."""
-        return not getattr(type(self), method).__module__.startswith("jaxgames.")
-
-    def _first_choices(self, tree: mctx.Tree, nodes: Array, logits: Array) -> Array:
-        """The choice at a new node of each tree, which has these logits."""
-        return jax.vmap(self._select)(tree, nodes)
+    @property
+    def _select_first(self) -> Callable[[Array], Array] | None:
+        """A quicker way to what `select` picks at a new node, from its logits."""
+        return None
 
     @property
-    def leaf_evaluator(self) -> Evaluator:
-        """What is asked about each new node: by default, `evaluator`."""
-        return self.evaluator
+    def _virtual_loss(self) -> float:
+        return 0.0
+
+    @property
+    def _leaves(self) -> int:
+        return min(self.leaves, self.simulations)
 
     @property
     def _kept(self) -> int:
         """The nodes that a search may inherit. The root always has a place."""
         return 1
-
-    @property
-    def _nodes(self) -> int:
-        return self._kept + self.simulations
-
-    def check_memory(self, game: Game, states: State, settings: str) -> None:
-        """Refuses trees for `states` of `game` that would not fit, naming `settings` to lower."""
-        games = states.turn.shape[0]
-        stored = states.replace(past=None)
-        per_level = games * game.num_actions * trees.BYTES_PER_EDGE + bytes_of(stored)
-        per_level += self._is_parallel * 4 * games * parallel.path_length(game, self._nodes)
-        per_level += (self.leaves > 1) * 4 * games * game.num_actions
-        # Packing or reuse holds one tree while it builds another.
-        copies = 2 if self._is_parallel or self._kept > 1 else 1
-        check_memory(
-            copies * self._nodes * per_level,
-            f"a search of {self.simulations:,} simulations in {games:,} games at once",
-            settings,
-        )
 
 
 def decide_by_visits(key: Array, root: Node, temperature: ArrayLike) -> Decision:
@@ -337,5 +303,18 @@ def decide_by_visits(key: Array, root: Node, temperature: ArrayLike) -> Decision
     return Decision(action, visits / jnp.maximum(visits.sum(), 1), root.q[best])
 
 
-def _root_of(tree: mctx.Tree) -> Node:
-    return Node(tree=tree, index=jnp.int32(trees.ROOT))
+def _next_roll(node: Node, rolls: int) -> Array:
+    """Draws each roll with its own probability, in a sequence that soon evens out."""
+    bits = node._tie_breaks()[0] + node.total_visits.astype(jnp.uint32) * _GOLDEN
+    return quantile(jax.nn.softmax(node.logits[:rolls]), (bits >> 8).astype(jnp.float32) / 2**24)
+
+
+def _are_same(game: Rules, seen: Position, state: Position) -> Array:
+    """Marks those of [N] positions that are `state`, at the same point of a game."""
+
+    def words(state: Position) -> Array:
+        return identity_words(
+            [game.identity(state), state.turn, state.ply, state.last, state.rolling]
+        )
+
+    return (jax.vmap(words)(seen) == words(state)).all(axis=1)

@@ -1,242 +1,231 @@
-"""A batch of mctx trees, changed in place.
+"""A batch of search trees, as arrays that are changed in place.
 
-mctx walks each tree in a `while_loop` under `vmap`, which copies the whole tree at every step. The
-loops here are written for the batch, and touch only the nodes on the paths. A node's choice of move
-changes only when a path has passed through it, so it is made then and stored, and a descent just
-follows pointers. A finished game is a leaf: the edge into it has its result as the reward, and a
-discount of 0.
+A node has S slots, one for each branch that may leave it. Where a game has few actions, slot n is
+action n. Where it has thousands, of which few are legal, a node lists its legal ones.
+
+Node 0 is the root, and a node comes after its parent. The tree never looks into an embedding.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
-from mctx import RecurrentFnOutput, RootFnOutput, Tree
+import mctx
+import numpy as np
+from jax import Array
 
-from jaxgames.base.frozen import select, take
-from jaxgames.base.fusion import once
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
-from jaxgames.search.node import Node
+from jaxgames.base.frozen import Frozen, repeat, select, take
+from jaxgames.core.sampling import MASKED, true_indices
+from jaxgames.search.packing import Packed
 
-ROOT = Tree.ROOT_INDEX
-BYTES_PER_EDGE = 24
-
-Backup = Callable[[Node, Array], Array]
+ROOT, NONE = 0, -1
 
 
-class Edge(NamedTuple):
-    """Where a descent stands in each tree."""
+class Leaf(NamedTuple):
+    """What a move leads to in each of B games, as in mctx's `RecurrentFnOutput`.
 
-    parent: Array  # int32[B]
-    action: Array  # int32[B]
-    past: Any  # the game's past, with the path down to the parent recorded in it
-
-
-class Choices(NamedTuple):
-    """What each node would do if a descent reached it now, as int32[B, N]."""
-
-    action: Array
-    child: Array  # or UNVISITED, where the descent would end
-
-
-def empty(states: State, nodes: int, num_actions: int) -> Tree:
-    """Trees with room for `nodes` nodes, and not even a root yet."""
-    per_node = (len(states.turn), nodes)
-    per_edge = (*per_node, num_actions)
-    return Tree(
-        node_visits=jnp.zeros(per_node, jnp.int32),
-        raw_values=jnp.zeros(per_node, jnp.float32),
-        node_values=jnp.zeros(per_node, jnp.float32),
-        parents=jnp.full(per_node, Tree.NO_PARENT, jnp.int32),
-        action_from_parent=jnp.full(per_node, Tree.NO_PARENT, jnp.int32),
-        children_index=jnp.full(per_edge, Tree.UNVISITED, jnp.int32),
-        children_prior_logits=jnp.zeros(per_edge, jnp.float32),
-        children_visits=jnp.zeros(per_edge, jnp.int32),
-        children_rewards=jnp.zeros(per_edge, jnp.float32),
-        children_discounts=jnp.zeros(per_edge, jnp.float32),
-        children_values=jnp.zeros(per_edge, jnp.float32),
-        embeddings=jax.tree.map(
-            lambda leaf: jnp.zeros(per_node + leaf.shape[1:], leaf.dtype), states.replace(past=None)
-        ),
-        root_invalid_actions=jnp.zeros((per_node[0], num_actions), bool),
-        extra_data=None,
-    )
-
-
-def with_root(tree: Tree, root: RootFnOutput) -> Tree:
-    """Writes the root. One that was kept from the last search keeps its visits and mean value."""
-    visits = tree.node_visits[:, ROOT]
-    mean = jnp.where(visits > 0, tree.node_values[:, ROOT], root.value)
-    return _write_node(tree, ROOT, root, jnp.maximum(visits, 1), mean)
-
-
-def descend(
-    game: Game, tree: Tree, choices: Choices, root_action: Array, past: Any
-) -> tuple[Edge, Array]:
-    """Follows the choices to an edge with no node to go on to.
-
-    Also returns the paths [B, levels]: the nodes below the root on the way, and after them -1.
+    The move is worth `reward + discount * value`. With a discount of 0, no search goes on from it.
     """
-    games = jnp.arange(len(root_action), dtype=jnp.int32)
 
-    def go_down(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        node, child, past, paths, level = carry
-        node = jnp.where(child == Tree.UNVISITED, node, child)
-        past = jax.vmap(game.record)(take(tree.embeddings, (games, node)).replace(past=past))
-        next_child = jnp.where(child == Tree.UNVISITED, child, choices.child[games, node])
-        return node, next_child, past, paths.at[:, level].set(child), level + 1
+    reward: Array
+    discount: Array
+    value: Array
+    logits: Array  # [B, S], masked; at a chance node, the logarithms of the probabilities
+    embedding: Any
+    is_chance: Array | None = None
+    actions: Array | None = None  # int16[B, S], if the slots are not the actions
+    is_cut: Array | None = None  # whether it has more branches than slots
 
-    paths = jnp.full((len(games), min(tree.parents.shape[1], game.max_plies)), -1, jnp.int32)
-    start = (
-        jnp.zeros_like(games),
-        following(tree, (games, ROOT, root_action)),
-        past,
-        paths,
-        jnp.int32(0),
-    )
-    node, _, past, paths, _ = lax.while_loop(
-        lambda carry: jnp.any(carry[1] != Tree.UNVISITED), go_down, start
-    )
-    action = jnp.where(node == ROOT, root_action, choices.action[games, node])
-    return Edge(node, action, past), paths
+    def in_slots(self, slots: int) -> Self:
+        """Returns leaves that have a logit for each action with their legal ones in `slots`."""
+        width, is_legal = self.logits.shape[1], self.logits > MASKED
+        if slots >= width:
+            return self
+        ranks = jnp.arange(slots + 1, dtype=jnp.int32)
+        actions = jax.vmap(true_indices, (0, None))(is_legal, ranks)
+        logits = jnp.take_along_axis(self.logits, actions[:, :-1], 1, "fill", float(MASKED))
+        listed = jnp.where(actions < width, actions, NONE).astype(jnp.int16)
+        return self._replace(logits=logits, actions=listed[:, :-1], is_cut=listed[:, -1] != NONE)
 
 
-def reconsider(
-    tree: Tree, choices: Choices, paths: Array, rule: Callable[[Tree, Array], Array]
-) -> Choices:
-    """The choices, with those of the nodes on `paths` made anew by `rule(tree, node)`.
+class NodeData(NamedTuple):
+    """What a node is made with, and keeps."""
 
-    The paths are laid end to end, so the work follows their mean length and not the longest.
+    parent: Array
+    slot: Array  # of its parent's
+    reward: Array
+    discount: Array
+    raw_value: Array
+    embedding: Any
+    is_chance: Array | None
+
+
+class Statistics(NamedTuple):
+    """What the simulations have found at a node, or through an edge, whose value is its Q."""
+
+    visits: Array
+    value: Array
+
+    def with_one_more(self, value: Array) -> "Statistics":
+        """Returns these after another visit, whose `value` goes into the mean."""
+        return Statistics(self.visits + 1, (self.value * self.visits + value) / (self.visits + 1))
+
+
+class Tree(Frozen):
+    """B trees with room for N nodes.
+
+    Attributes:
+        data: `NodeData` [B, N].
+        nodes: `Statistics` [B, N].
+        edges: `Statistics` [B, N, S].
+        choices: int32[B, N], where a descent goes on: to that node, or if it is negative out of
+            the tree by the slot `~choice`.
+        logits: float32[B, N, S].
+        children: int32[B, N, S], the node to go on to, or NONE.
+        pending: int32[B, N, S], the visits whose leaves are yet to be evaluated, if any can be.
+        actions: int16[B, N, S], each slot's action or NONE, if the slots are not the actions.
+        is_cut: bool[B], in that case, whether some node had too few slots.
+        noise: The search's random numbers, [B, ...], as mctx's `extra_data`.
     """
-    count = len(paths)
-    lengths = (paths >= 0).sum(axis=1, dtype=jnp.int32)
-    ends = jnp.cumsum(lengths)
 
-    def choose_chunk(chunk: Array, choices: Choices) -> Choices:
-        places = jnp.minimum(chunk * count + jnp.arange(count, dtype=jnp.int32), ends[-1] - 1)
-        games = once(jnp.searchsorted(ends, places, side="right", method="scan_unrolled"))
-        nodes = once(paths[games, places - (ends - lengths)[games]])
-        actions = jax.vmap(rule, (0, None))(alone(tree, games, nodes), jnp.int32(0))
-        new = Choices(actions, following(tree, (games, nodes, actions)))
-        return jax.tree.map(lambda old, new: old.at[games, nodes].set(new), choices, new)
+    data: Packed
+    nodes: Packed
+    edges: Packed
+    choices: Array
+    logits: Array
+    children: Array
+    pending: Any
+    actions: Any
+    is_cut: Any
+    noise: Any = None
 
-    return lax.fori_loop(jnp.int32(0), (ends[-1] + count - 1) // count, choose_chunk, choices)
-
-
-def attach(
-    tree: Tree, node: Array, edge: Edge, step: RecurrentFnOutput, states: State, backup: Backup
-) -> Tree:
-    """Puts a new node, at the same index in every tree, under each edge, and backs its value up."""
-    games = jnp.arange(len(edge.parent), dtype=jnp.int32)
-    at = games, edge.parent, edge.action
-    # The edge has visits already if it ends the game, or if `subtree` had no room for its node.
-    visits = tree.children_visits[at]
-    mean = updated_mean(tree.children_values[at], visits, step.value)
-    leaf = RootFnOutput(prior_logits=step.prior_logits, value=step.value, embedding=states)
-    tree = _write_node(tree, node, leaf, visits + 1, mean).replace(
-        parents=tree.parents.at[:, node].set(edge.parent),
-        action_from_parent=tree.action_from_parent.at[:, node].set(edge.action),
-        children_index=tree.children_index.at[at].set(node),
-        children_rewards=tree.children_rewards.at[at].set(step.reward),
-        children_discounts=tree.children_discounts.at[at].set(step.discount),
-    )
-    return _back_up(tree, edge, mean, step.reward + step.discount * step.value, backup)
-
-
-def subtree(tree: Tree, state: State, limit: int) -> Tree:
-    """What one tree knows below `state`, cut to its `limit` oldest nodes; maybe nothing.
-
-    The node is found by its position, so nothing carries over to another game by mistake.
-    """
-    nodes = jnp.arange(len(tree.parents), dtype=jnp.int32)
-    seen = tree.embeddings
-    differs = ((seen.mover ^ state.mover) | (seen.opponent ^ state.opponent)).any()
-    matches = (
-        ~differs & (seen.turn == state.turn) & (seen.ply == state.ply) & (seen.last == state.last)
-    )
-    is_below = nodes == jnp.argmax(jnp.where(matches & (nodes != ROOT), tree.node_visits, 0))
-    is_below &= nodes != ROOT
-    ancestors = jnp.maximum(tree.parents, ROOT)
-    for _ in range(len(nodes).bit_length()):
-        is_below, ancestors = is_below | is_below[ancestors], ancestors[ancestors]
-
-    # A node is younger than its parent, so keeping the oldest keeps a connected tree.
-    new_index = jnp.cumsum(is_below, dtype=jnp.int32) - 1
-    is_kept = is_below & (new_index < limit)
-    renumbered = jnp.append(jnp.where(is_kept, new_index, -1), jnp.int32(-1))
-    old_index = jnp.nonzero(is_kept, size=len(nodes))[0]
-    kept = take(tree.replace(root_invalid_actions=None, extra_data=None), old_index)
-    kept = kept.replace(
-        parents=renumbered[kept.parents], children_index=renumbered[kept.children_index]
-    )
-    nothing = take(empty(take(state, None), len(nodes), tree.num_actions), 0)
-    return select(nodes < is_kept.sum(), kept, nothing.replace(root_invalid_actions=None))
-
-
-def alone(tree: Tree, games: Array, nodes: Array) -> Tree:
-    """A tree of one node for each of these, which is all that a rule reads."""
-    rows = take(tree.replace(root_invalid_actions=None, extra_data=None), (games, nodes))
-    return take(rows, (slice(None), None)).replace(extra_data=take(tree.extra_data, games))
-
-
-def following(tree: Tree, edge: tuple[Any, ...]) -> Array:
-    """The nodes that a descent goes on to. It stops before the end of a game."""
-    return jnp.where(tree.children_discounts[edge] == 0, Tree.UNVISITED, tree.children_index[edge])
-
-
-def _write_node(
-    tree: Tree, node: Array | int, new: RootFnOutput, visits: Array, mean: Array
-) -> Tree:
-    def write(column: Array, values: Array) -> Array:
-        return lax.dynamic_update_index_in_dim(column, values, node, axis=1)
-
-    return tree.replace(
-        node_visits=write(tree.node_visits, visits),
-        node_values=write(tree.node_values, mean),
-        raw_values=write(tree.raw_values, new.value),
-        children_prior_logits=write(tree.children_prior_logits, new.prior_logits),
-        embeddings=jax.tree.map(write, tree.embeddings, new.embedding.replace(past=None)),
-    )
-
-
-def _back_up(tree: Tree, edge: Edge, child_mean: Array, value: Array, backup: Backup) -> Tree:
-    """Adds `value`, which is for the mover at `edge.parent`, to each node up to the root."""
-    games = jnp.arange(len(value), dtype=jnp.int32)
-    beyond = tree.parents.shape[1]  # where a path that has reached its root writes, to no effect
-    names = "node_visits", "node_values", "children_visits", "children_values"
-
-    def go_up(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        (node_visits, node_values, edge_visits, edge_values), node, action, child_mean, value = (
-            carry
+    @classmethod
+    def empty(cls, like: Leaf, nodes: int, has_pending: bool) -> Self:
+        """Makes trees with no root yet, for leaves of the same shapes as `like`."""
+        count, slots = like.logits.shape
+        nowhere = jnp.full(count, NONE, jnp.int32)
+        blank = jax.tree.map(jnp.zeros_like, like)
+        data = Packed.of(node_data(blank, nowhere, nowhere), 1)
+        unvisited = Statistics(jnp.int32(0), jnp.float32(0))
+        per_node, per_edge = (count, nodes), (count, nodes, slots)
+        return cls(
+            data=jax.tree.map(lambda row: jnp.repeat(row[:, None], nodes, axis=1), data),
+            nodes=Packed.of(repeat(unvisited, *per_node), 2),
+            edges=Packed.of(repeat(unvisited, *per_edge), 3),
+            choices=jnp.full(per_node, ~0, jnp.int32),
+            logits=jnp.zeros(per_edge, jnp.float32),
+            children=jnp.full(per_edge, NONE, jnp.int32),
+            pending=jnp.zeros(per_edge, jnp.int32) if has_pending else None,
+            actions=None if like.actions is None else jnp.full(per_edge, NONE, jnp.int16),
+            is_cut=blank.is_cut,
         )
-        at = games, jnp.where(node == Tree.NO_PARENT, beyond, node)
-        edges = (
-            edge_visits.at[*at, action].add(1, mode="drop"),
-            edge_values.at[*at, action].set(child_mean, mode="drop"),
+
+    @property
+    def games(self) -> Array:
+        """The numbers from 0 to B - 1."""
+        return jnp.asarray(
+            np.arange(len(self.choices), dtype=np.int32)
+        )  # an iota would be a kernel
+
+    @property
+    def beyond(self) -> int:
+        """N, which as the place of a node is out of range, so that a write there is dropped."""
+        return self.choices.shape[1]
+
+    def with_node(self, at: tuple[Any, Any], leaf: Leaf, data: NodeData, found: Statistics) -> Self:
+        """Writes one node in each tree."""
+        tree = self.replace(
+            data=self.data.write(at, data),
+            nodes=self.nodes.write(at, found),
+            logits=self.logits.at[at].set(leaf.logits, mode="drop"),
         )
-        now = tree.replace(**dict(zip(names, (node_visits, node_values, *edges), strict=True)))
-        rows = alone(now, *at)
-        mean = jax.vmap(lambda one, value: backup(Node(tree=one, index=0), value))(rows, value)
-        mean = mean.astype(jnp.float32)
-        statistics = (
-            # XLA copies an array unless each write to it depends on all the reads before.
-            node_visits.at[at].set(rows.node_visits[:, 0] + 1, mode="drop"),
-            node_values.at[at].set(mean, mode="drop"),
-            *edges,
+        if self.actions is None:
+            return tree
+        actions = self.actions.at[at].set(leaf.actions, mode="drop")
+        return tree.replace(actions=actions, is_cut=self.is_cut | leaf.is_cut)
+
+    def with_root(self, root: Leaf) -> Self:
+        """Writes the root. One that was kept from the last search keeps its visits and value."""
+        at, nowhere = (slice(None), ROOT), jnp.full_like(self.games, NONE)
+        visits, value = self.nodes.read(*at)
+        found = Statistics(jnp.maximum(visits, 1), jnp.where(visits > 0, value, root.value))
+        return self.with_node(at, root, node_data(root, nowhere, nowhere), found)
+
+    def action(self, games: Array, nodes: Array | int, slots: Array) -> Array:
+        """Returns the action in each of some slots."""
+        return slots if self.actions is None else self.actions[games, nodes, slots].astype("int32")
+
+    def below(self, is_match: Array, limit: int) -> Self:
+        """Returns the subtree of the most visited node that `is_match` [B, N] marks, if any.
+
+        It is cut to its `limit` oldest nodes, whose edges keep all their visits.
+        """
+        nodes, games = jnp.arange(self.beyond, dtype=jnp.int32), self.games[:, None]
+        visits = self.nodes.read().visits
+        best = jnp.argmax(jnp.where(is_match & (nodes != ROOT), visits, 0), axis=1)
+        is_below = (nodes == best[:, None]) & (nodes != ROOT)
+        ancestors = jnp.maximum(self.data.read().parent, ROOT)
+        for _ in range(self.beyond.bit_length()):
+            is_below |= is_below[games, ancestors]
+            ancestors = ancestors[games, ancestors]
+        # A node comes after its parent, so keeping the oldest keeps a connected tree.
+        places = jnp.cumsum(is_below, axis=1, dtype=jnp.int32) - 1
+        is_kept = is_below & (places < limit)
+        new = jnp.pad(jnp.where(is_kept, places, NONE), [(0, 0), (0, 1)], constant_values=NONE)
+        old = jax.vmap(lambda kept: jnp.nonzero(kept, size=self.beyond)[0])(is_kept)
+        kept = take(self.replace(is_cut=None, noise=None), (games, old))
+        data: NodeData = kept.data.read()
+        kept = kept.replace(
+            data=Packed.of(data._replace(parent=new[games, data.parent]), 2),
+            children=new[games[..., None], kept.children],
         )
-        parent = tree.parents.at[at].get(mode="fill", fill_value=Tree.NO_PARENT)
-        action = tree.action_from_parent[at]
-        value *= tree.children_discounts[games, parent, action]
-        return statistics, parent, action, mean, value
+        like = take(Leaf(*data[2:5], kept.logits, *data[5:], kept.actions), (slice(None), ROOT))
+        nothing = self.empty(like, self.beyond, self.pending is not None)
+        is_used = nodes < is_kept.sum(axis=1, keepdims=True)
+        return select(is_used, kept, nothing).replace(is_cut=self.is_cut)
 
-    start = tuple(tree[name] for name in names), edge.parent, edge.action, child_mean, value
-    end = lax.while_loop(lambda carry: jnp.any(carry[1] != Tree.NO_PARENT), go_up, start)
-    return tree.replace(**dict(zip(names, end[0], strict=True)))
+    def to_mctx(self, num_actions: int) -> mctx.Tree:
+        """Returns the same trees as mctx has them, with a column for each of `num_actions`."""
+        games, data = self.games[:, None], self.data.read()
+        (visits, values), (edge_visits, q) = self.nodes.read(), self.edges.read()
+        nodes = repeat(jnp.arange(self.beyond, dtype=jnp.int32), len(games))
+        # An edge that ends the game has a node for each of its visits, and gets the last.
+        edges = games, jnp.where(data.parent == NONE, self.beyond, data.parent), data.slot
+        children = self.children.at[edges].max(nodes, mode="drop")
+
+        def of_child(column: Array, otherwise: Array | float) -> Array:
+            return jnp.where(children == NONE, otherwise, column[games[..., None], children])
+
+        def by_action(by_slot: Array, rest: Any) -> Array:
+            if self.actions is None:
+                return by_slot
+            spread = jnp.full((*nodes.shape, num_actions), rest, by_slot.dtype)
+            at = games[..., None], nodes[..., None], self.actions
+            return spread.at[at].set(by_slot, mode="drop", wrap_negative_indices=False)
+
+        logits = by_action(self.logits, MASKED)
+        actions = self.action(games, data.parent, data.slot)
+        is_whole = True if self.is_cut is None else ~self.is_cut[:, None]
+        return mctx.Tree(
+            node_visits=visits,
+            raw_values=data.raw_value,
+            node_values=jnp.where(is_whole, values, jnp.nan),
+            parents=data.parent,
+            action_from_parent=jnp.where(data.parent == NONE, NONE, actions),
+            children_index=by_action(children, NONE),
+            children_prior_logits=logits,
+            children_visits=by_action(edge_visits, 0),
+            children_rewards=by_action(of_child(data.reward, q), 0),
+            children_discounts=by_action(of_child(data.discount, 0), 0),
+            children_values=by_action(of_child(values, 0), 0),
+            embeddings=data.embedding,
+            root_invalid_actions=logits[:, ROOT] == MASKED,
+            extra_data=self.noise,
+        )
 
 
-def updated_mean(mean: Array, count: Array, value: Array) -> Array:
-    """The mean of `count` numbers, and of one more."""
-    return (mean * count + value) / (count + 1)
+def node_data(leaf: Leaf, parent: Array, slot: Array) -> NodeData:
+    """Returns what a node keeps of a leaf that hangs from this `slot` of a `parent`."""
+    return NodeData(
+        parent, slot, leaf.reward, leaf.discount, leaf.value, leaf.embedding, leaf.is_chance
+    )

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,19 +14,21 @@ from jaxgames.agents.depth_first.horizon import WINDOW, ToTheEnd, final_score
 from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.core.game import Game
+from jaxgames.core.branches import afterstate
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
-from jaxgames.core.state import State
 
 _NODES_BETWEEN_REPORTS = 20_000
 _ENTRIES = 2**22
+_ROUNDING = 1e-6  # between expectations that are equal
 
 
 @dataclasses.dataclass(frozen=True)
 class Solution:
     """A position's result under best play, for the mover."""
 
-    value: int  # +1, 0 or -1
+    value: float  # the outcome, such as +1, 0 or -1; with chance, its expectation
     score: float | None  # the margin, in a game that has one
     best_moves: list[str]  # every move that achieves it
     nodes: int
@@ -36,46 +39,44 @@ class _Limit(Frozen):
 
 
 def solve(
-    game: Game,
-    state: State | None = None,
+    game: Rules,
+    state: Position | None = None,
     *,
     max_nodes: int | None = None,
     progress: bool = True,
     best_moves: bool = True,
-) -> Solution:
+) -> Any:
     """Finds a position's exact result, and every move that achieves it.
 
     Args:
         game: The rules.
-        state: One position. By default, the start.
-        max_nodes: The nodes after which to give up. By default it goes on until it has the answer.
+        state: One position, or a batch of them. By default, the start.
+        max_nodes: The nodes in all after which to give up. By default there is no limit.
         progress: Whether to show progress on standard error.
         best_moves: Whether to find them. The result alone takes far fewer nodes.
 
     Returns:
-        For the side to move: the `value`, +1, 0 or -1; the `score`, in a game with margins; the
-        `best_moves` by name; and the `nodes` visited.
+        For the side to move: the `value`, which is the outcome, or with chance its expectation;
+        the `score`, in a game with margins; the `best_moves` by name; and the `nodes` visited.
+        For a batch, a list of those.
 
     Raises:
         NodeLimitError: On reaching `max_nodes`.
     """
     state = game.init() if state is None else state
-    if np.ndim(state.turn):
-        raise UsageError("solve takes one position, not a batch")
     _Limit(max_nodes=max_nodes)
+    is_batch = np.ndim(state.turn) > 0
+    states = [take(state, n) for n in range(len(state.turn))] if is_batch else [state]
     with progress_bar("solve", None, progress) as report:
-        solver = Solver(game, state, max_nodes, report)
-        score = solver.score(state)
-        legal = np.flatnonzero(game.legal(state)).tolist() if best_moves else []
-        best = [game.move_name(a) for a in legal if solver.achieves(state, a, score)]
-    margin = int(score) if score.is_integer() else float(str(np.float32(score)))
-    return Solution(int(np.sign(score)), margin if game.has_margin else None, best, solver.nodes)
+        solver = Solver(game, states[0], max_nodes, report) if states else None
+        solutions = [solver.solution(each, best_moves) for each in states if solver]
+    return solutions if is_batch else solutions[0]
 
 
 def accuracy(
-    game: Game,
+    game: Rules,
     agent: Agent,
-    states: State | Sequence[State],
+    states: Position | Sequence[Position],
     *,
     seed: int = 0,
     progress: bool = True,
@@ -92,11 +93,11 @@ def accuracy(
     Returns:
         The share of the positions, from 0 to 1.
     """
-    if not isinstance(states, State):
+    if not isinstance(states, Position):
         if not len(states):
             raise UsageError("accuracy needs at least one position")
         states = stack(states)
-    host: State = jax.device_get(states)
+    host: Position = jax.device_get(states)
     playing = np.flatnonzero(~host.over)
     if not len(playing):
         raise UsageError("accuracy needs at least one position in which the game is not over")
@@ -113,17 +114,28 @@ def accuracy(
 class Solver:
     """Any number of searches in one game, which share a table. `limit` bounds `nodes`."""
 
-    def __init__(self, game: Game, like: State, max_nodes: int | None, report: Report) -> None:
+    def __init__(self, game: Rules, like: Position, max_nodes: int | None, report: Report) -> None:
         self._game, self._table = game, table.empty(game, like, _ENTRIES)
         self.limit = math.inf if max_nodes is None else max_nodes
         self._report, self._stage = report, ""
         self.nodes = 0
 
-    def score(self, state: State) -> float:
+    def solution(self, state: Position, with_moves: bool) -> Solution:
+        """Returns what `solve` does for one position."""
+        game, before, score = self._game, self.nodes, self.score(state)
+        legal = np.flatnonzero(game.legal(state)).tolist() if with_moves else []
+        best = [game.move_name(a, state) for a in legal if self.achieves(state, a, score)]
+        shown = int(score) if score.is_integer() else float(str(np.float32(score)))
+        value, margin = (int(np.sign(score)), shown) if game.has_margin else (shown, None)
+        return Solution(value, margin, best, self.nodes - before)
+
+    def score(self, state: Position) -> float:
         """Takes growing steps from 0 until the score is bracketed, and then halves the bracket."""
         if state.forfeited:
             raise UsageError("this game ended in an illegal move, so there is nothing to solve")
-        upper = math.inf if self._game.has_margin else 1.0
+        upper = math.inf if self._game.has_margin else self._game.max_outcome
+        if self._game.has_chance:  # where a narrow window saves nothing below the first roll
+            return self._probe(state, -math.inf, math.inf)
         lower, target, step = -upper, 0.0, 4.0
         while lower < upper:
             self._stage = f"score between {lower:+g} and {upper:+g}"
@@ -136,21 +148,26 @@ class Solver:
                 target = lower + step if target > 0 else upper - step
         return lower
 
-    def achieves(self, state: State, action: int, score: float) -> bool:
-        """Whether a move gets the position's `score`."""
-        self._stage = f"score {score:+g}, trying {self._game.move_name(action)}"
-        child = self._game.step(state, action)
+    def achieves(self, state: Position, action: int, score: float) -> bool:
+        """Tells whether a move gets the position's `score`."""
+        self._stage = f"score {score:+g}, trying {self._game.move_name(action, state)}"
+        child = afterstate(self._game, state, action)
         if child.forfeited:
             return False
-        is_lost = score == -1 and not self._game.has_margin
+        is_lost = score == -self._game.max_outcome and not self._game.has_margin
+        score -= _ROUNDING * self._game.has_chance
         return is_lost or self._probe_move(state, child, score - WINDOW, score) >= score
 
-    def outcome(self, state: State) -> float:
-        """+1, 0 or -1 for the mover, which is quicker to find than a margin."""
+    def outcome(self, state: Position) -> float:
+        """Returns the mover's `final_value`. Among stones that is quicker to find than a margin."""
+        if not self._game.places_stones:
+            return self.score(state) / self._game.max_outcome
         return float(np.sign(self._probe(state, -WINDOW, WINDOW)))
 
-    def keeps(self, state: State, action: int, outcome: float) -> bool:
-        """Whether a legal move gets the position's `outcome`."""
+    def keeps(self, state: Position, action: int, outcome: float) -> bool:
+        """Tells whether a legal move gets the position's `outcome`."""
+        if not self._game.places_stones:
+            return self.achieves(state, action, self.score(state))
         if outcome < 0:
             return True
         child = self._game.step(state, action)
@@ -158,13 +175,13 @@ class Solver:
             return self._probe_move(state, child, 0, WINDOW) > 0
         return self._probe_move(state, child, -WINDOW, 0) >= 0
 
-    def _probe_move(self, state: State, child: State, alpha: float, beta: float) -> float:
+    def _probe_move(self, state: Position, child: Position, alpha: float, beta: float) -> float:
         """Searches a `child`, with the window and the value both for the mover in `state`."""
         if int(child.turn) == int(state.turn):
             return self._probe(child, alpha, beta)
         return -self._probe(child, -beta, -alpha)
 
-    def _probe(self, state: State, alpha: float, beta: float) -> float:
+    def _probe(self, state: Position, alpha: float, beta: float) -> float:
         if state.over:
             return float(final_score(self._game, state))
         window = np.float32(alpha), np.float32(beta)

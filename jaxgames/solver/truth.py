@@ -13,12 +13,15 @@ import numpy as np
 from jaxgames.agents.base import Agent
 from jaxgames.base import inputs
 from jaxgames.base.errors import NodeLimitError, UsageError
-from jaxgames.base.frozen import Count, Frozen, repeat, stack, take
+from jaxgames.base.frozen import Count, Frozen, stack, take
 from jaxgames.base.progress import progress_bar
 from jaxgames.base.text import decode
-from jaxgames.core.game import Game
+from jaxgames.core.game import require_stones
 from jaxgames.core.notation import parse_board
-from jaxgames.core.sampling import batch_keys, choose_any
+from jaxgames.core.play import first_of_each, random_games
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import indexed_keys
 from jaxgames.core.state import State
 from jaxgames.solver.solve import Solver
 
@@ -37,7 +40,7 @@ class SolvedConfig(Frozen):
     solved_count: Count = 200
     solved_empties: Count = 12
 
-    def positions(self, game: Game, progress: bool) -> "SolvedPositions | None":
+    def positions(self, game: Rules, progress: bool) -> "SolvedPositions | None":
         """None if none were asked for."""
         if not self.solved:
             return None
@@ -63,12 +66,12 @@ class SolvedPositions:
     Attributes:
         game: The rules.
         states: [N] positions.
-        values: float32[N]: +1, 0 or -1 for the side to move.
+        values: float32[N]: the result for the side to move, from -1 to 1.
         is_best: bool[N, A]: the moves that keep that result. In a lost position, all legal ones do.
     """
 
-    game: Game
-    states: State = dataclasses.field(repr=False)
+    game: Rules
+    states: Position = dataclasses.field(repr=False)
     values: np.ndarray = dataclasses.field(repr=False)
     is_best: np.ndarray = dataclasses.field(repr=False)
 
@@ -86,7 +89,7 @@ class SolvedPositions:
 
 
 def solved_positions(
-    game: Game,
+    game: Rules,
     source: str | os.PathLike[str] = SOLVER,
     *,
     count: int = 200,
@@ -101,7 +104,8 @@ def solved_positions(
             each line: moves and then the mover's score, as in Pascal Pons's sets, or OBF. The
             solver finds whatever the file does not say of the best moves.
         count: The most positions. A file gives its first.
-        empties: The most empty points in a position from a random game.
+        empties: The most empty points in a position from a random game. In a game without
+            stones, the most moves before that game ended.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -133,13 +137,13 @@ class _Asked:
     text: str | None
     count: int
     empties: int
-    game: Game = dataclasses.field(compare=False)
+    game: Rules = dataclasses.field(compare=False)
     path: Path = dataclasses.field(compare=False)
     progress: bool = dataclasses.field(compare=False)
 
 
 class _Known(NamedTuple):
-    state: State
+    state: Position
     value: float | None
     of_moves: dict[int, float]
 
@@ -176,32 +180,24 @@ def _solve(asked: _Asked) -> SolvedPositions:
 
 
 def _sampled(asked: _Asked) -> list[_Known]:
-    game, plies = asked.game, list[tuple[State, np.ndarray]]()
-    states = repeat(game.init(), 4 * asked.count)
-    while not states.over.all() and len(plies) <= game.max_plies:
-        key = jax.random.fold_in(jax.random.key(0), len(plies))
-        after, has_choice = _play_randomly(game, key, states)
-        plies.append(jax.device_get((states, has_choice & (states.empty.count() <= asked.empties))))
-        states = after
-    places = np.argwhere([fits for _, fits in plies])
-    found: dict[str, State] = {}
-    for ply, place in np.random.default_rng(0).permutation(places):
-        state = take(plies[ply][0], place)
-        found.setdefault(str(jax.tree.leaves((state.mover, state.opponent, state.turn))), state)
-        if len(found) == asked.count:
-            break
-    if not found:
+    game, key = asked.game, jax.random.key(0)
+    games = random_games(game, key, indexed_keys(key, 4 * asked.count))
+    played = stack([jax.device_get(states) for states, _ in games])
+    left = played.empty.count() if isinstance(played, State) else played.ply[-1] - played.ply
+    has_choice = np.array([_count_legal(game, take(played, n)) for n in range(len(left))]) > 1
+    places = np.random.default_rng(0).permutation(np.argwhere(has_choice & (left <= asked.empties)))
+    if not len(places):
         raise UsageError(
             f"random games of {game.name} are over before only {asked.empties} points are empty; "
             "allow more empties"
         )
-    return [_Known(state, None, {}) for state in found.values()]
+    states = take(played, tuple(places.T))
+    return [_Known(take(states, n), None, {}) for n in first_of_each(game, states)[: asked.count]]
 
 
 @jax.jit
-def _play_randomly(game: Game, key: jax.Array, states: State) -> tuple[State, jax.Array]:
-    actions = choose_any(batch_keys(key, states), jax.vmap(game.candidates)(states))
-    return jax.vmap(game.step)(states, actions), jax.vmap(game.legal)(states).sum(axis=1) > 1
+def _count_legal(game: Rules, states: Position) -> jax.Array:
+    return jax.vmap(game.legal)(states).sum(axis=1)
 
 
 def _read(asked: _Asked, text: str) -> list[_Known]:
@@ -217,17 +213,19 @@ def _read(asked: _Asked, text: str) -> list[_Known]:
     return known
 
 
-def _are_moves(game: Game, text: str) -> bool:
+def _are_moves(game: Rules, text: str) -> bool:
     try:
-        return bool([game.parse_move(name) for name in game._actions.split(text)])
+        return bool([game.parse_move(name) for name in game._split(text)])
     except UsageError:
         return False
 
 
-def _parse(game: Game, line: str) -> _Known:
+def _parse(game: Rules, line: str) -> _Known:
     found = _LINE.fullmatch(line) if len(line) < 5000 else None
     if board := _BOARD.fullmatch(line):
-        state = game.setup(*parse_board(game.shape, board[1]), int(board[2] in "oO"))
+        state = require_stones(game, "OBF").setup(
+            *parse_board(game.shape, board[1]), int(board[2] in "oO")
+        )
         pairs = re.findall(r"\b(\w{1,9})\s*:\s*([+-]?[0-9]{1,4})", board[3])
         of_moves = {game.parse_move(name): float(np.sign(int(score))) for name, score in pairs}
         # A move that is not listed may be better than all that are, unless one of those wins.
@@ -240,7 +238,10 @@ def _parse(game: Game, line: str) -> _Known:
                 f"{found[2]} may be a move or the score; "
                 "end the line with a score that has its sign, such as +3"
             )
-        known = _Known(game.replay(found[1]), float(np.sign(float(found[2]))), {})
+        value = (
+            np.sign(float(found[2])) if game.places_stones else float(found[2]) / game.max_outcome
+        )
+        known = _Known(game.replay(found[1]), float(value), {})
     else:
         raise UsageError("expected moves and a score, or a board, the side to move and a `;`")
     if known.state.over:

@@ -20,7 +20,7 @@ from jaxgames.base.progress import progress_bar
 from jaxgames.base.provenance import Provenance
 from jaxgames.base.settings import build
 from jaxgames.base.traces import Tracer
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.models.loading import load, snapshots_of
 from jaxgames.runs.config import make_game, player_for, pop_section
 from jaxgames.runs.metrics import read_metrics
@@ -52,7 +52,7 @@ class Rung(NamedTuple):
 class Ladder(NamedTuple):
     """The snapshots of one run, oldest first."""
 
-    game: Game
+    game: Rules
     rungs: list[Rung]
     is_finished: bool = False  # as a sweep's cell
     rating: tuple[float, float] | None = None  # the last rung's in a sweep's table, and its margin

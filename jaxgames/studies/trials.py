@@ -20,7 +20,7 @@ from jaxgames.base.provenance import Provenance
 from jaxgames.base.settings import build, keys_of, values_of
 from jaxgames.base.specs import require_known
 from jaxgames.base.traces import Tracer
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Uniform
 from jaxgames.games.registry import spec_of
 from jaxgames.runs.config import (
@@ -58,7 +58,7 @@ class Trial:
 
     values: dict[str, Any]  # of the grid's keys, as they were understood; None where one is ignored
     identity: str  # the same whatever the grid; after a dash, the part that a run's limits decide
-    game: Game
+    game: Rules
     terms: MatchConfig
     solved: SolvedConfig
     config: Config | None = None
@@ -231,11 +231,11 @@ def _require_same_terms(cells: list[Trial]) -> None:
         )
 
 
-def _understood(values: dict[str, Any], known: dict[str, Any], game: Game) -> dict[str, Any]:
+def _understood(values: dict[str, Any], known: dict[str, Any], game: Rules) -> dict[str, Any]:
     """Returns a cell's values with the types that their settings gave them, and the seed last."""
     known = known | {f"game.{key}": value for key, value in values_of(game).items()}
     known["game"] = (
-        spec_of(game) if isinstance(values.get("game"), Game) else str(values.get("game"))
+        spec_of(game) if isinstance(values.get("game"), Rules) else str(values.get("game"))
     )
     keys = sorted(values, key=lambda key: key == "seed")
     understood = {key: known.get(key, str(values[key])) for key in keys}

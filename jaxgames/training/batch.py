@@ -12,7 +12,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below
 from jaxgames.networks.model import Model
 from jaxgames.training.targets import Examples
@@ -40,7 +40,7 @@ class Batch(NamedTuple):
 
 @functools.partial(jax.jit, static_argnames=("symmetries", "sensible"))
 def make_batch(
-    game: Game,
+    game: Rules,
     model: Model,
     key: Array,
     examples: Examples,
@@ -69,8 +69,7 @@ def make_batch(
             f"make_batch takes examples with one leading axis, as Replay.sample gives them, "
             f"and these have {examples.value.shape}"
         )
-    turns = game.symmetries if symmetries else ()
-    tables = [*map(jnp.asarray, game._permutations(turns))]
+    tables = [jnp.asarray(table if symmetries else table[:1]) for table in game.permutations()]
     images = below(key, len(tables[0]), examples.value.shape)
 
     def one(example: Examples, of_points: Array, order: Array) -> Batch:
@@ -89,7 +88,7 @@ def make_batch(
     return devices.split(jax.vmap(one)(devices.split(examples), *take(tables, images)))
 
 
-def _turned(game: Game, of_points: Array, of_actions: Array, target: Array | Bitboard) -> Array:
+def _turned(game: Rules, of_points: Array, of_actions: Array, target: Array | Bitboard) -> Array:
     if isinstance(target, Bitboard):
         target = target.to_grid().astype(jnp.float32)
     if target.shape[:2] == game.shape:

@@ -12,9 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, select, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.play import is_random
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Recorded
 
@@ -52,7 +54,7 @@ class GameDataset:
         games = np.searchsorted(ends, positions, side="right")
         return games, positions - (ends - self.lengths)[games]
 
-    def examples(self, game: Game, positions: np.ndarray) -> Examples:
+    def examples(self, game: Rules, positions: np.ndarray) -> Examples:
         """Replays the numbered `positions` of `game`, with the move and the outcome as targets."""
         games, plies = self.locate(positions)
         states = self._replay(game, positions - plies, plies)
@@ -69,12 +71,12 @@ class GameDataset:
             has_value=has_value,
         )
 
-    def final_states(self, game: Game, games: np.ndarray) -> State:
+    def final_states(self, game: Rules, games: np.ndarray) -> Position:
         """Replays the numbered `games` of `game` to their last positions."""
         lengths = self.lengths[games]
         return self._replay(game, np.cumsum(self.lengths, dtype=np.int64)[games] - lengths, lengths)
 
-    def _replay(self, game: Game, firsts: np.ndarray, plies: np.ndarray) -> State:
+    def _replay(self, game: Rules, firsts: np.ndarray, plies: np.ndarray) -> Position:
         # In order of ply, since a batch takes as long as its longest game.
         order, chunks = np.argsort(plies, kind="stable"), []
         for start in range(0, len(order), _CHUNK):
@@ -96,7 +98,7 @@ class Split(NamedTuple):
     unusable: int
 
 
-def split_games(game: Game, games: Iterable[Recorded], held_out: float) -> Split:
+def split_games(game: Rules, games: Iterable[Recorded], held_out: float) -> Split:
     """Packs games, and drops those that repeat an earlier one or its mirror image.
 
     A hash of its moves decides a game's side, so it stays there whatever other games come with it.
@@ -109,7 +111,9 @@ def split_games(game: Game, games: Iterable[Recorded], held_out: float) -> Split
     Returns:
         The `GameDataset`s `training` and `held_out`, and the counts `duplicates` and `unusable`.
     """
-    images = game._permutations(game.symmetries)[1].astype("<i2")
+    if is_random(game):
+        raise UsageError(f"{game.name} has chance, and games that are held as moves have no rolls")
+    images = game.permutations()[1].astype("<i2")
     sides = [tuple(array.array(code) for code in "hib") for _ in range(2)]
     seen, duplicates, unusable = set(), 0, 0
     for line, outcome in games:
@@ -137,8 +141,8 @@ def scattered(total: int, start: int, count: int) -> np.ndarray:
 
 
 @jax.jit
-def _play_scripts(game: Game, script: Array, plies: Array) -> State:
-    def play(ply: Array, states: State) -> State:
+def _play_scripts(game: Rules, script: Array, plies: Array) -> Position:
+    def play(ply: Array, states: Position) -> Position:
         return select(ply < plies, jax.vmap(game.step)(states, script[ply]), states)
 
     # Without the past, as people do repeat positions.

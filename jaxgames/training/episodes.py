@@ -13,8 +13,8 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.types import Metrics
 
@@ -51,7 +51,7 @@ class Episodes(NamedTuple):
 
 
 def play_episodes(
-    game: Game, key: Array, agents: Sequence[Agent], schedule: np.ndarray
+    game: Rules, key: Array, agents: Sequence[Agent], schedule: np.ndarray
 ) -> Episodes:
     """`schedule[game, ply]` is the index of the agent that moves.
 
@@ -79,14 +79,14 @@ def play_episodes(
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def _start(game: Game, count: int, devices: Devices) -> State:
+def _start(game: Rules, count: int, devices: Devices) -> Position:
     return devices.copy(repeat(game.init(), count))
 
 
 @functools.partial(jax.jit, donate_argnames="states")
 def _move(
-    game: Game, agent: Agent, key: Array, states: State, chosen: Array
-) -> tuple[State, Array]:
+    game: Rules, agent: Agent, key: Array, states: Position, chosen: Array
+) -> tuple[Position, Array]:
     devices = Devices.of(states)
     before = devices.split(take(states, chosen))
     keys = jax.vmap(jax.random.fold_in, (None, 0))(key, chosen)
@@ -97,5 +97,5 @@ def _move(
 
 
 @jax.jit
-def _outcomes(game: Game, states: State) -> Array:
+def _outcomes(game: Rules, states: Position) -> Array:
     return jax.vmap(game.outcome)(states)

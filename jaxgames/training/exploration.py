@@ -1,29 +1,31 @@
 """Temporal differences: a position's target is the value of what its player reaches next.
 
 After Sutton and Barto, "Reinforcement Learning: An Introduction", chapters 1, 6 and 12. Only
-positions that the learner's moves leave are valued. Values here are Black's, so no sign alternates.
+positions that the learner's moves leave are valued, before any roll of the dice. Values here are
+the first player's, so no sign alternates.
 """
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxgames.agents.base import Agent
-from jaxgames.base.frozen import Fraction, Frozen, repeat
-from jaxgames.core.game import Game
-from jaxgames.core.sampling import chance, choose_any, fold
-from jaxgames.core.state import State, for_mover
-from jaxgames.evaluators.base import evaluate
+from jaxgames.base.frozen import Fraction, Frozen
+from jaxgames.core.play import start_all, with_exploration
+from jaxgames.core.position import Position, for_mover
+from jaxgames.core.rules import Rules
+from jaxgames.core.sampling import fold
+from jaxgames.evaluators.base import afterstate_values
 from jaxgames.training.opponent_play import OpponentPlay, OpponentPlayState
 from jaxgames.training.selfplay import EpisodeStats
+from jaxgames.training.targets import lambda_returns
 
 
 class TDTarget(NamedTuple):
     """What one move in each game teaches."""
 
-    states: State  # left by the learner's move before
+    states: Position  # left by the learner's move before
     target: Array  # for Black: the value of this move
     is_learnt: Array
 
@@ -36,7 +38,7 @@ class Exploration(Frozen):
 
     def move(
         self,
-        game: Game,
+        game: Rules,
         play: OpponentPlay,
         agent: Agent,
         opponent: Agent | None,
@@ -46,16 +48,14 @@ class Exploration(Frozen):
         """One move in each game, the agent's or a random one, and the reply."""
         states = games.states
         decision, _ = agent.act(game, fold(keys, 0), states)
-        random = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
-        explores = jax.vmap(chance, (0, None))(fold(keys, 1), self.rate)
-        actions = jnp.where(explores, random, decision.action)
+        actions = with_exploration(game, keys, states, decision.action, self.rate)
         is_greedy = (actions == decision.action) | states.over
-        starts = repeat(game.init(), play.games)
+        starts = start_all(game, keys)
         after, stats = play.advance(game, opponent, fold(keys, 3), games, actions, starts)
 
         target = for_mover(states, decision.value)
         if self.learn:
-            _, reached = evaluate(agent.evaluator, game, fold(keys, 4), after.left)
+            reached = afterstate_values(agent.evaluator, game, fold(keys, 4), after.left)
             target = jnp.where(is_greedy, target, for_mover(after.left, reached))
         return (
             after,
@@ -64,18 +64,6 @@ class Exploration(Frozen):
         )
 
 
-def lambda_returns(steps: TDTarget, trace: float) -> Array:
-    """TD(lambda)'s targets for steps [T, B], in its forward view.
-
-    A return stops at the end of the T moves, and before a step that is not learnt, as between
-    two games.
-    """
-
-    def earlier(later: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[tuple, Array]:
-        (later_return, goes_on), (target, is_learnt) = later, now
-        mixed = target + trace * goes_on * (later_return - target)
-        return (mixed, is_learnt), mixed
-
-    inputs = steps.target, steps.is_learnt
-    beyond = jnp.zeros_like(steps.target[0]), jnp.zeros_like(steps.is_learnt[0])
-    return lax.scan(earlier, beyond, inputs, reverse=True)[1]
+def td_returns(steps: TDTarget, td_lambda: float) -> Array:
+    """Returns TD(lambda)'s targets for steps [T, B]. A step that is not learnt ends one."""
+    return lambda_returns(steps.target, td_lambda * jnp.roll(steps.is_learnt, -1, axis=0))

@@ -8,14 +8,15 @@ from jax import Array, lax
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices
-from jaxgames.base.frozen import repeat, select
-from jaxgames.core.game import Game
+from jaxgames.base.frozen import select
+from jaxgames.core.play import start_all, step_all
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below, fold, indexed_keys
-from jaxgames.core.state import State
 
 
 @functools.partial(jax.jit, static_argnames=("games", "plies"))
-def sample_openings(game: Game, agent: Agent, key: Array, games: int, plies: int) -> State:
+def sample_openings(game: Rules, agent: Agent, key: Array, games: int, plies: int) -> Position:
     """Plays a random number of moves from the start of each game, as `self_play`'s `starts`.
 
     Args:
@@ -29,17 +30,16 @@ def sample_openings(game: Game, agent: Agent, key: Array, games: int, plies: int
         [B] unfinished positions, spread over the devices as `start` spreads them.
     """
 
-    def play(shared: tuple[Game, Agent], keys: Array) -> tuple[State]:
+    def play(shared: tuple[Rules, Agent], keys: Array) -> tuple[Position]:
         game, agent = shared
         lengths = jax.vmap(below, (0, None))(keys, plies + 1)
 
-        def move(ply: Array, states: State) -> State:
+        def move(ply: Array, states: Position) -> Position:
             decision, _ = agent.act(game, fold(keys, ply), states)
-            after = jax.vmap(game.step)(states, decision.action)
+            after = step_all(game, keys, states, decision.action)
             return select((ply < lengths) & ~after.over, after, states)
 
-        first = repeat(game.init(), len(keys))
-        return (lax.fori_loop(jnp.int32(0), jnp.int32(plies), move, first),)
+        return (lax.fori_loop(jnp.int32(0), jnp.int32(plies), move, start_all(game, keys)),)
 
     keys = indexed_keys(key, games)
     return Devices.sharing(games).on_each(play, (game, agent), keys, axes=(0,))[0]

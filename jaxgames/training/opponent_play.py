@@ -11,9 +11,11 @@ from jax import Array, lax
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Count, Frozen, SettingError, repeat, select
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.game import Game
+from jaxgames.core.branches import afterstate
+from jaxgames.core.play import step_all
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold
-from jaxgames.core.state import State
 from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.types import Metrics
 
@@ -23,8 +25,8 @@ _SELF = "self"
 class OpponentPlayState(NamedTuple):
     """The games in progress. They last from one iteration to the next."""
 
-    states: State  # [B]: the learner is to move, unless the opponent has just ended the game
-    left: State  # what the learner's last move left; over, if that was in an earlier game
+    states: Position  # [B]: the learner is to move, unless the opponent has just ended the game
+    left: Position  # by the learner's last move, before any roll; over, if in an earlier game
     iteration: Array  # the one that comes next
 
 
@@ -48,7 +50,7 @@ class OpponentPlay(Frozen):
         specs = (self.opponent, self.later_opponent) if self.later_opponent else (self.opponent,)
         return self.replace(opponents=tuple(find_agent(spec) for spec in specs if spec != _SELF))
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         """The game with what the opponents need. Refuses more games than would fit."""
         for opponent in self.opponents:
             game = opponent.adapt(game)
@@ -57,9 +59,9 @@ class OpponentPlay(Frozen):
         return game
 
     @jax.jit
-    def init(self, game: Game) -> OpponentPlayState:
+    def init(self, game: Rules) -> OpponentPlayState:
         """Games that are over, so that the first `advance` starts new ones."""
-        waiting = repeat(game.init().replace(over=jnp.bool(True)), self.games)
+        waiting = repeat(game._start().replace(over=jnp.bool(True)), self.games)
         return OpponentPlayState(waiting, waiting.replace(past=None), jnp.int32(1))
 
     def current_opponent(self, games: OpponentPlayState) -> Agent | None:
@@ -70,34 +72,35 @@ class OpponentPlay(Frozen):
 
     def advance(
         self,
-        game: Game,
+        game: Rules,
         opponent: Agent | None,
         keys: Array,
         games: OpponentPlayState,
         actions: Array,
-        starts: State,
+        starts: Position,
     ) -> tuple[OpponentPlayState, EpisodeStats]:
-        """The learner's move in each game, or the next game from `starts`, and any replies."""
-        left = jax.vmap(game.step)(games.states, actions)
-        states = select(left.over, starts, left)
+        """Makes the learner's move, or begins the next game from `starts`, and any replies."""
+        left = jax.vmap(afterstate, (None, 0, 0))(game, games.states, actions)
+        states = select(left.over, starts, step_all(game, keys, games.states, actions))
         if opponent is not None:
             states = self._after_replies(game, opponent, keys, states)
         has_ended = left.over & (left.ply > 0)
-        stats = EpisodeStats(
-            has_ended, left.ply * has_ended, jax.vmap(game.outcome)(left) * has_ended
-        )
+        outcomes = jnp.sign(jax.vmap(game.outcome)(left))
+        stats = EpisodeStats(has_ended, left.ply * has_ended, outcomes * has_ended)
         return OpponentPlayState(states, jax.vmap(game.without_past)(left), games.iteration), stats
 
-    def _after_replies(self, game: Game, opponent: Agent, keys: Array, states: State) -> State:
+    def _after_replies(
+        self, game: Rules, opponent: Agent, keys: Array, states: Position
+    ) -> Position:
         """Lets the opponent move in each game for as long as it has the turn."""
 
-        def is_due(states: State) -> Array:
+        def is_due(states: Position) -> Array:
             return ~states.over & (states.turn != np.arange(self.games) % 2)
 
-        def reply(carry: tuple[Array, State]) -> tuple[Array, State]:
+        def reply(carry: tuple[Array, Position]) -> tuple[Array, Position]:
             keys, states = carry
             decision, _ = opponent.act(game, keys, states.replace(over=~is_due(states)))
-            after = jax.vmap(game.step)(states, decision.action)
+            after = step_all(game, keys, states, decision.action)
             return fold(keys, 1), select(is_due(states), after, states)
 
         return lax.while_loop(lambda carry: is_due(carry[1]).any(), reply, (keys, states))[1]

@@ -14,7 +14,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.plugins import Pluggable
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import untrained
 
@@ -79,7 +79,7 @@ class Optimizer(Pluggable):
         """
         return self._rule().update(updates, state, params, **extra_args)
 
-    def check_memory(self, game: Game, architecture: Architecture, section: str = "") -> None:
+    def check_memory(self, game: Rules, architecture: Architecture, section: str = "") -> None:
         """Refuses an update of `architecture` for `game` that would not fit on the device.
 
         In the message, `section` comes before the keys' names.

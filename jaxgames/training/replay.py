@@ -11,8 +11,8 @@ from jax import Array
 from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, take
+from jaxgames.core.position import Position
 from jaxgames.core.sampling import below
-from jaxgames.core.state import State
 
 
 class Replay(Frozen):
@@ -47,8 +47,8 @@ class Replay(Frozen):
             batch_axes: 2 for [T, B, ...], or 1 for [N, ...]. By default, as many as the positions
                 among the examples have, or 1 if there are none.
         """
-        nodes = jax.tree.leaves(examples, is_leaf=lambda node: isinstance(node, State))
-        axes = batch_axes or next((x.turn.ndim for x in nodes if isinstance(x, State)), 1)
+        nodes = jax.tree.leaves(examples, is_leaf=lambda node: isinstance(node, Position))
+        axes = batch_axes or next((x.turn.ndim for x in nodes if isinstance(x, Position)), 1)
         leading = {leaf.shape[:axes] for leaf in jax.tree.leaves(examples)}
         if axes not in (1, 2) or [len(shape) for shape in leading] != [axes]:
             raise UsageError(

@@ -13,9 +13,11 @@ from jaxgames.agents.base import Agent, checked_decision
 from jaxgames.base.devices import Devices
 from jaxgames.base.frozen import Frozen, repeat, select
 from jaxgames.base.hosts import on_host
-from jaxgames.core.game import Game
+from jaxgames.core.decision import require_room
+from jaxgames.core.play import is_random, start_all, step_all
+from jaxgames.core.position import Position, for_mover
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys
-from jaxgames.core.state import State, for_mover
 from jaxgames.training.types import Metrics
 
 
@@ -29,23 +31,23 @@ class Trajectory(Frozen):
         action: int32[T, B].
         policy: float32[T, B, A], the agent's: in a search, the improved policy.
         value: float32[T, B], what the agent thought that the position was worth.
-        reward: float32[T, B]: +1, 0 or -1 if the move ends the game, and otherwise 0.
+        reward: float32[T, B]: the result, from -1 to 1, if the move ends the game, or else 0.
         done: bool[T, B], whether it does. The next row then starts a new game.
         next_states: [T, B] positions after each move, which where `done` are the final ones.
     """
 
-    states: State
+    states: Position
     action: Array
     policy: Array
     value: Array
     reward: Array
     done: Array
-    next_states: State
+    next_states: Position
 
     @classmethod
-    def empty(cls, game: Game, moves: int, games: int) -> Self:
+    def empty(cls, game: Rules, moves: int, games: int) -> Self:
         """Creates placeholders, for their shapes, of so many `moves` in `games` of `game`."""
-        state, zero = game.init().replace(past=None), jnp.float32(0)
+        state, zero = game._start().replace(past=None), jnp.float32(0)
         row = cls(
             states=state,
             action=jnp.int32(0),
@@ -75,7 +77,7 @@ class EpisodeStats(NamedTuple):
         }
 
 
-def start(game: Game, games: int) -> State:
+def start(game: Rules, games: int, key: Array | None = None) -> Position:
     """Creates a batch of games at their start, spread over all devices.
 
     Under `jax.default_device`, or if the devices cannot share them evenly, they stay on one.
@@ -83,19 +85,25 @@ def start(game: Game, games: int) -> State:
     Args:
         game: The rules.
         games: B, the number to play at once.
+        key: One random key, for a game that starts by chance. By default, that of seed 0.
 
     Returns:
         [B] positions.
     """
     if games % (count := Devices.current().count) and games > count:
         warnings.warn(f"{count} devices cannot share {games} games, so one has all", stacklevel=2)
-    return _start(game, games, Devices.sharing(games))
+    return _start(game, games, Devices.sharing(games), jax.random.key(0) if key is None else key)
 
 
 @functools.partial(jax.jit, static_argnames="moves")
 def self_play(
-    game: Game, agent: Agent, key: Array, states: State, moves: int, starts: State | None = None
-) -> tuple[State, Trajectory]:
+    game: Rules,
+    agent: Agent,
+    key: Array,
+    states: Position,
+    moves: int,
+    starts: Position | None = None,
+) -> tuple[Position, Trajectory]:
     """Lets an agent play both sides for some moves in each game. A finished game starts again.
 
     Each game's random numbers depend only on the key and on its place in the batch, so the games
@@ -119,23 +127,27 @@ def self_play(
         ```
     """
 
-    def play(shared: tuple[Game, Agent], own: tuple[Any, ...]) -> tuple[State, Trajectory]:
+    def play(shared: tuple[Rules, Agent], own: tuple[Any, ...]) -> tuple[Position, Trajectory]:
         (game, agent), (keys, states, starts) = shared, own
-        starts = repeat(game.init(), len(keys)) if starts is None else starts
+        if starts is None and not is_random(game):
+            starts = start_all(game, keys)
 
-        def move(carry: tuple[State, Any], number: Array) -> tuple[tuple[State, Any], Trajectory]:
+        def move(
+            carry: tuple[Position, Any], number: Array
+        ) -> tuple[tuple[Position, Any], Trajectory]:
             states, memory = carry
-            answer = agent.act(game, fold(keys, number), states, memory)
+            answer = agent.act(game, move_keys := fold(keys, number), states, memory)
             decision, memory = checked_decision(agent, game, states, answer)
-            after = jax.vmap(game.step)(states, decision.action)
+            after = step_all(game, move_keys, states, decision.action)
             step = Trajectory(
                 states=states.replace(past=None),
                 **decision._asdict(),
-                reward=for_mover(states, jax.vmap(game.outcome)(after)),
+                reward=for_mover(states, jax.vmap(game.outcome)(after)) / game.max_outcome,
                 done=after.over,
                 next_states=after.replace(past=None),
             )
-            return (select(after.over, starts, after), memory), step
+            fresh = start_all(game, move_keys) if starts is None else starts
+            return (select(after.over, fresh, after), memory), step
 
         first = states, agent.blank_memory(game, states)
         (states, _), trajectory = lax.scan(move, first, jnp.arange(moves, dtype=jnp.uint32))
@@ -152,12 +164,13 @@ def game_metrics(trajectory: Trajectory) -> Metrics:
         Their number as `games`; their mean `game_length` and `black_score`, or None if there were
         none; and the moves that were made, as `positions`.
     """
+    require_room(on_host(trajectory.action))
     return _stats(trajectory).metrics() | {"positions": trajectory.done.size}
 
 
 @functools.partial(jax.jit, static_argnames="games")
-def _start(game: Game, games: int, devices: Devices) -> State:
-    return devices.split(repeat(game.init(), games))
+def _start(game: Rules, games: int, devices: Devices, key: Array) -> Position:
+    return devices.split(start_all(game, indexed_keys(key, games)))
 
 
 @jax.jit

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,10 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_mover, for_parent
+from jaxgames.core.game import require_stones
+from jaxgames.core.position import Position, for_mover
+from jaxgames.core.rules import Rules
+from jaxgames.core.state import State
 from jaxgames.training.replay import Replay
 from jaxgames.training.selfplay import Trajectory
 
@@ -28,7 +30,7 @@ class Examples(Frozen):
         extras: None, or a dict of your own targets. See `make_batch` for how they are turned.
     """
 
-    states: State
+    states: Position
     policy: Any
     value: Array
     has_value: Array
@@ -89,7 +91,7 @@ def at_game_end(trajectory: Trajectory, values: Any) -> tuple[Any, Array]:
 
 
 @jax.jit
-def final_standing(game: Game, trajectory: Trajectory) -> dict[str, Array]:
+def final_standing(game: Rules, trajectory: Trajectory) -> dict[str, Array]:
     """Gives each move the targets for ownership and score (Wu, 2019), as `Examples.extras`.
 
     Args:
@@ -106,37 +108,40 @@ def final_standing(game: Game, trajectory: Trajectory) -> dict[str, Array]:
     return _for_mover(trajectory.states, standings) | {"has_ended": has_ended}
 
 
-def standing_for(game: Game, state: State, final: State) -> dict[str, Array]:
+def standing_for(game: Rules, state: Position, final: Position) -> dict[str, Array]:
     """The same two targets for one state, given the last of its game."""
     return _for_mover(state, _standing(game, final))
 
 
-def final_margin(game: Game, final: State) -> Array:
+def final_margin(game: Rules, final: Position) -> Array:
     """Black's margin in a finished game, or its lead in owned points if the game has no margin."""
     return game.margin(final) if game.has_margin else _owners(game, final).sum(dtype=jnp.float32)
 
 
-def _owners(game: Game, final: State) -> Array:
-    own, other = (points.to_grid().astype(jnp.int8).ravel() for points in game.owned(final))
+def _owners(game: Rules, final: Position) -> Array:
+    owned = require_stones(game, "a target or a utility of ownership or score").owned(
+        cast(State, final)
+    )
+    own, other = (points.to_grid().astype(jnp.int8).ravel() for points in owned)
     return for_mover(final, own - other)
 
 
-def _standings(game: Game, trajectory: Trajectory) -> dict[str, Array]:
+def _standings(game: Rules, trajectory: Trajectory) -> dict[str, Array]:
     return jax.vmap(jax.vmap(functools.partial(_standing, game)))(trajectory.next_states)
 
 
-def _standing(game: Game, final: State) -> dict[str, Array]:
+def _standing(game: Rules, final: Position) -> dict[str, Array]:
     """Returns Black's ownership and score."""
     score = final_margin(game, final) / math.sqrt(game.num_points)
     return {"ownership": _owners(game, final), "score": score}
 
 
-def _for_mover(states: State, standings: dict[str, Array]) -> dict[str, Array]:
+def _for_mover(states: Position, standings: dict[str, Array]) -> dict[str, Array]:
     return select(states.turn == 0, standings, jax.tree.map(jnp.negative, standings))
 
 
 @jax.jit
-def fill_results(replay: Replay, trajectory: Trajectory, game: Game | None = None) -> Replay:
+def fill_results(replay: Replay, trajectory: Trajectory, game: Rules | None = None) -> Replay:
     """Writes each finished game's outcome as the value target of its stored positions.
 
     With `examples(trajectory, bootstrap=False)`, this lets a game last any number of iterations.
@@ -163,16 +168,23 @@ def fill_results(replay: Replay, trajectory: Trajectory, game: Game | None = Non
     return replay.replace(rows=rows)
 
 
+def lambda_returns(targets: Array, lambdas: Array) -> Array:
+    """Mixes each of [T, B] one-step targets with the next return, whose share is in `lambdas`."""
+
+    def earlier(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        target, share = now
+        mixed = (1 - share) * target + share * later
+        return mixed, mixed
+
+    shares = jnp.float32(lambdas).at[-1].set(0)
+    return lax.scan(earlier, jnp.zeros_like(targets[0]), (targets, shares), reverse=True)[1]
+
+
 @functools.partial(jax.jit, static_argnames="bootstrap")
 def _returns(trajectory: Trajectory, td_lambda: Array, bootstrap: bool) -> tuple[Array, Array]:
-    def earlier(later: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
-        done, reward, value, sign = now
-        target = jnp.where(done, reward, sign * later)
-        return td_lambda * target + (1 - td_lambda) * value, target
-
+    values, rewards = for_mover(trajectory.states, jnp.stack([trajectory.value, trajectory.reward]))
     # No search has seen the position after the last move, so that move's own value stands in.
-    signs = for_parent(trajectory.states, trajectory.next_states, jnp.float32(1))
-    steps = trajectory.done, trajectory.reward, trajectory.value, signs
-    _, value = lax.scan(earlier, signs[-1] * trajectory.value[-1], steps, reverse=True)
+    targets = jnp.where(trajectory.done, rewards, jnp.concatenate([values[1:], values[-1:]]))
+    value = for_mover(trajectory.states, lambda_returns(targets, td_lambda * ~trajectory.done))
     has_value = at_game_end(trajectory, None)[1] | bootstrap
     return jnp.where(has_value, value, 0), has_value

@@ -4,34 +4,31 @@ Once a game is decided, every move has the same result, so a search picks any an
 If a wider win is worth more, those positions teach too, and a player keeps the lead that it has.
 """
 
-import dataclasses
-import functools
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.base.frozen import Frozen
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.training.targets import final_margin
 
 
-def with_score_utility(game: Game, share: float, scale: float) -> Game:
-    """The same rules, where `share` of a win's outcome is `tanh(margin / scale)` in place of 1."""
-    rules: Any = type(game)
-    settings = {field.name: getattr(game, field.name) for field in dataclasses.fields(rules)}
-    return _subclass(rules)(**settings, score_utility=(share, scale))
+class ScoreUtility(Frozen):
+    """Wraps rules so that a `share` of a win's outcome is `tanh(margin / scale)` in place of 1."""
 
+    rules: Rules
+    share: float
+    scale: float
 
-@functools.cache
-def _subclass(rules: Any) -> Any:
-    class WithScoreUtility(rules):
-        score_utility: Any
+    final_value = Rules.final_value
 
-        def outcome(self, state: State) -> Array:
-            share, scale = (jnp.float32(term) for term in self.score_utility)
-            width = jnp.tanh(jnp.abs(final_margin(self, state)) / scale)
-            return super().outcome(state) * (1 - share + share * width)
+    def outcome(self, state: Position) -> Array:
+        width = jnp.tanh(jnp.abs(final_margin(self.rules, state)) / self.scale)
+        return self.rules.outcome(state) * (1 - self.share + self.share * width)
 
-    WithScoreUtility.__name__ = rules.__name__  # which is the game's name
-    return WithScoreUtility
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "rules":
+            raise AttributeError(name)
+        return getattr(self.rules, name)

@@ -5,7 +5,7 @@ import numpy as np
 from jax import Array
 
 from jaxgames.base.frozen import take
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, mask_logits
 from jaxgames.networks.model import Model
 from jaxgames.training.targets import Examples
@@ -14,7 +14,7 @@ from jaxgames.training.types import Metrics
 _TEST_BATCH = 256
 
 
-def predict(game: Game, model: Model, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+def predict(game: Rules, model: Model, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Asks a network about any number of examples, a few hundred at a time.
 
     Args:
@@ -34,11 +34,11 @@ def predict(game: Game, model: Model, examples: Examples) -> tuple[np.ndarray, n
     return moves, values
 
 
-def held_out_metrics(game: Game, model: Model, examples: Examples) -> Metrics:
+def held_out_metrics(game: Rules, model: Model, examples: Examples) -> Metrics:
     """The share of the moves that the model predicts, passes aside, and its squared error."""
     moves, values = predict(game, model, examples)
     is_right = examples.policy[np.arange(len(moves)), moves] > 0
-    is_stone = examples.policy[:, : game.pass_action].any(axis=1)
+    is_stone = examples.policy[:, : getattr(game, "pass_action", None)].any(axis=1)
     errors = ((values - examples.value) ** 2)[np.asarray(examples.has_value)]
     return {
         "held_out_accuracy": float(is_right[is_stone].mean()) if is_stone.any() else None,
@@ -47,7 +47,7 @@ def held_out_metrics(game: Game, model: Model, examples: Examples) -> Metrics:
 
 
 @jax.jit
-def _predict(game: Game, model: Model, examples: Examples) -> tuple[Array, Array]:
+def _predict(game: Rules, model: Model, examples: Examples) -> tuple[Array, Array]:
     keys = batch_keys(jax.random.key(0), examples.states)
     logits, values = model.batch(game, keys, examples.states)
     return mask_logits(logits, jax.vmap(game.legal)(examples.states)).argmax(axis=1), values

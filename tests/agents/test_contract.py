@@ -12,9 +12,7 @@ from tests.support import KEY, Fixed
 game = make("tictactoe")
 SEARCHES = [
     "gumbel:simulations=64",
-    "gumbel:simulations=64,engine=parallel",
     "puct:simulations=64",
-    "puct:simulations=64,engine=parallel",
     "uct:simulations=64",
     "alphago:simulations=64",
     "mc:playouts=4",
@@ -105,7 +103,7 @@ def test_a_shortlist_holds_the_best_successors_unless_it_explores(epsilon):
         ("mc:playouts=2,budget=9", "cannot both"),
         ("mc:playouts=2,playouts=3", "given twice"),
         ("random:depth=2", "none to set"),
-        ("uct:engine=mctx", "engine should be 'auto'"),
+        ("puct:model=nogo9,q_transform=mctx", "q_transform should be 'raw'"),
         ("policy:model=no/such/run", "no such run folder"),
     ],
 )

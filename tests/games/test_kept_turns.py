@@ -19,7 +19,7 @@ from jaxgames.games.registry import GAMES
 from jaxgames.runs.config import read_config
 from jaxgames.testing import check_game
 from jaxgames.training.episodes import play_episodes
-from tests.support import KEY, LOADER, ROOT, mixed_positions
+from tests.support import KEY, LOADER, ROOT, as_on_an_accelerator, mixed_positions
 
 WORTH = np.array([[3, -1, 2], [-4, 1, 2], [-2, 5, -3]])
 
@@ -100,7 +100,11 @@ def test_the_game_is_sound():
 
 
 def test_our_own_games_need_no_replay_to_tell_whose_move_it_is():
-    assert all(always_alternates(make(name)) for name in [*GAMES, "hex:swap=true"])
+    assert all(
+        always_alternates(make(name))
+        for name in [*GAMES, "hex:swap=true"]
+        if make(name).places_stones
+    )
     assert not always_alternates(game)
 
 
@@ -138,10 +142,13 @@ def test_one_ply(states):
     np.testing.assert_allclose(decision.value, move_values(states, 1).max(axis=1), atol=1e-6)
 
 
-@pytest.mark.parametrize("engine", ["engine=sequential", "engine=parallel", "leaves=4"])
-def test_each_q_in_a_tree_is_the_mean_of_the_leaves_below_it(engine):
-    player = agent(f"puct:simulations=60,c_puct=0.5,{engine}", model=Hashed())
-    tree = take(jax.device_get(player.search(game, KEY, repeat(game.replay([0]), 1))), 0)
+@pytest.mark.parametrize(
+    ("leaves", "is_accelerator"), [(1, False), (1, True), (4, False), (4, True)]
+)
+def test_each_q_in_a_tree_is_the_mean_of_the_leaves_below_it(leaves, is_accelerator):
+    player = agent("puct:simulations=60,c_puct=0.5", model=Hashed(), leaves=leaves)
+    with as_on_an_accelerator(is_accelerator):
+        tree = take(jax.device_get(player.search(game, KEY, repeat(game.replay([0]), 1))), 0)
     turns, (counts, totals) = tree.embeddings.turn, np.zeros((2, *tree.children_visits.shape))
     for leaf in range(1, 61):
         node = leaf

@@ -2,33 +2,13 @@ import jax
 import numpy as np
 import pytest
 
-from jaxgames import UsageError, agent, make, search
+from jaxgames import agent, make
 from jaxgames.base.frozen import repeat, take
-from jaxgames.evaluators import Hashed, Uniform
+from jaxgames.evaluators import Hashed
 from jaxgames.search.live import growing
-from tests.support import KEY, mixed_positions
+from tests.support import KEY
 
 nogo = make("nogo", size=4)
-
-
-@pytest.mark.parametrize(
-    ("spec", "game"),
-    [("gumbel:simulations=40", "nogo:size=4"), ("puct:simulations=100", "go:size=2,komi=0.5")],
-)
-@pytest.mark.slow
-def test_rounds_of_one_leaf_are_the_plain_search(spec, game):
-    game, player = make(game), agent(spec, model=Hashed())
-    states, keys = mixed_positions(game, 12), jax.random.split(KEY, 12)
-
-    @jax.jit
-    def in_rounds(states):
-        tree = player._planted(game, keys, states, None)
-        return player._in_rounds(game, keys, tree, states.past, 0, player.simulations)
-
-    ours, plain = in_rounds(states), player.search(game, keys, states)
-    going = ~states.over
-    np.testing.assert_array_equal(ours.children_visits[going], plain.children_visits[going])
-    np.testing.assert_allclose(ours.node_values[going], plain.node_values[going], atol=1e-5)
 
 
 def test_each_mean_is_that_of_the_leaves_below_it():
@@ -77,17 +57,6 @@ def test_a_virtual_loss_spreads_a_round():
         return np.count_nonzero(tree.children_visits[0, 0])
 
     assert breadth(0) < breadth(1) == 8
-
-
-def test_what_rounds_cannot_serve_is_refused():
-    class Maximal(search.Puct):
-        def backup(self, node, value):
-            return node.q.max()
-
-    with pytest.raises(UsageError, match="would ignore the backup of Maximal"):
-        Maximal(leaves=2)
-    with pytest.raises(UsageError, match="leaves should be 1 with engine=parallel"):
-        agent("puct:leaves=2,engine=parallel", model=Uniform())
 
 
 @pytest.mark.slow

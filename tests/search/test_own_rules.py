@@ -47,11 +47,12 @@ class Minimax(search.TreeSearch):
         return Decision(action, jax.nn.one_hot(action, 9), root.value)
 
 
-def test_a_backup_and_a_decision_of_ones_own_can_make_minimax():
+@pytest.mark.parametrize("leaves", [1, 4])
+def test_a_backup_and_a_decision_of_ones_own_can_make_minimax(leaves):
     # X wins the first by a fork, and O draws the second by a block. A mean would blur both.
     for moves, value, best in ([0, 1, 4, 8], 1, [3, 6]), ([0, 4, 8, 1, 7], 0, [6]):
         state = ttt.replay(moves)
-        decision, _ = Minimax(simulations=600).act(ttt, KEY, repeat(state, 1))
+        decision, _ = Minimax(simulations=600, leaves=leaves).act(ttt, KEY, repeat(state, 1))
         assert decision.value[0] == value and decision.action[0] in best
 
 
@@ -75,12 +76,10 @@ def test_a_nodes_key_is_new_at_each_visit():
     assert visits[4] == 0 and np.abs(np.delete(visits, 4) - 50).max() < 25
 
 
-def test_a_rule_that_would_be_ignored_or_gives_no_action_is_refused():
+def test_a_rule_that_gives_no_action_is_refused():
     class Scores(search.Puct):
         def select(self, node):
             return node.q
 
     with pytest.raises(UsageError, match=r"should return one action, not float32\[9\]"):
         tree_of(Scores(simulations=1))
-    with pytest.raises(UsageError, match="engine=parallel would ignore the backup"):
-        Minimax(engine="parallel")

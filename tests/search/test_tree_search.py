@@ -12,7 +12,7 @@ from jaxgames import Evaluator, UsageError, agent, make, search
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.evaluators import Hashed
 from jaxgames.evaluators.base import Uniform
-from tests.support import KEY, Fixed, mixed_positions
+from tests.support import KEY, Fixed, as_on_an_accelerator, mixed_positions
 
 ttt, nogo = make("tictactoe"), make("nogo", size=4)
 
@@ -37,10 +37,9 @@ def test_visits_equal_those_of_mctx(spec, game):
     states = mixed_positions(game, 24)
     playing = ~states.over
     player = agent(spec, model=Hashed(), safe_pass=False)
-    ours = [
-        root_visits(player.replace(engine=engine), game, states)[playing]
-        for engine in ("sequential", "parallel")
-    ]
+    ours = [root_visits(player, game, states)[playing]]
+    with as_on_an_accelerator():
+        ours.append(root_visits(player, game, states)[playing])
     peer = Mctx(
         evaluator=Hashed(),
         kind=spec.partition(":")[0],
@@ -205,15 +204,15 @@ class TestReuse:
     def test_a_search_inherits_the_visits_below_the_moves_played(self):
         states = stack([nogo.init(), nogo.replay([5, 6])])
         _, memory = self.player.act(nogo, KEY, states)
-        places, node = np.arange(2), np.zeros(2, int)
+        tree, places, node = memory.to_mctx(16), np.arange(2), np.zeros(2, int)
         for _ in range(2):
-            actions = memory.children_visits[places, node].argmax(axis=1)
+            actions = tree.children_visits[places, node].argmax(axis=1)
             states, node = (
                 jax.vmap(nogo.step)(states, actions),
-                memory.children_index[places, node, actions],
+                tree.children_index[places, node, actions],
             )
-        inherited = memory.children_visits[places, node]
-        _, after = self.player.act(nogo, KEY, states, memory)
+        inherited = tree.children_visits[places, node]
+        after = self.player.search(nogo, KEY, states, memory)
         assert inherited.sum() > 0 and (after.children_visits[:, 0] >= inherited).all()
         np.testing.assert_array_equal(after.children_visits[:, 0].sum(1), inherited.sum(1) + 40)
 
@@ -223,7 +222,7 @@ class TestReuse:
         most = 0
         while not states.over[0]:
             decision, memory = player.act(nogo, KEY, states, memory)
-            tree = jax.device_get(take(memory, 0))
+            tree = jax.device_get(take(memory.to_mctx(16), 0))
             parents, actions = np.nonzero(tree.children_index >= 0)
             children = tree.children_index[parents, actions]
             np.testing.assert_array_equal(tree.parents[children], parents)
@@ -238,17 +237,16 @@ class TestReuse:
         assert most > 100  # more than the tree has room for
 
     @pytest.mark.slow
-    def test_both_engines_grow_the_same_trees_through_a_game(self):
-        players = [self.player.replace(c_puct=0.3, engine=e) for e in ("sequential", "parallel")]
-        states = stack([nogo.init(), nogo.replay([5, 6])])
-        memories = [player.blank_memory(nogo, states) for player in players]
+    def test_an_accelerator_grows_the_same_trees_through_a_game(self):
+        player, states = self.player.replace(c_puct=0.3), stack([nogo.init(), nogo.replay([5, 6])])
+        memories = [None, None]
         while not states.over.any():
-            (decision, first), (_, second) = (
-                player.act(nogo, KEY, states, memory)
-                for player, memory in zip(players, memories, strict=True)
-            )
-            jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), first, second)
-            states, memories = jax.vmap(nogo.step)(states, decision.action), [first, second]
+            for place in 0, 1:
+                with as_on_an_accelerator(place):
+                    decision, memories[place] = player.act(nogo, KEY, states, memories[place])
+            trees = (memory.to_mctx(16) for memory in memories)
+            jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), *trees)
+            states = jax.vmap(nogo.step)(states, decision.action)
         assert states.ply.max() > 8
 
     def test_nothing_leaks_into_the_next_game(self):

@@ -1,6 +1,6 @@
 """The root of a program's search: iterative deepening, and the exact result near the end."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,8 +8,11 @@ from jax import Array, lax
 
 from jaxgames.agents.depth_first import search, table
 from jaxgames.agents.depth_first.horizon import WINDOW, Horizon, ToDepth, ToTheEnd
-from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_parent
+from jaxgames.core.branches import afterstate
+from jaxgames.core.game import require_stones
+from jaxgames.core.position import Position, for_parent
+from jaxgames.core.rules import Rules
+from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
 
 TIE_MARGIN = 1e-6
@@ -23,15 +26,22 @@ class _Root(NamedTuple):
 
 
 def deepen(
-    game: Game, evaluator: Evaluator, key: Array, state: State, depth: int, empties: int
+    game: Rules,
+    evaluator: Evaluator,
+    key: Array,
+    state: Position,
+    depth: int,
+    empties: int,
+    is_all_exact: bool,
 ) -> tuple[Array, Array]:
-    """Each move's value [A] in one position, and the nodes whose moves were looked at.
+    """Returns each move's value [A] in one position, and the nodes whose moves were looked at.
 
-    With at most so many `empties`, the values are exact, and the first best move beats the rest.
+    Unless `is_all_exact`, a move worse than the best has only a bound. With at most so many
+    `empties`, the values are the game's results, and the first best move beats the rest.
     """
     legal, depth = game.legal(state), min(depth, game.max_plies)
-    first = ToDepth(evaluator=evaluator, key=key, depth=jnp.int32(2))  # so only an end is a leaf
-    is_over, shallow, _ = first.look(game, state, legal, jnp.int32(0))
+    first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2)  # only an end is a leaf
+    is_over, shallow, _ = first.look(game, state, legal)
     shallow = jnp.where(legal, shallow, -jnp.inf)
 
     def try_moves(horizon: Horizon, root: _Root) -> _Root:
@@ -40,9 +50,9 @@ def deepen(
 
         def try_move(number: Array, root: _Root) -> _Root:
             action, best = order[number], root.values.max()
-            child = game.step(state, action)
+            child = afterstate(game, state, action)
             # The window stays open just below the best, so that ties are found exactly.
-            window = best - TIE_MARGIN, jnp.float32(jnp.inf)
+            window = jnp.where(is_all_exact, -jnp.inf, best - TIE_MARGIN), jnp.float32(jnp.inf)
             if is_exact:
                 window = jnp.where(best < 0, np.float32(-WINDOW), 0), jnp.float32(WINDOW)
             window = search.child_window(state, child, *window)
@@ -62,15 +72,16 @@ def deepen(
 
     def deeper(round_: Array, root: _Root) -> _Root:
         # Two plies at a time, since a value leans towards the side that moved last.
-        return try_moves(first.replace(depth=2 * round_ + 1 + depth % 2), root)
+        return try_moves(first.replace(last_ply=state.ply + 2 * round_ + 2 + depth % 2), root)
 
     root = _Root(table.empty(game, state, _ENTRIES), shallow, jnp.int32(1))
-    is_near_end = state.empty.count() <= empties
+    if not empties:
+        root = lax.fori_loop(jnp.int32(0), jnp.int32(depth // 2), deeper, root)
+        return root.values, root.nodes
+    require_stones(game, "solve_empties")
+    is_near_end = cast(State, state).empty.count() <= empties
     # Before an exact search, a shallow one is enough to order the moves.
-    rounds = jnp.where(is_near_end & (empties > 0), min(depth // 2, 3), depth // 2)
+    rounds = jnp.where(is_near_end, min(depth // 2, 3), depth // 2)
     root = lax.fori_loop(jnp.int32(0), rounds.astype(jnp.int32), deeper, root)
-    if empties:
-        root = lax.cond(
-            is_near_end, lambda root: try_moves(ToTheEnd(), root), lambda root: root, root
-        )
+    root = lax.cond(is_near_end, lambda root: try_moves(ToTheEnd(), root), lambda root: root, root)
     return root.values, root.nodes

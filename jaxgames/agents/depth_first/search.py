@@ -1,4 +1,7 @@
-"""Fail-soft alpha-beta, which can be paused after any number of nodes."""
+"""Fail-soft alpha-beta, which can be paused after any number of nodes.
+
+A position that awaits a roll is worth the expectation over all rolls, each searched in full.
+"""
 
 import functools
 from typing import Any, NamedTuple
@@ -6,17 +9,19 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxgames.agents import ordering
 from jaxgames.agents.depth_first.horizon import Horizon
 from jaxgames.agents.depth_first.table import Entry, look_up, store
-from jaxgames.base.frozen import repeat, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State, for_parent
+from jaxgames.base.frozen import repeat, select, take
+from jaxgames.core.branches import follow, open_branches, roll_chances
+from jaxgames.core.position import Position, for_parent
+from jaxgames.core.rules import Rules
 
 
 class _Frame(NamedTuple):
-    state: State
+    state: Position
     sort_keys: Array
     last_key: Array
     alpha: Array
@@ -30,7 +35,7 @@ class Search(NamedTuple):
     """A search under way."""
 
     table: Array
-    stack: _Frame  # [max_plies + 2]
+    stack: _Frame  # a frame for each move and each roll of the longest game
     level: Array  # of the frame on top; -1 once the search is over
     past: Any
     nodes: Array  # since the last pause
@@ -39,16 +44,23 @@ class Search(NamedTuple):
 
 @functools.partial(jax.jit, donate_argnames="table")
 def begin(
-    game: Game, table: Array, state: State, alpha: Array, beta: Array, horizon: Horizon
+    game: Rules, table: Array, state: Position, alpha: Array, beta: Array, horizon: Horizon
 ) -> Search:
     """A search of `state` with the window (alpha, beta). Consumes `table`."""
     zero = jnp.int32(0)
-    root = _open(game, table, horizon, zero, state, alpha, beta)
-    return Search(table, repeat(root, game.max_plies + 2), zero, state.past, zero, horizon)
+    root = _open(game, table, horizon, state, alpha, beta)
+    return Search(
+        table,
+        repeat(root, game.max_plies * (1 + game.has_chance) + 2),
+        zero,
+        state.past,
+        zero,
+        horizon,
+    )
 
 
 @functools.partial(jax.jit, donate_argnames="search")
-def advance(game: Game, search: Search, most_nodes: Array) -> tuple[Search, Array]:
+def advance(game: Rules, search: Search, most_nodes: Array) -> tuple[Search, Array]:
     """Goes on until the search is over or has visited so many more nodes. Consumes `search`.
 
     Also returns the root's value, which once the search is over is exact inside the window, and a
@@ -71,20 +83,24 @@ def advance(game: Game, search: Search, most_nodes: Array) -> tuple[Search, Arra
     return search, search.stack.best[0]
 
 
-def child_window(parent: State, child: State, alpha: Array, beta: Array) -> tuple[Array, Array]:
+def child_window(
+    parent: Position, child: Position, alpha: Array, beta: Array
+) -> tuple[Array, Array]:
     """Returns the window (alpha, beta) of a `parent` as the mover in its `child` sees it."""
     is_kept = child.turn == parent.turn
     return jnp.where(is_kept, alpha, -beta), jnp.where(is_kept, beta, -alpha)
 
 
-def _push(game: Game, search: Search) -> Search:
+def _push(game: Rules, search: Search) -> Search:
     stack, level = search.stack, search.level
     top = take(stack, level)
     sort_key = ordering.following(top.sort_keys, top.last_key)
-    action = ordering.action_of(sort_key, game.num_actions)
-    child = game.step(top.state.replace(past=search.past), action)
-    window = child_window(top.state, child, jnp.maximum(top.alpha, top.best), top.beta)
-    frame = _open(game, search.table, search.horizon, level + 1, child, *window)
+    action = ordering.action_of(sort_key, len(top.sort_keys))
+    child = follow(game, top.state.replace(past=search.past), action)
+    alpha = _unless_rolling(top.state, jnp.maximum(top.alpha, top.best), top.alpha)
+    frame = _open(
+        game, search.table, search.horizon, child, *child_window(top.state, child, alpha, top.beta)
+    )
     stack = stack._replace(last_key=_put(stack.last_key, sort_key, level))
     return search._replace(
         stack=_put(stack, frame, level + 1),
@@ -94,7 +110,7 @@ def _push(game: Game, search: Search) -> Search:
     )
 
 
-def _pop(game: Game, search: Search) -> Search:
+def _pop(game: Rules, search: Search) -> Search:
     stack, level = search.stack, search.level
     top, below = take(stack, level), take(stack, level - 1)
     entry = Entry(
@@ -109,7 +125,11 @@ def _pop(game: Game, search: Search) -> Search:
     )
     value = for_parent(below.state, top.state, top.best)
     improves = (level > 0) & (value > below.best)
-    tried = ordering.action_of(below.last_key, game.num_actions)
+    tried = ordering.action_of(below.last_key, len(below.sort_keys))
+    if game.has_chance:
+        expected = below.best + roll_chances(game, below.state)[tried] * value
+        value = _unless_rolling(below.state, value, expected)
+        improves |= (level > 0) & below.state.rolling
     action = jnp.where(improves, tried, below.best_action)
     return search._replace(
         table=store(search.table, game, top.state.replace(past=search.past), entry),
@@ -122,31 +142,38 @@ def _pop(game: Game, search: Search) -> Search:
 
 
 def _open(
-    game: Game,
-    table: Array,
-    horizon: Horizon,
-    level: Array,
-    state: State,
-    alpha: Array,
-    beta: Array,
+    game: Rules, table: Array, horizon: Horizon, state: Position, alpha: Array, beta: Array
 ) -> _Frame:
-    """Looks at all moves at once, to score those that are leaves and to order the rest."""
-    known = look_up(table, game, state, horizon.depth_at(level))
+    """Looks at all branches at once, to score those that are leaves and to order the rest."""
+    alpha, beta = _unless_rolling(state, alpha, -jnp.inf), _unless_rolling(state, beta, jnp.inf)
+    known = look_up(table, game, state, horizon.depth_at(state))
     is_settled = (known.lower >= beta) | (known.upper <= alpha) | (known.lower == known.upper)
-    is_open = game.legal(state) & ~is_settled
-    is_leaf, values, priorities = horizon.look(game, state, is_open, level)
-    is_known = jnp.arange(game.num_actions, dtype=jnp.int32) == known.action
+    is_open = open_branches(game, state) & ~is_settled
+    is_leaf, values, priorities = horizon.look(game, state, is_open)
+    is_known = jnp.arange(len(is_open), dtype=jnp.int32) == known.action
+    priorities = jnp.where(is_known, jnp.inf, priorities)
+    best = jnp.where(is_open & is_leaf, values, -jnp.inf).max()
+    if game.has_chance:  # whose rolls keep one order, so that their sum is always rounded alike
+        chances = roll_chances(game, state)
+        expected = (chances * jnp.where(is_open & is_leaf, values, 0)[: len(chances)]).sum()
+        best, priorities = select(
+            state.rolling, (expected, jnp.zeros_like(values)), (best, priorities)
+        )
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),
-        sort_keys=ordering.sort_keys(jnp.where(is_known, jnp.inf, priorities), is_open & ~is_leaf),
+        sort_keys=ordering.sort_keys(priorities, is_open & ~is_leaf),
         last_key=jnp.asarray(ordering.FIRST),
         alpha=alpha,
         beta=beta,
-        best=jnp.where(is_settled, bound, jnp.where(is_open & is_leaf, values, -jnp.inf).max()),
+        best=jnp.where(is_settled, bound, best),
         best_action=known.action,
         known=known,
     )
+
+
+def _unless_rolling(state: Position, usual: Array, at_chance: ArrayLike) -> Array:
+    return usual if state.rolling is None else jnp.where(state.rolling, at_chance, usual)
 
 
 def _put(stack: Any, values: Any, level: Array) -> Any:

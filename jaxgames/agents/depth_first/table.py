@@ -6,14 +6,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxgames.core.game import Game
-from jaxgames.core.hashing import digest
+from jaxgames.base.memory import bytes_of
+from jaxgames.core.hashing import identity_words, row_hash
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.state import State
-from jaxgames.core.words import unsigned, word
 
 # Positions with different numbers of stones use different parts of the table, so that the few
 # costly entries near the root are not overwritten by the many near the leaves.
 _PARTS = 16
+_MOST_BYTES = 2**30
 
 
 class Entry(NamedTuple):
@@ -25,21 +27,22 @@ class Entry(NamedTuple):
     depth: Array  # int32: that of the search which found the bounds; never 0
 
 
-def empty(game: Game, state: State, most: int) -> Array:
-    """Unsigned [entries, words]: an entry's four fields in 16 bytes, and then the position."""
-    entries = min(most, _PARTS * 3**game.num_points)
+def empty(game: Rules, state: Position, most: int) -> Array:
+    """Makes unsigned [entries, words]: an entry's fields in 16 bytes, and then the position."""
+    entries = min(most, _PARTS * 3**game.num_points) if game.places_stones else most
     row = jax.eval_shape(
         _row, Entry(jnp.float32(0), jnp.float32(0), jnp.int32(0), jnp.int32(0)), _words(game, state)
     )
+    entries = min(entries, _MOST_BYTES // bytes_of(row))
     return jnp.zeros((entries, len(row)), row.dtype)
 
 
-def look_up(table: Array, game: Game, state: State, depth: Array) -> Entry:
-    """The position's entry, or one that says nothing. Another depth's gives only its move."""
+def look_up(table: Array, game: Rules, state: Position, depth: Array) -> Entry:
+    """Returns the position's entry, or a blank one. One of another depth gives only its move."""
     words = _words(game, state)
     fields, identity = jnp.split(table[_slot(table, state, words)], [-len(words) % table.shape[1]])
     lower, upper, action, stored_depth = lax.bitcast_convert_type(fields, jnp.int32).ravel()
-    is_found = (stored_depth != 0) & jnp.all(identity == jnp.stack(words))
+    is_found = (stored_depth != 0) & jnp.all(identity == words)
     has_bounds = is_found & (stored_depth == depth)
     return Entry(
         lower=jnp.where(has_bounds, lax.bitcast_convert_type(lower, jnp.float32), -jnp.inf),
@@ -49,31 +52,25 @@ def look_up(table: Array, game: Game, state: State, depth: Array) -> Entry:
     )
 
 
-def store(table: Array, game: Game, state: State, entry: Entry) -> Array:
+def store(table: Array, game: Rules, state: Position, entry: Entry) -> Array:
     """Writes over whatever the slot held."""
     words = _words(game, state)
     return lax.dynamic_update_index_in_dim(table, _row(entry, words), _slot(table, state, words), 0)
 
 
-def _row(entry: Entry, words: list[Array]) -> Array:
+def _row(entry: Entry, words: Array) -> Array:
     bounds = (lax.bitcast_convert_type(bound, jnp.int32) for bound in (entry.lower, entry.upper))
     fields = jnp.stack([*bounds, entry.action, entry.depth])
-    fields = fields.reshape(2, 2) if words[0].itemsize == 8 else fields
-    return jnp.concatenate([lax.bitcast_convert_type(fields, words[0].dtype), jnp.stack(words)])
+    fields = fields.reshape(2, 2) if words.itemsize == 8 else fields
+    return jnp.concatenate([lax.bitcast_convert_type(fields, words.dtype), words])
 
 
-def _slot(table: Array, state: State, words: list[Array]) -> Array:
+def _slot(table: Array, state: Position, words: Array) -> Array:
+    if not isinstance(state, State):
+        return (row_hash(words) % len(table)).astype(jnp.int32)
     per_part = len(table) // _PARTS
-    place = unsigned(digest([word(each) for each in words])) % per_part
-    return state.empty.count() % _PARTS * per_part + place.astype(jnp.int32)
+    return state.empty.count() % _PARTS * per_part + (row_hash(words) % per_part).astype(jnp.int32)
 
 
-def _words(game: Game, state: State) -> list[Array]:
-    def as_integers(leaf: Array) -> Array:
-        is_real = jnp.issubdtype(leaf.dtype, jnp.floating)
-        return lax.bitcast_convert_type(leaf, f"uint{8 * leaf.itemsize}") if is_real else leaf
-
-    leaves = (
-        unsigned(as_integers(jnp.ravel(leaf))) for leaf in jax.tree.leaves(game.identity(state))
-    )
-    return [each for leaf in leaves for each in leaf]
+def _words(game: Rules, state: Position) -> Array:
+    return identity_words([game.identity(state), state.rolling])

@@ -1,6 +1,6 @@
 """A value for each position, in an array or a hash table, as an evaluator."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,9 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, repeat
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.core.game import Game, require_stones
+from jaxgames.core.position import Position
+from jaxgames.core.rules import Rules
 from jaxgames.core.words import Word, as_stored, word
 from jaxgames.evaluators.base import flat_logits
 from jaxgames.evaluators.table import hashing
@@ -27,29 +28,33 @@ class TableConfig(Frozen):
     Attributes:
         kind: `array` has an entry for every board of up to 12 points; `hash` suits any game.
         entries: The size of a hash table.
-        symmetries: Whether a position and its images share an entry.
+        symmetries: Whether a position of stones and its images share an entry.
     """
 
     kind: Literal["array", "hash"] = "hash"
     entries: Count = 65_536
     symmetries: bool = True
 
-    def require_fits(self, game: Game) -> None:
+    def require_fits(self, game: Rules) -> None:
         """Refuses a `game` that such a table cannot hold."""
-        if self.kind == "array" and game.num_points > _MOST_ARRAY_POINTS:
+        if (
+            self.kind == "array"
+            and require_stones(game, "table.kind=array").num_points > _MOST_ARRAY_POINTS
+        ):
             raise UsageError(
                 f"an array holds boards of up to {_MOST_ARRAY_POINTS} points; use table.kind=hash"
             )
-        if self.kind == "array" and game.passing == "free":
+        if self.kind == "array" and cast(Game, game).passing == "free":
             raise UsageError("an array knows nothing of ko or passes; use table.kind=hash")
         check_memory(2 * bytes_of(jax.eval_shape(self.empty, game)), "the table", "table.entries")
 
-    def empty(self, game: Game) -> "Table":
+    def empty(self, game: Rules) -> "Table":
         """Creates a table for `game` in which every position is worth 0."""
         is_hashed = self.kind == "hash"
         rows = self.entries if is_hashed else 2 * 3**game.num_points
         return Table(
             storage=self,
+            before_chance=game.has_chance,
             values=jnp.zeros(rows, jnp.float32),
             visits=jnp.zeros(rows, jnp.float32),
             keys=word(jnp.zeros((rows, key_words(game)), jnp.uint32)) if is_hashed else None,
@@ -73,10 +78,10 @@ class Table(Trained):
     visits: Array  # not integers, which could overflow
     keys: Word | None = None  # [N, words]
 
-    def _expected_and_held(self, game: Game) -> tuple[Any, Any]:
+    def _expected_and_held(self, game: Rules) -> tuple[Any, Any]:
         return jax.eval_shape(self.storage.empty, game), self
 
-    def batch(self, game: Game, keys: Array, states: State) -> tuple[Array, Array]:
+    def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         self._require_same_board(game)
         slots = self._codes(game, states)
         if self.keys is not None:
@@ -87,8 +92,8 @@ class Table(Trained):
     @jax.jit
     def update(
         self,
-        game: Game,
-        states: State,
+        game: Rules,
+        states: Position,
         targets: Array,
         wanted: Array,
         step_size: Array,
@@ -130,7 +135,7 @@ class Table(Trained):
         keys = {} if self.keys is None else {"keys": as_stored(self.keys)}
         return {"table": values_of(self.storage)}, columns | keys
 
-    def _codes(self, game: Game, states: State) -> Any:
+    def _codes(self, game: Rules, states: Position) -> Any:
         code = array_index if self.keys is None else full_key
         return jax.vmap(lambda state: code(game, state, self.storage.symmetries))(states)
 

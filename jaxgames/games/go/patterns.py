@@ -14,7 +14,8 @@ from jax import Array
 from jaxgames.base.fusion import once
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, union
-from jaxgames.core.game import Feature, Game
+from jaxgames.core.game import Game
+from jaxgames.core.rules import Feature
 from jaxgames.core.state import State
 from jaxgames.games.chains import at_each_point, chain_at, touched
 

@@ -1,6 +1,7 @@
 """Go with area scoring and no suicide. Two passes in a row, or the move limit, end the game."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +13,11 @@ from jaxgames.base.frozen import Frozen, Real
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, Bitboard
 from jaxgames.core.game import Game
-from jaxgames.core.state import NO_MOVE, State
+from jaxgames.core.position import NO_MOVE
+from jaxgames.core.state import State
 from jaxgames.games.chains import Chains, breathless, captured_by, find_chains, place
 from jaxgames.games.go import patterns, planes, superko
+from jaxgames.games.go.dead_stones import adjudicate
 
 _STEPS_A_PASS = 4
 
@@ -45,6 +48,9 @@ class Go(Game):
     passing = "free"
     symmetries = symmetry.ALL
     minor_settings = ("komi", "ko", "max_moves")
+    _has_dead_stones = True
+    _for_records: ClassVar = {"ko": "simple", "max_moves": 10_001}
+    _sgf: ClassVar = {"GM": "1", "RU": "Chinese"}
     features = planes.FEATURES | patterns.FEATURES
 
     @property
@@ -133,10 +139,15 @@ class Go(Game):
         notes = state.notes.replace(repeats=None if repeats is None else repeats.when(False))
         return state.replace(notes=notes, past=None)
 
-    def _record_all(self, past: superko.Past, line: State) -> superko.Past:
+    def _adjudicate(
+        self, state: State, opinions: Sequence[set[int] | None]
+    ) -> tuple[list[int], float]:
+        return adjudicate(self, state, opinions)
+
+    def _record_line(self, past: superko.Past, line: State) -> superko.Past:
         is_ours = type(self).record is Go.record
         return (
-            superko.record(line.replace(past=past)) if is_ours else super()._record_all(past, line)
+            superko.record(line.replace(past=past)) if is_ours else super()._record_line(past, line)
         )
 
     def _with_komi(self, state: State, lead: Array) -> Array:

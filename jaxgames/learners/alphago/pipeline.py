@@ -14,7 +14,7 @@ from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, Frozen
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.specs import split_names
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.trained import Trained
 from jaxgames.learners.alphago.reinforce import Reinforce, ReinforceState, sampling
@@ -65,7 +65,7 @@ class PipelineState(NamedTuple):
 class _Phase(NamedTuple):
     name: str
     iterations: int
-    step: Callable[[Game, Array, PipelineState, int], tuple[PipelineState, Metrics]]
+    step: Callable[[Rules, Array, PipelineState, int], tuple[PipelineState, Metrics]]
 
 
 class Pipeline(Learner):
@@ -109,7 +109,7 @@ class Pipeline(Learner):
     def final_iteration(self) -> int:
         return sum(phase.iterations for phase in self._phases())
 
-    def prepare(self, game: Game, key: Array, loader: Loader) -> Self:
+    def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         given = self._load_initial(game, loader) if self.initial_model else {}
         for stage in self._stages:
             for need in _STAGES[stage]:
@@ -129,7 +129,7 @@ class Pipeline(Learner):
             return self.replace(given=given, games=games)
         return self.replace(given=given)
 
-    def adapt(self, game: Game) -> Game:
+    def adapt(self, game: Rules) -> Rules:
         if not self._stages:
             raise UsageError(f"stages should name one or more of {', '.join(_STAGES)}")
         if "patterns" not in game.features:
@@ -148,7 +148,7 @@ class Pipeline(Learner):
         )
         return game
 
-    def init(self, game: Game, key: Array) -> PipelineState:
+    def init(self, game: Rules, key: Array) -> PipelineState:
         given, key = self.given or {}, jax.random.fold_in(key, 0)
         rollout = given.get("rollout") or untrained(game, self.rollout.network, key)
         policy = given.get("supervised") or untrained(game, self.supervised.network, key)
@@ -167,7 +167,7 @@ class Pipeline(Learner):
         )
         return Devices.sharing(self.supervised.optimizer.batch_size).copy(state)
 
-    def step(self, game: Game, key: Array, state: PipelineState) -> tuple[PipelineState, Metrics]:
+    def step(self, game: Rules, key: Array, state: PipelineState) -> tuple[PipelineState, Metrics]:
         number = int(state.iteration)
         for phase in self._phases():
             if number < phase.iterations:
@@ -214,14 +214,14 @@ class Pipeline(Learner):
         return sum((phases[stage] for stage in self._stages), own_games * self._plays_own_games)
 
     def _play_uct(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         assert state.uct is not None
         games, metrics = self.uct.play(game, key, state.uct, n)
         return state._replace(uct=games), metrics
 
     def _fit_rollout(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         fit, metrics = imitate(game, key, state.rollout, self._games(game, state), n)
         return state._replace(rollout=fit), {
@@ -229,20 +229,20 @@ class Pipeline(Learner):
         }
 
     def _fit_policy(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         fit, metrics = imitate(game, key, state.supervised, self._games(game, state), n)
         return state._replace(supervised=fit), metrics
 
     def _reinforce(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         reinforced = state.reinforce if n else self.reinforce.init(state.supervised.model)
         reinforced, metrics = self.reinforce.step(game, key, reinforced, n)
         return state._replace(reinforce=reinforced), metrics
 
     def _play_for_value(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         value = state.value if n else self.value.init(game, key, state.supervised.model)
         policies = [sampling(state.supervised.model), sampling(state.reinforce.train_state.model)]
@@ -250,12 +250,12 @@ class Pipeline(Learner):
         return state._replace(value=value), metrics
 
     def _fit_value(
-        self, game: Game, key: Array, state: PipelineState, n: int
+        self, game: Rules, key: Array, state: PipelineState, n: int
     ) -> tuple[PipelineState, Metrics]:
         value, metrics = self.value.fit(game, key, self.held_out, state.value, n)
         return state._replace(value=value), metrics
 
-    def _games(self, game: Game, state: PipelineState) -> Split:
+    def _games(self, game: Rules, state: PipelineState) -> Split:
         return self.games if state.uct is None else self.uct.split(game, state.uct, self.held_out)
 
     def _networks(self) -> dict[str, Architecture]:
@@ -269,7 +269,7 @@ class Pipeline(Learner):
             "linear": linear,
         }
 
-    def _load_initial(self, game: Game, loader: Loader) -> dict[str, Model]:
+    def _load_initial(self, game: Rules, loader: Loader) -> dict[str, Model]:
         """Its networks, apart from those that this run will make out of others."""
         model = loader.model(self.initial_model)
         model.adapt(game)

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxgames.agents.policy import Policy
 from jaxgames.base.frozen import Count, Frozen, repeat, take
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.model import Model
@@ -46,7 +46,7 @@ class Reinforce(Frozen):
         return ReinforceState(TrainState.create(policy, self.optimizer), repeat(policy, selves))
 
     def step(
-        self, game: Game, key: Array, state: ReinforceState, iteration: int
+        self, game: Rules, key: Array, state: ReinforceState, iteration: int
     ) -> tuple[ReinforceState, Metrics]:
         """One iteration, counted from 0."""
         opponent_key, play_key, sample_key, update_key = jax.random.split(key, 4)
@@ -73,7 +73,7 @@ class Reinforce(Frozen):
         }
 
     def _examples(
-        self, game: Game, key: Array, played: Episodes, colours: np.ndarray, rewards: np.ndarray
+        self, game: Rules, key: Array, played: Episodes, colours: np.ndarray, rewards: np.ndarray
     ) -> Examples:
         """The learner's own moves, each weighted by how much better than usual its game went."""
         dataset = GameDataset.from_rows(*played)

@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.search.uct import Uct
 from jaxgames.training.dataset import Split, split_games
 from jaxgames.training.episodes import Episodes, play_episodes
@@ -25,12 +25,12 @@ class UctGames(Frozen):
         """The games of all iterations."""
         return self.iterations * self.games
 
-    def empty(self, game: Game) -> Episodes:
+    def empty(self, game: Rules) -> Episodes:
         """Room for them all."""
         return Episodes.empty(self.total, game.max_plies)
 
     def play(
-        self, game: Game, key: Array, games: Episodes, iteration: int
+        self, game: Rules, key: Array, games: Episodes, iteration: int
     ) -> tuple[Episodes, Metrics]:
         """Adds the games of one iteration, counted from 0."""
         schedule = np.zeros((self.games, game.max_plies), int)
@@ -38,7 +38,7 @@ class UctGames(Frozen):
         played = play_episodes(game.replace(history=0), key, [agent], schedule)
         return games.with_batch(iteration, played), {"loss": None, **played.metrics()}
 
-    def split(self, game: Game, games: Episodes, held_out: float) -> Split:
+    def split(self, game: Rules, games: Episodes, held_out: float) -> Split:
         """The games, parted as records would be."""
         rows = zip(*jax.device_get(games), strict=True)
         split = split_games(game, ((line[:length], end) for line, length, end in rows), held_out)

@@ -16,7 +16,7 @@ from jax.tree_util import Partial
 from jaxgames.agents.policy import Policy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Frozen, NonNegative, Positive
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below
 from jaxgames.learners.alphago.value_targets import final_targets, lambda_returns
 from jaxgames.learners.fitting import fit_examples
@@ -71,7 +71,7 @@ class Value(Frozen):
         deep = policy.replace(features=policy.features and f"{policy.features}+colour")
         return deep, deep.replace(kind="perceptron", centred=True, blocks=0)
 
-    def init(self, game: Game, key: Array, policy: Model) -> ValueState:
+    def init(self, game: Rules, key: Array, policy: Model) -> ValueState:
         """Networks that have yet to see a game. `policy` is the supervised one."""
         deep, linear = (untrained(game, each, key) for each in self.networks(policy.architecture))
         if self.from_supervised:
@@ -86,7 +86,7 @@ class Value(Frozen):
         )
 
     def play(
-        self, game: Game, key: Array, policies: list[Policy], state: ValueState, iteration: int
+        self, game: Rules, key: Array, policies: list[Policy], state: ValueState, iteration: int
     ) -> tuple[ValueState, Metrics]:
         """Games of U - 1 supervised moves, a random one, and the reinforced policy to the end."""
         cut_key, play_key = jax.random.split(key)
@@ -104,7 +104,7 @@ class Value(Frozen):
 
     def fit(
         self,
-        game: Game,
+        game: Rules,
         key: Array,
         held_out: float,
         state: ValueState,
@@ -165,11 +165,11 @@ class Value(Frozen):
     def _linear_optimizer(self) -> Optimizer:
         return self.optimizer.replace(kind="adamw", learning_rate=self.linear_learning_rate)
 
-    def _last_ply(self, game: Game) -> int:
+    def _last_ply(self, game: Rules) -> int:
         return min(self.last_ply, game.max_plies - 1)
 
 
-def _results(game: Game, dataset: GameDataset, positions: np.ndarray) -> Examples:
+def _results(game: Rules, dataset: GameDataset, positions: np.ndarray) -> Examples:
     examples = dataset.examples(game, positions)
     return examples.replace(policy=0 * examples.policy)
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.core.game import Game
+from jaxgames.core.rules import Rules
 from jaxgames.networks.model import Model
 from jaxgames.training.dataset import GameDataset
 from jaxgames.training.targets import Examples, standing_for
@@ -12,7 +12,7 @@ from jaxgames.training.validation import predict
 
 
 def lambda_returns(
-    game: Game,
+    game: Rules,
     key: Array,
     model: Model,
     dataset: GameDataset,
@@ -32,7 +32,7 @@ def lambda_returns(
 
 
 def final_targets(
-    game: Game, dataset: GameDataset, positions: np.ndarray, examples: Examples
+    game: Rules, dataset: GameDataset, positions: np.ndarray, examples: Examples
 ) -> dict[str, Array]:
     """What `training.final_standing` gives, for the `examples` of those positions."""
     finals = dataset.final_states(game, dataset.locate(positions)[0])

@@ -10,28 +10,35 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxgames.base.devices import is_cpu
+from jaxgames.base.frozen import take
+
 
 @functools.partial(
     jax.tree_util.register_dataclass, data_fields=["words"], meta_fields=["structure", "leaves"]
 )
 @dataclasses.dataclass(frozen=True)
 class Packed:
-    """Records under some leading axes, each as W words."""
+    """Records under some leading axes, each as W words. A CPU keeps the pytree as it is."""
 
-    words: Array  # uint32[..., W]
+    words: Any  # uint32[..., W]
     structure: Any
     leaves: tuple[jax.ShapeDtypeStruct, ...]  # of one record
 
     @classmethod
     def of(cls, tree: Any, axes: int) -> Self:
-        """From arrays whose first `axes` axes number the records."""
+        """Packs arrays whose first `axes` axes number the records."""
+        if is_cpu():
+            return cls(tree, None, ())
         arrays, structure = jax.tree.flatten(tree)
         words = [_to_words(array).reshape(*array.shape[:axes], -1) for array in arrays]
         leaves = tuple(jax.ShapeDtypeStruct(array.shape[axes:], array.dtype) for array in arrays)
         return cls(jnp.concatenate(words, axis=-1), structure, leaves)
 
     def read(self, *index: Any) -> Any:
-        """The records at an index. Each leaf is fetched apart, so an unused one costs nothing."""
+        """Returns the records at an index. A leaf that is not used costs nothing."""
+        if self.structure is None:
+            return take(self.words, index)
         ends = list(itertools.accumulate(map(_width, self.leaves), initial=0))
         arrays = [
             _from_words(self.words[*index, ..., start:end], leaf)
@@ -39,14 +46,12 @@ class Packed:
         ]
         return jax.tree.unflatten(self.structure, arrays)
 
-    def write(self, index: tuple[Array, ...], records: Any) -> Self:
-        """With `records` at an index, except where that is out of range."""
-        new = self.of(records, jnp.broadcast_arrays(*index)[0].ndim).words
-        return dataclasses.replace(self, words=self.words.at[index].set(new, mode="drop"))
-
-    def write_column(self, column: Array, records: Any) -> Self:
-        """With `records` [B] at one place of the second axis."""
-        words = lax.dynamic_update_index_in_dim(self.words, self.of(records, 1).words, column, 1)
+    def write(self, index: tuple[Any, ...], records: Any) -> Self:
+        """Returns these with `records` at an index, except where that is out of range."""
+        new = records
+        if self.structure is not None:
+            new = self.of(records, jax.tree.leaves(records)[0].ndim - self.leaves[0].ndim).words
+        words = jax.tree.map(lambda x, y: x.at[index].set(y, mode="drop"), self.words, new)
         return dataclasses.replace(self, words=words)
 
 

@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxgames.base.frozen import take
-from jaxgames.base.packing import Packed
-from tests.support import assert_same
+from jaxgames.search.packing import Packed
+from tests.support import as_on_an_accelerator, assert_same
 
 
 def test_every_dtype_comes_back_bit_for_bit_from_where_it_was_written():
@@ -18,8 +18,8 @@ def test_every_dtype_comes_back_bit_for_bit_from_where_it_was_written():
         packed = Packed.of(records, 2)
         games, columns = np.arange(2)[:, None], np.array([[2, 3]])  # of which 3 is out of range
         after = packed.write((games, columns), packed.read(games, columns - 2))
-        return packed.read(), after.write_column(0, packed.read(slice(None), 2)).read()
+        return packed.read(), after.write((slice(None), 0), packed.read(slice(None), 2)).read()
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), as_on_an_accelerator():
         found = swapped(records)
     assert_same(found, (records, take(records, (slice(None), slice(None, None, -1)))))
