@@ -15,7 +15,7 @@ from jax import Array, lax
 import jaxgames
 from benchmarks.timing import measure, print_row
 from jaxgames import Evaluator, State, training
-from jaxgames.base.specs import parse_pairs
+from jaxgames.config.specs import parse_pairs
 from jaxgames.evaluators import Heuristic
 from jaxgames.runs.config import read_config
 

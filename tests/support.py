@@ -13,9 +13,9 @@ import tomli_w
 
 from jaxgames import Evaluator, train
 from jaxgames.base.frozen import repeat, stack, take
-from jaxgames.base.traces import cached_apart
 from jaxgames.core.sampling import MASKED, choose
 from jaxgames.runs.prepared import loader_for
+from jaxgames.storage.traces import cached_apart
 
 ROOT = Path(__file__).parents[1]
 KEY = jax.random.key(0)

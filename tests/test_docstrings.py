@@ -7,7 +7,7 @@ import re
 import pytest
 
 import jaxgames
-from jaxgames.base.plugins import Pluggable
+from jaxgames.config.plugins import Pluggable
 
 PACKAGES = [jaxgames, *filter(inspect.ismodule, (getattr(jaxgames, n) for n in jaxgames.__all__))]
 

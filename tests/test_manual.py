@@ -3,7 +3,7 @@ import runpy
 
 import pytest
 
-from jaxgames.base.specs import parse_pairs
+from jaxgames.config.specs import parse_pairs
 from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from tests.support import ROOT

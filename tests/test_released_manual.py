@@ -6,11 +6,12 @@ import subprocess
 
 import pytest
 
-from jaxgames import agent, migrations
-from jaxgames.base.defaults import Defaults
-from jaxgames.base.specs import parse_pairs
+from jaxgames import agent
+from jaxgames.config.defaults import Defaults
+from jaxgames.config.specs import parse_pairs
 from jaxgames.runs.config import read_config, read_values
 from jaxgames.runs.presets import presets, toml_values
+from jaxgames.storage import migrations
 from tests.support import ROOT
 from tests.test_manual import PRINTED, python_in
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle
 
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _MOST_LABELS = 24
 _BACKGROUNDS = {"a1": "#8dbf96", "columns": "#b5cdf0"}

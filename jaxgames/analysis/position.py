@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from jaxgames.analysis.board import draw_board, draw_numbers, draw_variation
 from jaxgames.analysis.views import PositionView
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _MOST_BARS = 12
 

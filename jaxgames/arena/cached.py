@@ -4,18 +4,18 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxgames import migrations
 from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, adapt, play_match
 from jaxgames.arena.players import Player, untied
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import MATCH, read_match, save_match, stored_under
 from jaxgames.arena.unfinished import Unfinished
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.files import locked
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.base.provenance import Provenance
+from jaxgames.config.defaults import Defaults
 from jaxgames.core.rules import Rules
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import Provenance
 
 
 def cached_match(

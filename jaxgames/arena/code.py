@@ -7,10 +7,10 @@ import jax
 
 from jaxgames.arena.players import Player, untied
 from jaxgames.base.frozen import repeat
-from jaxgames.base.provenance import Provenance
-from jaxgames.base.traces import Tracer
-from jaxgames.core.game import Game
 from jaxgames.core.rules import Rules
+from jaxgames.games.placement.game import Game
+from jaxgames.storage.provenance import Provenance
+from jaxgames.storage.traces import Tracer
 
 
 def code_of(

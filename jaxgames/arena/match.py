@@ -10,7 +10,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames import migrations
 from jaxgames.arena.code import code_of
 from jaxgames.arena.openings import VARIETY, book_openings, draw_openings, read_book
 from jaxgames.arena.players import Player
@@ -20,16 +19,17 @@ from jaxgames.arena.saving import save_match
 from jaxgames.arena.seats import seated
 from jaxgames.arena.sequential import SequentialTest
 from jaxgames.arena.unfinished import UNFINISHED, Unfinished
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import LOCK, PARTIAL, locked
 from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, SettingError, repeat, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.base.progress import Report, progress_bar
-from jaxgames.base.provenance import Provenance
+from jaxgames.config.defaults import Defaults
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
-from jaxgames.gtp.engine import Engine, Session
+from jaxgames.protocols.gtp.engine import Engine, Session
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import Provenance
 
 _PAIRS_BETWEEN_LOOKS = 32
 

@@ -9,7 +9,6 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
-from jaxgames.core.game import without_history
 from jaxgames.core.hashing import identity_words, row_hash
 from jaxgames.core.play import (
     first_of_each,
@@ -21,8 +20,9 @@ from jaxgames.core.play import (
 )
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules, planes_of
-from jaxgames.core.state import State
 from jaxgames.formats.checking import even_line, records
+from jaxgames.games.placement.game import without_history
+from jaxgames.games.placement.state import State
 
 VARIETY = 0.75
 

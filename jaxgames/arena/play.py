@@ -1,30 +1,22 @@
-"""A game against a person, from which a table may learn."""
+"""A game against a person, and the file of a table that may learn from it."""
 
 import os
 from pathlib import Path
 from typing import Literal
 
-import jax.numpy as jnp
-import numpy as np
-
 from jaxgames.agents.policy import Policy
 from jaxgames.arena import terminal
 from jaxgames.arena.players import Player
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import repeat
-from jaxgames.core.game import require_stones
-from jaxgames.core.position import for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Uniform
 from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
-from jaxgames.gtp.engine import Engine
+from jaxgames.games.placement.game import require_stones
 from jaxgames.models.loading import load
 from jaxgames.models.storage import save_model
-
-# Large, since a person plays few games, and constant, since a person changes strategy.
-_STEP_SIZE, _STEP_DECAY = np.float32(0.5), np.float32(0)
+from jaxgames.protocols.gtp.engine import Engine
 
 
 def play(
@@ -62,7 +54,11 @@ def play(
     if record.result is None:
         print(f"The game is unfinished, so {path} stays as it was.")
         return record
-    table = _learn_from(game, _table(game, player, path), record)
+    states, outcome = (
+        GameHistory.from_record(game, record).states,
+        "W0B".index(record.result[0]) - 1,
+    )
+    table = _table(game, player, path).after_game(game, states, outcome)
     save_model(path, game, table)
     print(f"The table in {path} has learnt from it, and holds {table.filled():,} positions.")
     return record
@@ -79,19 +75,4 @@ def _table(game: Rules, player: Player, path: Path) -> Table:
     if not isinstance(table, Table):
         raise UsageError(f"{path} holds a network, and only a table learns from a game")
     table.adapt(game)
-    return table
-
-
-def _learn_from(game: Rules, table: Table, record: Record) -> Table:
-    """TD(0) from the last move back, so that one game's result reaches its first position."""
-    value = jnp.float32({"B": 1, "W": -1}.get((record.result or "0")[0], 0))  # for Black
-    for state in reversed(GameHistory.from_record(game, record).states):
-        if not state.over:
-            states, target = repeat(state, 1), for_mover(state, value)
-            table, errors, is_full = table.update(
-                game, states, target[None], ~states.over, _STEP_SIZE, _STEP_DECAY
-            )
-            if is_full:
-                raise UsageError(f"the table is full, so it cannot learn from {record.file}")
-            value = for_mover(state, target - (1 - _STEP_SIZE) * errors[0])
     return table

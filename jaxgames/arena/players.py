@@ -13,15 +13,15 @@ from jaxgames.agents.policy import Policy, Random
 from jaxgames.agents.shortlist import Shortlist
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import owner_of, with_origins
-from jaxgames.base.settings import build, changed_values, find_class, keys_of
-from jaxgames.base.specs import format_spec, parse_spec, require_known
+from jaxgames.config.settings import build, changed_values, find_class, keys_of
+from jaxgames.config.specs import format_spec, parse_spec, require_known
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.patterns import Patterns
 from jaxgames.evaluators.table.table import Table
 from jaxgames.evaluators.trained import Trained, bare
-from jaxgames.gtp.engine import Engine
 from jaxgames.models.loading import is_model, load, shipped_models
+from jaxgames.protocols.gtp.engine import Engine
 from jaxgames.search.alphago import AlphaGo
 from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.puct import Puct

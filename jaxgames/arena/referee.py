@@ -13,13 +13,13 @@ from jaxgames.arena.openings import Openings
 from jaxgames.arena.seats import Seat
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
-from jaxgames.core.game import Game
 from jaxgames.core.play import is_random, keys_of_seeds, step_where
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.formats.record import result_text
-from jaxgames.gtp.client import EngineError
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
+from jaxgames.protocols.gtp.client import EngineError
 
 _RESULT_LETTERS = {"resignation": "R", "time-out": "T"}  # SGF's; any other fault is a forfeit
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxgames import migrations
 from jaxgames.arena.players import Player
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
@@ -17,17 +16,18 @@ from jaxgames.arena.sequential import SequentialTest
 from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import Frozen, field_types
-from jaxgames.base.provenance import Provenance
-from jaxgames.base.settings import ignored_keys, values_of
+from jaxgames.config.settings import ignored_keys, values_of
 from jaxgames.core.rules import Rules
-from jaxgames.core.turns import turns_along
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import bare
 from jaxgames.formats.record import Move, Record
 from jaxgames.formats.sgf_writer import to_sgf
+from jaxgames.games.placement.turns import turns_along
 from jaxgames.games.registry import spec_of
 from jaxgames.networks.flops import evaluation_flops
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import Provenance
 
 FORMAT, VERSION = "jaxgames-match", 2
 MATCH = "match.json"

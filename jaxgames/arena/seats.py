@@ -15,13 +15,13 @@ from jaxgames.arena.players import Player
 from jaxgames.base.devices import is_cpu, usable_cores
 from jaxgames.base.frozen import take
 from jaxgames.core.decision import require_room
-from jaxgames.core.game import Game, require_stones
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys
-from jaxgames.core.state import State
-from jaxgames.gtp.client import EngineError
-from jaxgames.gtp.engine import Engine, Session
+from jaxgames.games.placement.game import Game, require_stones
+from jaxgames.games.placement.state import State
+from jaxgames.protocols.gtp.client import EngineError
+from jaxgames.protocols.gtp.engine import Engine, Session
 from jaxgames.search.mcts import TreeSearch
 
 Lines = Sequence[Sequence[int]]  # each game's moves from the start

@@ -24,7 +24,7 @@ from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory, is_forced_pass
 from jaxgames.formats.record import Record, result_text
 from jaxgames.formats.sgf_writer import to_sgf
-from jaxgames.gtp.client import EngineError
+from jaxgames.protocols.gtp.client import EngineError
 
 _COMMANDS = "undo, hint, moves, resign or quit"
 

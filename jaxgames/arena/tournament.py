@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from jaxgames import migrations
 from jaxgames.arena.cached import kept_match
 from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, adapt, play_match
@@ -20,15 +19,16 @@ from jaxgames.arena.ratings import Fit
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.saving import describe_player, read_match
 from jaxgames.arena.unfinished import Unfinished
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.files import check_folder, own_folder, set_aside, write_json
 from jaxgames.base.progress import progress_bar
-from jaxgames.base.provenance import OnChange, require_choice
-from jaxgames.base.settings import defaults_of, values_of
-from jaxgames.base.traces import Tracer
+from jaxgames.config.defaults import Defaults
+from jaxgames.config.settings import defaults_of, values_of
 from jaxgames.core.rules import Rules
 from jaxgames.games.registry import spec_of
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import OnChange, require_choice
+from jaxgames.storage.traces import Tracer
 
 FORMAT, VERSION = "jaxgames-tournament", 2
 MARKER, RESULTS = "tournament.json", "results.json"

@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jaxgames import migrations
 from jaxgames.arena.referee import Played
 from jaxgames.arena.saving import played_from, signature
 from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
-from jaxgames.base.provenance import Provenance
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import Provenance
 
 FORMAT, VERSION = "jaxgames-unfinished-match", 2
 UNFINISHED = "unfinished.json"

@@ -1,1 +1,1 @@
-"""Pytrees, settings, errors, files, devices and progress, which know nothing of games."""
+"""Pytrees, errors, files, devices and progress, which know nothing of games."""

@@ -19,7 +19,7 @@ import numpy as np
 import pydantic
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.specs import Text
+from jaxgames.base.text import Text
 
 Count = Annotated[int, pydantic.Field(ge=1, lt=2**31)]
 Natural = Annotated[int, pydantic.Field(ge=0, lt=2**63)]

@@ -1,11 +1,13 @@
-"""Text from users' files: decoding it, and keeping it from acting on a terminal."""
+"""Text from users and their files: decoding it, and keeping it from acting on a terminal."""
 
 import codecs
 from typing import NamedTuple
 
-import chardet
-
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+
+
+class Text(str):
+    """A value from a command line, which takes the type of the setting that it is given to."""
 
 
 class Decoded(NamedTuple):
@@ -20,6 +22,8 @@ def decode(data: bytes, declared: str | None = None, encoding: str | None = None
     """Reads bytes in a given `encoding`, or else in Unicode, or else in the one `declared`."""
     if encoding:
         return Decoded(data.decode(encoding, "replace").removeprefix("\ufeff"), encoding, False)
+    import chardet  # which takes longer than the command line's first checks
+
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.ALL if declared else chardet.EncodingEra.MODERN_WEB,

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.base.specs import format_spec, parse_spec
 from jaxgames.cli.options import ChangedCode, Json
-from jaxgames.gtp.client import PROCESSES, TIMEOUT
+from jaxgames.config.specs import format_spec, parse_spec
+from jaxgames.protocols.gtp.client import PROCESSES, TIMEOUT
 
 _Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
 _Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
@@ -158,7 +158,7 @@ def gtp(
 def _table_file(game: "jaxgames.Rules", agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     from jaxgames.arena.players import AGENTS
-    from jaxgames.base.settings import changed_values
+    from jaxgames.config.settings import changed_values
     from jaxgames.models.loading import is_model, run_and_iteration, shipped_path
 
     model = None if agent.startswith("gtp:") else agent

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxgames.base.specs import require_known
+from jaxgames.config.specs import require_known
 from jaxgames.runs.presets import locate, read_toml
 
 KEYS = Path(__file__).with_name("keys.json")
@@ -26,7 +26,7 @@ def check_keys(config: str, overrides: Mapping[str, Any]) -> None:
     own = [section for section in sections if {section, f"{section}.kind"} & set(paths)]
     unchecked = tuple(f"{section}." for section in ["game", *own])
     if values.keys() - {*known}:
-        from jaxgames import migrations  # which imports NumPy
+        from jaxgames.storage import migrations  # which imports NumPy
 
         values = migrations.config(values, 1)  # the command may be one that resumes an old run
     keys = (key for key in values if key not in sections and not key.startswith(unchecked))

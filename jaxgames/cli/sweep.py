@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.base.specs import literal, parse_grid, parse_pairs
 from jaxgames.base.text import printable
 from jaxgames.cli.options import ChangedCode, Trust
 from jaxgames.cli.spelling import check_keys
+from jaxgames.config.specs import literal, parse_grid, parse_pairs
 from jaxgames.runs.presets import read_toml
 
 

@@ -4,9 +4,9 @@ import contextlib
 from pathlib import Path
 
 import jaxgames
-from jaxgames.base.specs import parse_pairs
 from jaxgames.cli.options import ChangedCode, Trust
 from jaxgames.cli.spelling import check_keys
+from jaxgames.config.specs import parse_pairs
 
 
 def train(

@@ -24,7 +24,7 @@ def at_the_faster_width(command: Callable[[], T]) -> T:
     if "JAX_ENABLE_X64" in os.environ or not _has_only_a_cpu():
         return command()
     wrapt.register_post_import_hook(lambda jax: _set_width(jax, True), "jax")
-    wrapt.register_post_import_hook(_watch_imports, "jaxgames.base.naming")
+    wrapt.register_post_import_hook(_watch_imports, "jaxgames.config.naming")
     try:
         return command()
     except _OwnCodeError:

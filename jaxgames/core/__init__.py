@@ -1,1 +1,1 @@
-"""Bitboards, positions and the rules' interface."""
+"""What every game is made of: `Rules`, `Position`, bitboards and random draws."""

@@ -11,10 +11,9 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select
-from jaxgames.core import state as positions
-from jaxgames.core.game import require_stones
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import chance
+from jaxgames.games.placement.game import require_stones
 
 
 class State(Frozen):
@@ -141,7 +140,7 @@ class Env(Frozen):
     def _observation(self, position: Any) -> Array:
         return self.game.observe(position)
 
-    def _from_other_side(self, position: Any) -> positions.State:
+    def _from_other_side(self, position: Any) -> Any:
         return require_stones(self.game, "the other player's view").give_turn(
             position, 1 - position.turn
         )

@@ -14,10 +14,10 @@ from jaxgames.base.frozen import select
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.core.words import half, unsigned
 from jaxgames.env.environment import Env
 from jaxgames.games import registry
+from jaxgames.games.placement.state import State
 
 EnvId = str  # where pgx lists its ids, since `make` takes any game's name too
 

@@ -7,9 +7,9 @@ from jaxgames.base.frozen import Natural
 from jaxgames.core.hashing import fingerprint, identity_words, random_bits, row_hash
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.core.words import unsigned, word
 from jaxgames.evaluators.base import Evaluator
+from jaxgames.games.placement.state import State
 
 
 class Heuristic(Evaluator):

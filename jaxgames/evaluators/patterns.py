@@ -10,12 +10,12 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count
 from jaxgames.base.memory import check_memory
 from jaxgames.core import symmetry, tuples
-from jaxgames.core.game import Game, require_stones
-from jaxgames.core.notation import parse_action
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.evaluators.heuristic import Heuristic
 from jaxgames.evaluators.trained import Trained
+from jaxgames.games.placement.game import Game, require_stones
+from jaxgames.games.placement.notation import parse_action
+from jaxgames.games.placement.state import State
 
 USUAL = "usual"
 _LONGEST = 12  # points in a tuple, whose table has 3 to that power

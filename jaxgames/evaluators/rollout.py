@@ -8,14 +8,14 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.frozen import Count, repeat
 from jaxgames.base.fusion import once
-from jaxgames.core.game import Game, require_stones
 from jaxgames.core.hashing import random_bits
 from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import first_maximum
-from jaxgames.core.state import State
 from jaxgames.core.words import Word, random_word, unsigned
 from jaxgames.evaluators.base import Evaluator, flat_logits
+from jaxgames.games.placement.game import Game, require_stones
+from jaxgames.games.placement.state import State
 
 
 class Rollout(Evaluator):

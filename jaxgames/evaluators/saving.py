@@ -13,7 +13,7 @@ import numpy as np
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import field_types
-from jaxgames.base.naming import describe, is_plain
+from jaxgames.config.naming import describe, is_plain
 from jaxgames.evaluators.base import Evaluator
 
 FORMAT, VERSION = "jaxgames-model", 4

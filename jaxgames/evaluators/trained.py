@@ -12,7 +12,7 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import require_replaceable
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.saving import is_model_file, write_model

@@ -1,1 +1,1 @@
-"""What other programs read and write: game records, and the Go Text Protocol."""
+"""Game records, as other programs read and write them."""

@@ -15,14 +15,14 @@ from jax import Array
 from jaxgames.base import inputs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select, stack, take
-from jaxgames.core.game import Game, without_history
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
-from jaxgames.core.turns import turns_along
 from jaxgames.formats.record import Move, Problem, Record
 from jaxgames.formats.sgf import DEFAULT_GAME
 from jaxgames.formats.sources import read_path
 from jaxgames.formats.spelling import is_standard
+from jaxgames.games.placement.game import Game, without_history
+from jaxgames.games.placement.state import State
+from jaxgames.games.placement.turns import turns_along
 
 _BATCHES = (16, 2048)  # only these sizes are compiled
 _ANY_COLOUR = -1

@@ -6,10 +6,10 @@ from typing import Any, Self
 import jax
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.game import Game
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.formats.record import Move, Record, result_text
+from jaxgames.games.placement.game import Game
 
 
 class GameHistory:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.notation import parse_board
 from jaxgames.formats.record import Problem, Record, result_text
 from jaxgames.formats.transcripts import OTHELLO, from_names, with_start
+from jaxgames.games.placement.notation import parse_board
 
 _HEADER_BYTES, _GAME_BYTES = 16, 68
 _GGF_PROPERTY = re.compile(r"(?i)(?<![A-Z])([A-Z]{1,2})\[([^\]\[]*+)\]")

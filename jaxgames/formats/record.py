@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.game import Game
 from jaxgames.core.rules import Rules
+from jaxgames.games.placement.game import Game
 
 MAX_MOVES = 10_000
 

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from sgfmill import sgf_grammar
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.actions import Actions
-from jaxgames.core.game import Game
-from jaxgames.core.notation import Notation, parse_action
 from jaxgames.core.rules import Rules
 from jaxgames.formats.named_moves import with_moves
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, komi_in
 from jaxgames.formats.sgf_repair import repaired
 from jaxgames.formats.spelling import komi_of, standard_result
 from jaxgames.games.go.handicap import Compensation, compensation
+from jaxgames.games.placement.actions import Actions
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.notation import Notation, parse_action
 from jaxgames.games.registry import GAMES, PGX, make
 
 MAX_GAME_BYTES = 4 * 2**20

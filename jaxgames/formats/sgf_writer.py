@@ -3,10 +3,10 @@
 from sgfmill import sgf_grammar
 
 from jaxgames.base.text import printable
-from jaxgames.core.game import Game
-from jaxgames.core.notation import action_names
-from jaxgames.core.turns import positions_along
 from jaxgames.formats.record import Record, komi_in
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.notation import action_names
+from jaxgames.games.placement.turns import positions_along
 from jaxgames.games.registry import spec_of
 
 

@@ -15,13 +15,13 @@ from typing import IO, Any, NamedTuple
 
 from jaxgames.base.files import LOCK
 from jaxgames.base.text import decode
-from jaxgames.core.game import Game
 from jaxgames.core.rules import Rules
 from jaxgames.formats.othello import looks_like_ggf, read_ggf, read_wthor
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
 from jaxgames.formats.sgf_encoding import decode_sgf
 from jaxgames.formats.transcripts import looks_like_transcript, read_transcripts
+from jaxgames.games.placement.game import Game
 
 MAX_FILE_BYTES = 64 * 2**20
 

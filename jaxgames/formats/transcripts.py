@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jaxgames.base.errors import UsageError
-from jaxgames.core.game import Game
-from jaxgames.core.notation import parse_board
 from jaxgames.core.rules import Rules
 from jaxgames.formats.named_moves import read_lines
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, result_text
 from jaxgames.formats.spelling import standard_result
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.notation import parse_board
 from jaxgames.games.registry import make
 
 OTHELLO = make("othello")

@@ -8,11 +8,11 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select
-from jaxgames.core import notation
 from jaxgames.core.bitboard import Bitboard, Shape
-from jaxgames.core.diagram import Diagram
 from jaxgames.core.position import NO_MOVE, Position, for_mover
 from jaxgames.core.rules import Rules
+from jaxgames.games.placement import notation
+from jaxgames.games.placement.diagram import Diagram
 
 _SIDEWAYS = (-1, 0, 1)
 

@@ -15,8 +15,8 @@ from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, Tree
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, Shape, Words, union
-from jaxgames.core.state import State
 from jaxgames.games.labels import labelled_like, no_labels, relabel
+from jaxgames.games.placement.state import State
 
 
 class Chains(Frozen):
@@ -94,7 +94,7 @@ def place(state: State, chains: Chains, stone: Bitboard, captured: Bitboard | No
     )
 
 
-def breathless(state: State) -> Bitboard:
+def without_liberties(state: State) -> Bitboard:
     """Stones whose chain has no liberty, which no legal position has."""
     beside_empty = state.empty.neighbours()
     return union(stones - beside_empty.flood(stones) for stones in (state.mover, state.opponent))

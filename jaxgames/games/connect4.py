@@ -8,8 +8,8 @@ from jax import Array
 
 from jaxgames.base.frozen import Count
 from jaxgames.core.bitboard import Bitboard, union
-from jaxgames.core.state import State
 from jaxgames.games.gomoku import LINES, Gomoku
+from jaxgames.games.placement.state import State
 
 
 class Connect4(Gomoku):

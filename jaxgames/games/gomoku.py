@@ -9,8 +9,8 @@ from jax import Array
 from jaxgames.base.frozen import Count, SettingError
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard, union
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 

@@ -10,9 +10,9 @@ from jax import Array, lax
 from jaxgames.base.frozen import Frozen, SettingError, select
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard, Words
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
 from jaxgames.games.labels import labelled_like, no_labels, relabel
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 STEPS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 

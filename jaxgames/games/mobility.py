@@ -12,10 +12,10 @@ from jax import Array
 
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Game
 from jaxgames.core.rules import Feature
-from jaxgames.core.state import State
 from jaxgames.games.chains import at_each_point
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _SCALE = 0.5  # keeps the usual changes near 1
 

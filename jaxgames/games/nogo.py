@@ -8,11 +8,11 @@ from jax import Array
 
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.game import Game, stack_planes
 from jaxgames.core.rules import Feature
-from jaxgames.core.state import State
 from jaxgames.games import mobility
-from jaxgames.games.chains import breathless, find_chains, place
+from jaxgames.games.chains import find_chains, place, without_liberties
+from jaxgames.games.placement.game import Game, stack_planes
+from jaxgames.games.placement.state import State
 
 
 class NoGo(Game):
@@ -61,7 +61,7 @@ class NoGo(Game):
         return state.replace(notes=find_chains(state))
 
     def fault(self, state: State) -> str | None:
-        dead = breathless(state)
+        dead = without_liberties(state)
         return f"the chain on {self.move_name(dead.index())} has no liberty" if dead.any() else None
 
 

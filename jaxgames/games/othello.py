@@ -11,9 +11,9 @@ from jaxgames.base.frozen import SettingError
 from jaxgames.base.fusion import once
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, Shape, union
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
 from jaxgames.games import mobility
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _DIRECTIONS = ORTHOGONAL + DIAGONAL
 

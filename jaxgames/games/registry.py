@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from jaxgames.base.settings import build, find_class, keys_of, values_of
-from jaxgames.base.specs import format_spec, parse_spec, require_known
+from jaxgames.config.settings import build, find_class, keys_of, values_of
+from jaxgames.config.specs import format_spec, parse_spec, require_known
 from jaxgames.core.rules import Rules
 from jaxgames.games.breakthrough import Breakthrough
 from jaxgames.games.connect4 import Connect4

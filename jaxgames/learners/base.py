@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Frozen, field_types, repeat
-from jaxgames.base.plugins import Pluggable
+from jaxgames.config.plugins import Pluggable
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained

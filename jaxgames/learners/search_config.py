@@ -15,9 +15,9 @@ from jaxgames.base.frozen import (
     field_types,
     origins,
 )
-from jaxgames.base.plugins import Pluggable
-from jaxgames.base.settings import build, values_of
-from jaxgames.base.specs import format_spec
+from jaxgames.config.plugins import Pluggable
+from jaxgames.config.settings import build, values_of
+from jaxgames.config.specs import format_spec
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator, Uniform

@@ -7,7 +7,7 @@ import pydantic
 from jaxgames import training
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Frozen, Natural, NonNegative, Positive
-from jaxgames.base.plugins import Pluggable
+from jaxgames.config.plugins import Pluggable
 from jaxgames.core.rules import Rules
 
 

@@ -10,8 +10,8 @@ from jax import Array, lax
 from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.shortlist import Shortlist
 from jaxgames.base.frozen import Count, Fraction, Frozen
-from jaxgames.base.settings import values_of
-from jaxgames.base.specs import format_spec
+from jaxgames.config.settings import values_of
+from jaxgames.config.specs import format_spec
 from jaxgames.core.branches import afterstate
 from jaxgames.core.position import for_parent
 from jaxgames.core.rules import Rules

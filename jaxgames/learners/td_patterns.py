@@ -15,13 +15,13 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Positive
 from jaxgames.base.memory import check_memory
 from jaxgames.core.decision import Decision
-from jaxgames.core.game import Game, require_stones
 from jaxgames.core.play import with_exploration
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys, fold
 from jaxgames.evaluators.patterns import USUAL, Patterns
 from jaxgames.evaluators.trained import bare
+from jaxgames.games.placement.game import Game, require_stones
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.training.losses import mean_where
 from jaxgames.training.types import Metrics

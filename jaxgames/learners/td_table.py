@@ -11,7 +11,7 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.greedy import Greedy
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Fraction, NonNegative, SettingError
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys

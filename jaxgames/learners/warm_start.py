@@ -3,7 +3,7 @@
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.trained import Trained, bare

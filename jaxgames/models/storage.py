@@ -9,11 +9,11 @@ import jax
 import numpy as np
 from flax import traverse_util
 
-from jaxgames import evaluators, migrations
+from jaxgames import evaluators
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.files import require_format
-from jaxgames.base.naming import describe, find
-from jaxgames.base.settings import build
+from jaxgames.config.naming import describe, find
+from jaxgames.config.settings import build
 from jaxgames.core.rules import Rules
 from jaxgames.core.words import from_stored
 from jaxgames.evaluators.base import Evaluator
@@ -23,6 +23,7 @@ from jaxgames.evaluators.table.table import Table, TableConfig
 from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.networks.model import COLLECTION, Model
+from jaxgames.storage import migrations
 
 _Arrays = dict[str, Any]
 

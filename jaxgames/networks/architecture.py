@@ -11,11 +11,11 @@ from jax import Array
 
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, select
-from jaxgames.base.plugins import Pluggable
-from jaxgames.base.specs import split_names
-from jaxgames.core.game import MAX_HISTORY, require_stones, stack_planes
+from jaxgames.config.plugins import Pluggable
+from jaxgames.config.specs import split_names
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Feature, Rules, planes_of
+from jaxgames.games.placement.game import MAX_HISTORY, require_stones, stack_planes
 from jaxgames.networks import flax_modules
 from jaxgames.networks.flax_modules import Module, Variables
 from jaxgames.networks.modules import (

@@ -9,7 +9,7 @@ from flax import errors, traverse_util
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.trained import Trained, describe_game

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxgames import migrations
 from jaxgames.base import hosts
 from jaxgames.base.devices import distribute
 from jaxgames.base.errors import UsageError
 from jaxgames.core.words import as_stored, from_stored, is_halves
+from jaxgames.storage import migrations
 
 
 def to_arrays(state: Any) -> dict[str, np.ndarray]:

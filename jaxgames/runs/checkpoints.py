@@ -19,12 +19,12 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxgames import migrations
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, flush, require_space
 from jaxgames.base.memory import bytes_of
 from jaxgames.runs.arrays import from_arrays
 from jaxgames.runs.metrics import Row
+from jaxgames.storage import migrations
 
 _CHECKSUMS, _METRICS, _STATE = "checksums.json", "metrics.json", "state"
 _ORBAX_OVERHEAD = 2**20  # bytes

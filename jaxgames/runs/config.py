@@ -14,16 +14,15 @@ from typing import Annotated, Any
 import pydantic
 import tomli_w
 
-from jaxgames import migrations
 from jaxgames.arena.match import require_pairs
 from jaxgames.arena.players import AGENTS, Player, agent, spec_of_agent
 from jaxgames.base import inputs
-from jaxgames.base.defaults import VERSION, Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Natural, NonNegative, field_types, is_setting
-from jaxgames.base.naming import describe
-from jaxgames.base.plugins import Pluggable
-from jaxgames.base.settings import (
+from jaxgames.config.defaults import VERSION, Defaults
+from jaxgames.config.naming import describe
+from jaxgames.config.plugins import Pluggable
+from jaxgames.config.settings import (
     build,
     defaults_of,
     expand_kinds,
@@ -33,7 +32,7 @@ from jaxgames.base.settings import (
     keys_with_own_defaults,
     values_of,
 )
-from jaxgames.base.specs import format_spec, require_known
+from jaxgames.config.specs import format_spec, require_known
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained
@@ -53,6 +52,7 @@ from jaxgames.networks.architecture import NETWORKS, Architecture
 from jaxgames.runs.presets import flatten, locate, read_toml
 from jaxgames.runs.stored import run_of, stored_values
 from jaxgames.solver.truth import SolvedConfig
+from jaxgames.storage import migrations
 from jaxgames.training.optimizer import is_optimizer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]

@@ -13,7 +13,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.files import require_replaceable, write_atomically
 from jaxgames.base.frozen import take
 from jaxgames.core.position import Position
-from jaxgames.core.state import State
+from jaxgames.games.placement.state import State
 from jaxgames.games.registry import spec_of
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.runs.checkpoints import Checkpoints

@@ -11,18 +11,18 @@ from typing import Any
 
 import jax
 
-from jaxgames import migrations
-from jaxgames.base.defaults import VERSION
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import LOCK, own_folder, set_aside, write_atomically, write_json
 from jaxgames.base.progress import note
-from jaxgames.base.provenance import OnChange, Provenance, require_choice
+from jaxgames.config.defaults import VERSION
 from jaxgames.models.loading import snapshots_of
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.config import Config, by_content
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.prepared import PreparedRun
 from jaxgames.runs.stored import CONFIG, FORMAT, MARKER, read_marker, stored_values
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import OnChange, Provenance, require_choice
 
 _PACKAGES = ("jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "orbax-checkpoint", "numpy")
 

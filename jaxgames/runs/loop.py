@@ -14,8 +14,6 @@ from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.devices import warn_of_an_idle_gpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note, progress_bar
-from jaxgames.base.provenance import OnChange
-from jaxgames.base.traces import Tracer
 from jaxgames.runs.config import Source, default_folder, dotted, read_config, refuse_in_vain
 from jaxgames.runs.curve import plot_learning_curve
 from jaxgames.runs.interrupts import deferred_interrupts
@@ -25,6 +23,8 @@ from jaxgames.runs.prepared import PreparedRun
 from jaxgames.runs.resuming import beginnings, check_code, note_kept
 from jaxgames.runs.stored import read_marker
 from jaxgames.runs.writer import RunWriter
+from jaxgames.storage.provenance import OnChange
+from jaxgames.storage.traces import Tracer
 
 _PLOT = "learning-curve.png"
 

@@ -15,22 +15,22 @@ from jaxgames.arena.players import Player, agent, searches_for, untied
 from jaxgames.arena.result import MatchResult
 from jaxgames.arena.unfinished import Unfinished
 from jaxgames.base import inputs
-from jaxgames.base.definitions import sources_of
 from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note, progress_bar
-from jaxgames.base.provenance import Provenance
-from jaxgames.base.traces import Tracer
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
 from jaxgames.evaluators.base import Evaluator, Uniform
 from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.formats.checking import even_lines, training_games
-from jaxgames.gtp.engine import Engine
 from jaxgames.learners import contract
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.models.loading import load
+from jaxgames.protocols.gtp.engine import Engine
 from jaxgames.runs.config import Config
+from jaxgames.storage.definitions import sources_of
+from jaxgames.storage.provenance import Provenance
+from jaxgames.storage.traces import Tracer
 from jaxgames.training.types import Recorded
 
 UNTRAINED, NO_OPPONENT = "untrained", "none"

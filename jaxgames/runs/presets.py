@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.specs import DEEPEST, parse_toml
 from jaxgames.base.text import decode
+from jaxgames.config.specs import DEEPEST, parse_toml
 
 _MOST_BYTES = 2**20
 

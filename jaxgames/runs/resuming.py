@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxgames import migrations
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
+from jaxgames.config.defaults import Defaults
 from jaxgames.runs.config import Config, Source, read_config, read_values
 from jaxgames.runs.presets import locate, presets
 from jaxgames.runs.stored import code_asked_for, read_marker, run_of, saved_values, working_folder
+from jaxgames.storage import migrations
 
 
 def beginnings(

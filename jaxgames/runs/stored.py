@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxgames import migrations
-from jaxgames.base.defaults import VERSION, Defaults
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.files import check_folder, read_versioned
-from jaxgames.base.specs import code_named
+from jaxgames.config.defaults import VERSION, Defaults
+from jaxgames.config.specs import code_named
 from jaxgames.runs.presets import read_toml, toml_values
+from jaxgames.storage import migrations
 
 FORMAT = "jaxgames-run"
 MARKER, CONFIG = "run.json", "config.toml"

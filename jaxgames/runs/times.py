@@ -11,8 +11,8 @@ from typing import Any
 
 import jax
 
-from jaxgames import migrations
 from jaxgames.base.files import write_atomically
+from jaxgames.storage import migrations
 
 TIMES = "times.json"
 ASIDE = ("compiling", "saving", "rating")

@@ -10,7 +10,6 @@ from jaxgames.base import hosts
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import set_aside
 from jaxgames.base.progress import note
-from jaxgames.base.provenance import OnChange, Provenance
 from jaxgames.learners import contract
 from jaxgames.models.loading import save_snapshot, snapshots_of
 from jaxgames.runs import arrays
@@ -19,6 +18,7 @@ from jaxgames.runs.folder import claim
 from jaxgames.runs.metrics import METRICS, MetricsLog, Row, read_metrics
 from jaxgames.runs.prepared import PreparedRun
 from jaxgames.runs.times import Times
+from jaxgames.storage.provenance import OnChange, Provenance
 
 
 class RunWriter:

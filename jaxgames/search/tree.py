@@ -8,6 +8,7 @@ Node 0 is the root, and a node comes after its parent. The tree never looks into
 
 from typing import Any, NamedTuple, Self
 
+import chex
 import jax
 import jax.numpy as jnp
 import mctx
@@ -134,6 +135,8 @@ class Tree(Frozen):
 
     def with_node(self, at: tuple[Any, Any], leaf: Leaf, data: NodeData, found: Statistics) -> Self:
         """Writes one node in each tree."""
+        chex.assert_shape([leaf.reward, leaf.discount, leaf.value], self.games.shape)
+        chex.assert_shape(leaf.logits, self.logits.shape[::2])
         tree = self.replace(
             data=self.data.write(at, data),
             nodes=self.nodes.write(at, found),

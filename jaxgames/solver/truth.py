@@ -16,13 +16,13 @@ from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Count, Frozen, stack, take
 from jaxgames.base.progress import progress_bar
 from jaxgames.base.text import decode
-from jaxgames.core.game import require_stones
-from jaxgames.core.notation import parse_board
 from jaxgames.core.play import first_of_each, random_games
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import indexed_keys
-from jaxgames.core.state import State
+from jaxgames.games.placement.game import require_stones
+from jaxgames.games.placement.notation import parse_board
+from jaxgames.games.placement.state import State
 from jaxgames.solver.solve import Solver
 
 SOLVER = "solver"
@@ -48,7 +48,7 @@ class SolvedConfig(Frozen):
         return solved_positions(game, self.solved, **counts, progress=progress)
 
 
-class Marks(NamedTuple):
+class Accuracy(NamedTuple):
     """An agent's accuracy in each of N positions."""
 
     best_moves: np.ndarray  # 1 where its move keeps the position's result
@@ -77,15 +77,15 @@ class SolvedPositions:
 
     def rate(self, agent: Agent) -> dict[str, float]:
         """Gives an `agent`'s share of `best_moves`, and its mean squared `value_error`."""
-        return self._marks(agent).means()
+        return self._accuracy(agent).means()
 
-    def _marks(self, agent: Agent) -> Marks:
+    def _accuracy(self, agent: Agent) -> Accuracy:
         if not isinstance(agent, Agent):
             raise UsageError("solved positions rate our own agents, and no outside engine")
         decision, _ = agent.act(agent.adapt(self.game), jax.random.key(0), self.states)
         actions, _, values = jax.device_get(decision)
         is_best = self.is_best[np.arange(len(actions)), actions]
-        return Marks(is_best.astype(float), (values.astype(float) - self.values) ** 2)
+        return Accuracy(is_best.astype(float), (values.astype(float) - self.values) ** 2)
 
 
 def solved_positions(

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxgames import migrations
 from jaxgames.arena.saving import Saved, read_match
 from jaxgames.base.files import check_folder
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.runs.stored import code_history
-from jaxgames.solver.truth import Marks
+from jaxgames.solver.truth import Accuracy
+from jaxgames.storage import migrations
 
 FORMAT, VERSION = "jaxgames-sweep", 2
 MARKER = "sweep.json"
@@ -43,10 +43,10 @@ class Cell(NamedTuple):
         return [saved for saved in self.matches if saved]
 
     @property
-    def marks(self) -> Marks:
+    def marks(self) -> Accuracy:
         """Those in `marked`."""
         assert self.marked
-        return Marks(*(np.array(self.marked[name]) for name in Marks._fields))
+        return Accuracy(*(np.array(self.marked[name]) for name in Accuracy._fields))
 
     def histories(self, sweep: Path) -> dict[str, list[dict[str, Any]]]:
         """Returns the versions of code and inputs that made its run and its ratings, by path."""

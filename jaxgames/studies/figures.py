@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxgames.arena.ratings import Sample
-from jaxgames.solver.truth import Marks
+from jaxgames.solver.truth import Accuracy
 from jaxgames.studies.cells import Cell
 from jaxgames.studies.comparison import Ratings, items_margin, with_seeds
 from jaxgames.studies.table import BY_SEED, Row, with_interval
@@ -47,7 +47,7 @@ class Figures:
         """Returns a row's measures on solved positions, and its leads in them."""
         columns: Row = {}
         peers = self._by_game[self._rows[row][0].entry["game"]] if self._rows[row] else []
-        for name in Marks._fields:
+        for name in Accuracy._fields:
             tables = {n: np.array([getattr(c.marks, name) for c in self._rows[n]]) for n in peers}
             everyone = list(tables.values()) if self._are_trained else None
             columns |= exact_columns(name, tables.get(row), everyone)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.errors import UsageError
+from jaxgames.config.defaults import Defaults
 from jaxgames.runs.config import dotted
 
 _MOST_CELLS = 10_000

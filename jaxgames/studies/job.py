@@ -19,8 +19,6 @@ from jaxgames.base import inputs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, set_aside, write_atomically
 from jaxgames.base.memory import release_programs_if_crowded
-from jaxgames.base.provenance import History, Provenance
-from jaxgames.base.traces import Tracer
 from jaxgames.games.registry import spec_of
 from jaxgames.runs.iterations import iterate
 from jaxgames.runs.loop import plot_run
@@ -29,6 +27,8 @@ from jaxgames.runs.prepared import PreparedRun
 from jaxgames.runs.stored import MARKER, code_history
 from jaxgames.runs.writer import RunWriter
 from jaxgames.solver.truth import SOLVER, SolvedConfig
+from jaxgames.storage.provenance import History, Provenance
+from jaxgames.storage.traces import Tracer
 from jaxgames.studies.cells import Entry, player_name, read_cell
 from jaxgames.studies.trials import Design, Trial
 
@@ -199,7 +199,7 @@ class Job:
         with inputs.reading(self.working_folder):
             solved = cell.solved.positions(player.adapt(cell.game), progress=False)
         if solved:
-            marks = solved._marks(untied(player))._asdict()  # type: ignore[arg-type]
+            marks = solved._accuracy(untied(player))._asdict()  # type: ignore[arg-type]
             content = {"player": described, "code": cell.code.added_to([])}
             content |= {key: each.round(6).tolist() for key, each in marks.items()}
             write_atomically(self.sweep / str(self.marks), json.dumps(content))

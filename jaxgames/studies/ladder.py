@@ -14,12 +14,9 @@ from jaxgames.arena.players import Player, untied
 from jaxgames.arena.ratings import Fit
 from jaxgames.arena.saving import signature
 from jaxgames.base import inputs
-from jaxgames.base.definitions import sources_of
 from jaxgames.base.errors import DamagedError, UsageError
 from jaxgames.base.progress import progress_bar
-from jaxgames.base.provenance import Provenance
-from jaxgames.base.settings import build
-from jaxgames.base.traces import Tracer
+from jaxgames.config.settings import build
 from jaxgames.core.rules import Rules
 from jaxgames.models.loading import load, snapshots_of
 from jaxgames.runs.config import make_game, player_for, pop_section
@@ -31,7 +28,10 @@ from jaxgames.runs.stored import (
     stored_defaults,
     working_folder,
 )
-from jaxgames.solver.truth import SOLVER, Marks, SolvedConfig
+from jaxgames.solver.truth import SOLVER, Accuracy, SolvedConfig
+from jaxgames.storage.definitions import sources_of
+from jaxgames.storage.provenance import Provenance
+from jaxgames.storage.traces import Tracer
 from jaxgames.studies.comparison import with_seeds
 from jaxgames.studies.costs import CURVE_COSTS, mean_costs
 from jaxgames.studies.figures import exact_columns
@@ -153,14 +153,14 @@ def mark_ladders(
     def marks(step: list[Rung]) -> np.ndarray:
         positions = solved.positions(step[0].player.adapt(pools[0][0].game), progress)
         assert positions
-        return np.stack([positions._marks(untied(rung.player)) for rung in step], axis=1)  # type: ignore[arg-type]
+        return np.stack([positions._accuracy(untied(rung.player)) for rung in step], axis=1)  # type: ignore[arg-type]
 
     steps = [_abreast(pool) for pool in pools]
     tables = [[*map(marks, pool)] for pool in steps]  # each [measures, seeds, positions]
 
     def row(pool: int, back: int) -> Row:
         columns = _mean_cost(steps[pool][-back])
-        for place, name in enumerate(Marks._fields):
+        for place, name in enumerate(Accuracy._fields):
             peers = [each[-back][place] for each in tables if len(each) >= back]
             table = tables[pool][-back][place]
             columns = columns | exact_columns(name, table, peers if are_seeds else None)

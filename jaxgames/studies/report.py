@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxgames import migrations
 from jaxgames.arena import tournament
 from jaxgames.arena.match import MatchConfig
 from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import read_versioned
 from jaxgames.base.plotting import picture_bytes
-from jaxgames.base.settings import build
+from jaxgames.config.settings import build
 from jaxgames.runs import stored as runs
 from jaxgames.runs.stored import saved_values, working_folder
 from jaxgames.solver.truth import SolvedConfig
+from jaxgames.storage import migrations
 from jaxgames.studies import cells, standings
 from jaxgames.studies.costs import CURVE_COSTS, about_training, include_compiling, training_cost
 from jaxgames.studies.ladder import Ladder, located, mark_ladders, rate_ladders, read_ladder

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from jaxgames import migrations
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import read_versioned, set_aside, write_atomically, write_json
+from jaxgames.storage import migrations
 
 FORMAT, VERSION = "jaxgames-report", 1
 LISTING = "report.json"

@@ -13,7 +13,7 @@ from jaxgames.arena.ratings import Fit
 from jaxgames.arena.saving import read_match
 from jaxgames.arena.tournament import match_folder
 from jaxgames.base.errors import UsageError
-from jaxgames.base.specs import literal, parse_pairs
+from jaxgames.config.specs import literal, parse_pairs
 from jaxgames.studies.cells import Cell, Entry, by_setting, label_of, read_cell
 from jaxgames.studies.comparison import verdicts
 from jaxgames.studies.costs import (

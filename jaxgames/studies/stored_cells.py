@@ -7,11 +7,11 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxgames import migrations
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL
 from jaxgames.runs.config import LIMITS, by_content, folder_name
 from jaxgames.runs.stored import code_history, stored_values
+from jaxgames.storage import migrations
 from jaxgames.studies.trials import Trial
 
 

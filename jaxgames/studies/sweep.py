@@ -13,13 +13,13 @@ from jaxgames.base.cache import use_compilation_cache
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import own_folder, set_aside, write_atomically, write_json
 from jaxgames.base.progress import note, progress_bar
-from jaxgames.base.provenance import OnChange, require_choice
-from jaxgames.base.settings import values_of
 from jaxgames.base.text import printable
-from jaxgames.base.traces import Tracer
+from jaxgames.config.settings import values_of
 from jaxgames.runs.config import TODAY, Source, folder_name
 from jaxgames.runs.folder import relative_to
 from jaxgames.runs.resuming import beginnings, check_code, note_kept
+from jaxgames.storage.provenance import OnChange, require_choice
+from jaxgames.storage.traces import Tracer
 from jaxgames.studies.bundle import Bundle, bundles
 from jaxgames.studies.cells import FORMAT, MARKER, VERSION, read_cell, read_plan
 from jaxgames.studies.grid import expand

@@ -6,20 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxgames import migrations
 from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, require_playable
 from jaxgames.arena.players import AGENTS, Player, agent, spec_of_agent
 from jaxgames.arena.saving import signature
 from jaxgames.base import inputs
-from jaxgames.base.defaults import Defaults
 from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import Report
-from jaxgames.base.provenance import Provenance
-from jaxgames.base.settings import build, keys_of, values_of
-from jaxgames.base.specs import require_known
-from jaxgames.base.traces import Tracer
+from jaxgames.config.defaults import Defaults
+from jaxgames.config.settings import build, keys_of, values_of
+from jaxgames.config.specs import require_known
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Uniform
 from jaxgames.games.registry import spec_of
@@ -36,6 +33,9 @@ from jaxgames.runs.config import (
 )
 from jaxgames.runs.prepared import NO_OPPONENT, UNTRAINED, PreparedRun, untrained_agent
 from jaxgames.solver.truth import SolvedConfig
+from jaxgames.storage import migrations
+from jaxgames.storage.provenance import Provenance
+from jaxgames.storage.traces import Tracer
 from jaxgames.studies.cells import label_of
 
 Opponents = Sequence[str | Player] | Mapping[str, Player]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -14,7 +15,7 @@ from jaxgames.agents.base import Agent, checked_decision
 from jaxgames.agents.policy import Policy
 from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import stack, take
+from jaxgames.base.frozen import select, stack, take
 from jaxgames.core.play import step_all
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -141,9 +142,11 @@ def _layout(tree: Any) -> Any:
 
 
 def _unfinished_positions(game: Rules, key: Array, games: int) -> Position:
+    """Returns the start, and positions from all through random games."""
     plies = game.num_points if game.places_stones else game.max_plies
     with one_device():
-        return sample_openings(game, Policy(sensible=True, safe_pass=False), key, games, plies)
+        states = sample_openings(game, Policy(sensible=True, safe_pass=False), key, games, plies)
+    return select(jnp.arange(games) == 0, game._start(key), states)
 
 
 @jax.jit

@@ -12,14 +12,14 @@ from jax import Array
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import take
 from jaxgames.core.branches import afterstate, open_branches
-from jaxgames.core.game import Game
 from jaxgames.core.hashing import identity_words
 from jaxgames.core.play import start_all
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules, planes_of
 from jaxgames.core.sampling import MASKED, below, choose, fold, seed_key
-from jaxgames.core.state import State
 from jaxgames.core.symmetry import permute_planes
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 Promises = dict[str, Any]  # whether each is kept, in each game
 

@@ -13,7 +13,7 @@ from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.base.plugins import Pluggable
+from jaxgames.config.plugins import Pluggable
 from jaxgames.core.rules import Rules
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import untrained

@@ -4,6 +4,7 @@ import functools
 import math
 from typing import Any, cast
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -11,10 +12,10 @@ from jax.typing import ArrayLike
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select, take
-from jaxgames.core.game import require_stones
 from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
+from jaxgames.games.placement.game import require_stones
+from jaxgames.games.placement.state import State
 from jaxgames.training.replay import Replay
 from jaxgames.training.selfplay import Trajectory
 
@@ -176,6 +177,7 @@ def lambda_returns(targets: Array, lambdas: Array) -> Array:
         mixed = (1 - share) * target + share * later
         return mixed, mixed
 
+    chex.assert_equal_shape([targets, lambdas])
     shares = jnp.float32(lambdas).at[-1].set(0)
     return lax.scan(earlier, jnp.zeros_like(targets[0]), (targets, shares), reverse=True)[1]
 

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from jaxgames import UsageError, agent, make, match, records
-from jaxgames.arena.dead_stones import adjudicate
-from jaxgames.gtp.engine import Session
+from jaxgames.games.go.dead_stones import adjudicate
+from jaxgames.protocols.gtp.engine import Session
 from tests.support import GNUGO, GRHINO, grids, needs_gnugo, needs_grhino
 
 ttt = make("tictactoe")
@@ -63,7 +63,7 @@ def test_each_fault_is_recorded_as_what_it_is(habit, ending, letter, detail, fak
 
 def test_no_engine_outlives_a_referee_that_is_killed(fake):
     script = (
-        "import os, sys; from jaxgames.gtp.client import Connection;"
+        "import os, sys; from jaxgames.protocols.gtp.client import Connection;"
         "Connection(sys.argv[1:], 60).ask('clear_board'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, *fake("hang").words]).returncode == -9

@@ -43,8 +43,16 @@ ENTRY %main (p: f32[8]) -> f32[8] {
 
 
 def test_the_census_counts_a_program_made_up_by_hand():
-    assert hlo.count(PROGRAM) == (5, 1, 4 + 128)
-    assert hlo.count(PROGRAM, passes=32) == (3, 1, 4 + 128)
+    assert hlo.count(PROGRAM) == (5, 1, 4 + 128, 32 + 4 + 128 + 2)
+    assert hlo.count(PROGRAM, passes=32) == (3, 1, 4 + 128, 4 + 128 + 1)
+
+
+def test_a_kernel_that_updates_in_place_writes_only_its_updates():
+    in_place = (
+        "%u = f32[1,4]{1,0} parameter(1)\n  ROOT %c = f32[8,4]{0,1} dynamic-update-slice(%p, %u)"
+    )
+    program = PROGRAM.replace("ROOT %c = f32[8,4]{0,1} copy(%p)", in_place)
+    assert hlo.count(program, passes=32).written_bytes == 4 + 16 + 1
 
 
 @pytest.mark.parametrize(("name", "size"), [("rules: go", 1), ("search: puct", 8), ("update", 1)])

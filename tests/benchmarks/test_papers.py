@@ -15,7 +15,7 @@ from benchmarks.papers.table import Row, Table
 from jaxgames import UsageError, agent, search
 from jaxgames.arena.referee import Played
 from jaxgames.arena.result import MatchResult
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.runs.config import TODAY, read_config
 from jaxgames.studies.grid import expand
 

@@ -95,7 +95,7 @@ def test_an_impossible_position_is_refused(spec, black, white, turn, message):
         ("gomoku:size=4", "no room for 5 in a row"),
         ("go:9", "expected KEY=VALUE"),
         ("no_such_module.Game", "cannot import"),
-        ("pathlib.Path", "no subclass of Game"),
+        ("pathlib.Path", "no subclass of Rules"),
     ],
 )
 def test_a_game_that_cannot_be_played_is_refused(spec, message):

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jaxgames import UsageError, make, records, training_games
-from jaxgames.base.specs import parse_grid, parse_spec
 from jaxgames.cli.main import main
+from jaxgames.config.specs import parse_grid, parse_spec
 from jaxgames.formats import sources
 from jaxgames.formats.record import Move
 from jaxgames.formats.spelling import standard_result

@@ -13,8 +13,8 @@ import pytest
 import jaxgames
 from jaxgames import Game, UsageError, agent, env, make, search, training
 from jaxgames.base.frozen import repeat, select, take
-from jaxgames.core.turns import always_alternates
 from jaxgames.evaluators import Hashed
+from jaxgames.games.placement.turns import always_alternates
 from jaxgames.games.registry import GAMES
 from jaxgames.runs.config import read_config
 from jaxgames.testing import check_game

@@ -9,7 +9,7 @@ import pytest
 from jaxgames import make
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.symmetry import permutations
-from jaxgames.games.chains import breathless
+from jaxgames.games.chains import without_liberties
 
 CHUNK = 2**14
 
@@ -73,7 +73,7 @@ def test_tictactoe_games_and_positions():
 def test_legal_go_positions(size, count):
     game = make("go", size=size, ko="simple")
     cells = np.arange(3**game.num_points)[:, None] // 3 ** np.arange(game.num_points) % 3
-    is_legal = jax.jit(jax.vmap(lambda c: ~breathless(game.setup(c == 1, c == 2)).any()))
+    is_legal = jax.jit(jax.vmap(lambda c: ~without_liberties(game.setup(c == 1, c == 2)).any()))
     assert is_legal(cells.reshape(-1, *game.shape)).sum() == count
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from jaxgames import Evaluator, agent, make
-from jaxgames.arena.dead_stones import adjudicate
 from jaxgames.base.frozen import repeat
+from jaxgames.games.go.dead_stones import adjudicate
 from jaxgames.games.go.status import prospects
 from tests.gtp.test_server import talk
 from tests.support import KEY, grids

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxgames
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from jaxgames.solver.every_line import worst_outcome

@@ -6,7 +6,7 @@ import pytest
 import jaxgames
 from jaxgames import UsageError, agent, make
 from jaxgames.solver.every_line import worst_outcome
-from jaxgames.training.exploration import TDTarget, lambda_returns
+from jaxgames.training.exploration import TDTarget, td_returns
 from tests.support import KEY, assert_same
 
 ttt = make("tictactoe")
@@ -107,7 +107,7 @@ def test_a_bad_config_is_refused(overrides, message, tmp_path):
 def test_a_return_stops_at_the_end_of_a_game_and_of_the_iteration(trace, expected):
     targets = np.float32([0.2, 0.4, 1, 0, -0.5, 0.1])[:, None]
     counts = np.array([True, True, True, False, True, True])[:, None]
-    returns = lambda_returns(TDTarget(None, targets, counts), np.float32(trace))
+    returns = td_returns(TDTarget(None, targets, counts), np.float32(trace))
     np.testing.assert_allclose(returns[:, 0], expected, atol=1e-6)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError, agent, search
-from jaxgames.base.settings import values_of
+from jaxgames.config.settings import values_of
 from jaxgames.models.loading import shipped_models
 from jaxgames.runs.config import read_config
 from tests.support import TINY

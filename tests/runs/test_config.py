@@ -5,7 +5,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
-from jaxgames.base.specs import parse_pairs
+from jaxgames.config.specs import parse_pairs
 from jaxgames.runs.config import default_folder, read_config
 from jaxgames.runs.presets import presets
 from tests.support import TINY

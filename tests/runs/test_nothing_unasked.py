@@ -9,8 +9,8 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError
-from jaxgames.base.specs import code_named
 from jaxgames.cli.main import main
+from jaxgames.config.specs import code_named
 from jaxgames.runs.stored import code_asked_for
 from tests.support import TINY, tiny_config
 

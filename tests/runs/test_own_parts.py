@@ -13,9 +13,9 @@ from flax import nnx
 
 import jaxgames
 from jaxgames import UsageError, learners, search
-from jaxgames.base.naming import describe
-from jaxgames.base.settings import values_of
-from jaxgames.base.specs import parse_pairs
+from jaxgames.config.naming import describe
+from jaxgames.config.settings import values_of
+from jaxgames.config.specs import parse_pairs
 from jaxgames.runs.config import read_config
 from jaxgames.runs.prepared import PreparedRun, untrained_agent
 from tests import own_parts
@@ -151,7 +151,7 @@ def test_own_parts_resume_exactly_and_load(own, network, tmp_path):
 
 
 def test_an_object_has_one_name_in_every_process_and_another_with_other_numbers():
-    script = "import optax, jaxgames.base.naming as n; print(n.describe(optax.adamw(0.01))[0])"
+    script = "import optax, jaxgames.config.naming as n; print(n.describe(optax.adamw(0.01))[0])"
     elsewhere = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     things = optax.adamw(0.01), optax.adamw(0.02), optax.adamw(0.01, b1=0.8), optax.sgd(0.01)
     modules = WithHead(nn.relu), WithHead(nn.gelu), WithHead(), lambda: 1, lambda: 2

@@ -6,7 +6,7 @@ import pytest
 
 from jaxgames import NodeLimitError, accuracy, agent, make, solve
 from jaxgames.base.frozen import take
-from jaxgames.core.notation import parse_board
+from jaxgames.games.placement.notation import parse_board
 from tests.reference import rules_of
 from tests.support import Fixed, random_games
 

@@ -14,9 +14,9 @@ import pytest
 import jaxgames
 from jaxgames import UsageError
 from jaxgames.arena.code import code_of
-from jaxgames.base import provenance
-from jaxgames.base.definitions import sources_of
-from jaxgames.base.naming import describe
+from jaxgames.config.naming import describe
+from jaxgames.storage import provenance
+from jaxgames.storage.definitions import sources_of
 from tests.studies.test_sweep import stamps, statuses, sweep
 from tests.support import TINY
 

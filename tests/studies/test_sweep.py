@@ -12,8 +12,8 @@ import submitit
 import jaxgames
 from jaxgames import UsageError
 from jaxgames.arena.saving import load_match
-from jaxgames.base.specs import parse_grid
 from jaxgames.cli.main import main
+from jaxgames.config.specs import parse_grid
 from jaxgames.runs.metrics import read_metrics
 from jaxgames.studies import job
 from jaxgames.training.optimizer import Optimizer

@@ -32,7 +32,7 @@ def played(line, moves):
 def stored(game, player, iterations, targets="result", **selfplay):
     """Yields AlphaZero's buffer and games after each iteration of self-play."""
     learner = AlphaZero(selfplay=SelfPlay(**selfplay), targets=targets)
-    states, replay, recent = learner._begin(game)
+    states, replay, recent = learner._begin(game, KEY)
     for key in jax.random.split(KEY, iterations):
         states, trajectory = training.self_play(game, player, key, states, learner.selfplay.moves)
         replay, recent = learner._store(game, replay, recent, trajectory)

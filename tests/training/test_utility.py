@@ -6,7 +6,7 @@ from jaxgames import UsageError, make, search, training
 from jaxgames.base.frozen import repeat
 from jaxgames.learners.side_by_side import step_all
 from jaxgames.runs.config import read_config
-from jaxgames.training.utility import with_score_utility
+from jaxgames.training.utility import ScoreUtility
 from tests.support import KEY, LOADER, TINY
 from tests.training.test_selfplay import Scripted
 
@@ -15,7 +15,7 @@ from tests.training.test_selfplay import Scripted
     ("komi", "worth"), [(0.5, 0.25 + 0.75 * np.tanh(3.5 / 2)), (4, 0), (5, -0.25 - 0.75 * 0.46212)]
 )
 def test_a_win_is_worth_more_the_wider_it_is_and_still_counts_as_one(komi, worth):
-    game = with_score_utility(make("go", size="1x4", komi=komi), share=0.75, scale=2.0)
+    game = ScoreUtility(rules=make("go", size="1x4", komi=komi), share=0.75, scale=2.0)
     _, moves = training.self_play(game, Scripted(moves=(1, 4, 4)), KEY, training.start(game, 1), 3)
     np.testing.assert_allclose(moves.reward[:, 0], [0, 0, worth], atol=1e-5)
     assert training.game_metrics(moves)["black_score"] == (np.sign(worth) + 1) / 2
@@ -45,7 +45,7 @@ def test_a_search_then_takes_the_widest_of_its_wins():
         agent = search.Gumbel(simulations=16)
         return sum(agent.act(rules, KEY, repeat(s, 1))[0].action[0] == best for s, best in cases)
 
-    assert right(game) < right(with_score_utility(game, 0.5, 16.0)) == 12
+    assert right(game) < right(ScoreUtility(rules=game, share=0.5, scale=16.0)) == 12
 
 
 @pytest.mark.slow

@@ -9,11 +9,11 @@ from jax import Array, lax
 from jaxgames.agents.depth_first import search, table
 from jaxgames.agents.depth_first.horizon import WINDOW, Horizon, ToDepth, ToTheEnd
 from jaxgames.core.branches import afterstate
-from jaxgames.core.game import require_stones
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.evaluators.base import Evaluator
+from jaxgames.games.placement.game import require_stones
+from jaxgames.games.placement.state import State
 
 TIE_MARGIN = 1e-6
 _ENTRIES = 2**17

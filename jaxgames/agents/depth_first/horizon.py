@@ -10,11 +10,11 @@ from jax import Array, lax
 from jaxgames.base.frozen import Frozen, Tree, repeat
 from jaxgames.base.fusion import once
 from jaxgames.core.branches import follow
-from jaxgames.core.game import Game
 from jaxgames.core.position import Position, for_mover, for_parent
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import true_indices
 from jaxgames.evaluators.base import Evaluator, afterstate_values
+from jaxgames.games.placement.game import Game
 
 WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and a draw
 # Moves that leave few replies go first, as they are the cheapest to prove. The heuristic, which

@@ -10,7 +10,7 @@ from jaxgames.base.memory import bytes_of
 from jaxgames.core.hashing import identity_words, row_hash
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
+from jaxgames.games.placement.state import State
 
 # Positions with different numbers of stones use different parts of the table, so that the few
 # costly entries near the root are not overwritten by the many near the leaves.

@@ -8,12 +8,12 @@ import numpy as np
 from jax import Array
 
 from jaxgames.core import symmetry
-from jaxgames.core.game import Game
 from jaxgames.core.hashing import identity_words
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
-from jaxgames.core.state import State
 from jaxgames.core.words import Word, half, join
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _FLAG_BITS = 3  # the top of the last word: 1 (so no key is zero), a pass before, the turn
 

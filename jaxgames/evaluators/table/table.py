@@ -1,23 +1,25 @@
 """A value for each position, in an array or a hash table, as an evaluator."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, repeat
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.base.settings import values_of
-from jaxgames.core.game import Game, require_stones
-from jaxgames.core.position import Position
+from jaxgames.config.settings import values_of
+from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.core.words import Word, as_stored, word
 from jaxgames.evaluators.base import flat_logits
 from jaxgames.evaluators.table import hashing
 from jaxgames.evaluators.table.keys import array_index, full_key, key_words
 from jaxgames.evaluators.trained import Trained
+from jaxgames.games.placement.game import Game, require_stones
 
 _MOST_ARRAY_POINTS = 12  # a million entries
 
@@ -122,6 +124,23 @@ class Table(Trained):
         slots = jnp.where(wanted, slots, nowhere)
         errors = jnp.where(wanted, targets - self.values[slots], 0)
         return self.replace(keys=keys)._step(slots, errors, step_size, step_decay), errors, is_full
+
+    def after_game(self, game: Rules, states: Sequence[Position], outcome: float) -> Self:
+        """Returns the table after TD(0) from the last of the `states` of one `game` to the first.
+
+        In that order the first player's `outcome` reaches them all. The step is large, since a
+        person plays few games, and constant, since a person changes strategy.
+        """
+        table, value, step = self, jnp.float32(outcome), np.float32(0.5)
+        for state in (state for state in reversed(states) if not state.over):
+            batch, target = repeat(state, 1), for_mover(state, value)
+            table, errors, is_full = table.update(
+                game, batch, target[None], ~batch.over, step, 0 * step
+            )
+            if is_full:
+                raise UsageError("the table is full, so it cannot learn from this game")
+            value = for_mover(state, target - (1 - step) * errors[0])
+        return table
 
     def filled(self) -> int:
         """Counts the entries that have been updated."""

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
 from jaxgames.games.go.status import margin_without, prospects
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _WITHOUT_A_CLAIM = 0.8  # the share of playouts in which a stone is lost
 

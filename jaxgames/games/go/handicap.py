@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from jaxgames.core.game import Game
+from jaxgames.games.placement.game import Game
 
 Compensation = Literal["chinese", "aga", "none"]
 RULES = get_args(Compensation)

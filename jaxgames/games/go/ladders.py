@@ -19,10 +19,10 @@ from jax import Array, lax
 from jaxgames.base.frozen import select
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
 from jaxgames.core.words import Word, highest_bit, where, word
 from jaxgames.games.chains import chain_at, rescues
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _ONE = np.uint64(1)
 _PLIES_PER_POINT = 2  # a longer line goes round in kos, and frees the prey

@@ -14,10 +14,10 @@ from jax import Array
 from jaxgames.base.fusion import once
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, ORTHOGONAL, Bitboard, union
-from jaxgames.core.game import Game
 from jaxgames.core.rules import Feature
-from jaxgames.core.state import State
 from jaxgames.games.chains import at_each_point, chain_at, touched
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 # A side is empty, a stone of either colour with 1, 2 or more liberties, or off the board.
 # A corner is empty or a stone; whether it is on the board, its sides say.

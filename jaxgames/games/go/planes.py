@@ -12,11 +12,11 @@ from jax import Array
 
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard, union
-from jaxgames.core.game import Game, stack_planes
 from jaxgames.core.rules import Feature
-from jaxgames.core.state import State
 from jaxgames.games.chains import at_each_point, liberties, touched
 from jaxgames.games.go.ladders import read_ladders
+from jaxgames.games.placement.game import Game, stack_planes
+from jaxgames.games.placement.state import State
 
 _COUNTS = 8
 

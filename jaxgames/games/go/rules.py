@@ -12,12 +12,11 @@ from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, Real
 from jaxgames.core import symmetry
 from jaxgames.core.bitboard import DIAGONAL, Bitboard
-from jaxgames.core.game import Game
 from jaxgames.core.position import NO_MOVE
-from jaxgames.core.state import State
-from jaxgames.games.chains import Chains, breathless, captured_by, find_chains, place
+from jaxgames.games.chains import Chains, captured_by, find_chains, place, without_liberties
 from jaxgames.games.go import patterns, planes, superko
-from jaxgames.games.go.dead_stones import adjudicate
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _STEPS_A_PASS = 4
 
@@ -125,7 +124,7 @@ class Go(Game):
         return None if state.past is None else superko.record(state)
 
     def fault(self, state: State) -> str | None:
-        dead = breathless(state)
+        dead = without_liberties(state)
         return f"the chain on {self.move_name(dead.index())} has no liberty" if dead.any() else None
 
     def forbids(self, state: State, point: Bitboard) -> str:
@@ -142,6 +141,8 @@ class Go(Game):
     def _adjudicate(
         self, state: State, opinions: Sequence[set[int] | None]
     ) -> tuple[list[int], float]:
+        from jaxgames.games.go.dead_stones import adjudicate  # and with it SciPy, which is slow
+
         return adjudicate(self, state, opinions)
 
     def _record_line(self, past: superko.Past, line: State) -> superko.Past:

@@ -15,12 +15,12 @@ from scipy import ndimage
 
 from jaxgames.base.frozen import select
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
-from jaxgames.core.game import Game
 from jaxgames.core.hashing import random_bits
 from jaxgames.core.sampling import chance
-from jaxgames.core.state import State
 from jaxgames.core.words import random_word
 from jaxgames.games.chains import chain_at, rescues
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
 
 _PLAYOUTS = 256
 _URGENCY = 0.9  # the chance of an urgent move, where there is one

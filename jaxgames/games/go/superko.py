@@ -18,9 +18,9 @@ from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.hashing import fingerprint
-from jaxgames.core.state import State
 from jaxgames.core.words import Word, where, word
 from jaxgames.games.chains import Chains, captured_by
+from jaxgames.games.placement.state import State
 
 _POINT_BITS = 9
 _SUM_BITS = 16

@@ -13,7 +13,7 @@ from jaxgames.base.devices import Devices
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import Count, Frozen
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.base.specs import split_names
+from jaxgames.config.specs import split_names
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.trained import Trained

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxgames.base.naming import contents, is_plain
-from jaxgames.base.sources import source_digest, words_in
+from jaxgames.config.naming import contents, is_plain
+from jaxgames.config.sources import source_digest, words_in
 
 _LIBRARIES = {"jaxgames", "jax", "jaxlib", "flax", "optax", "mctx", "numpy"}
 _LIBRARIES |= sys.stdlib_module_names - {"__main__"}

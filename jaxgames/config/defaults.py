@@ -13,8 +13,8 @@ from jaxgames.base.frozen import (
     owner_of,
     with_origins,
 )
-from jaxgames.base.settings import values_of
-from jaxgames.base.specs import code_named
+from jaxgames.config.settings import values_of
+from jaxgames.config.specs import code_named
 
 F = TypeVar("F", bound=Frozen)
 

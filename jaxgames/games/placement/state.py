@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 from jaxgames.base.frozen import select
-from jaxgames.core.actions import actions_of
 from jaxgames.core.bitboard import Bitboard
-from jaxgames.core.diagram import Diagram
-from jaxgames.core.notation import Notation
 from jaxgames.core.position import NO_MOVE, Position
+from jaxgames.games.placement.actions import actions_of
+from jaxgames.games.placement.diagram import Diagram
+from jaxgames.games.placement.notation import Notation
 
 
 class State(Position):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxgames.core.game import Game
-from jaxgames.core.notation import action_names, parse_action
-from jaxgames.core.state import State
-from jaxgames.gtp.words import GtpError
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.notation import action_names, parse_action
+from jaxgames.games.placement.state import State
+from jaxgames.protocols.gtp.words import GtpError
 
 
 class Vertices(NamedTuple):

@@ -4,13 +4,13 @@ import numpy as np
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.core.game import Game
 from jaxgames.formats.record import Record, result_text
 from jaxgames.games.go.handicap import RULES, Compensation, compensation, star_points
 from jaxgames.games.go.rules import Go
 from jaxgames.games.go.status import cleanup_move, margin_without, prospects
-from jaxgames.gtp.commands import Commands
-from jaxgames.gtp.words import GtpError, colour_of, failing_as, integer, real
+from jaxgames.games.placement.game import Game
+from jaxgames.protocols.gtp.commands import Commands
+from jaxgames.protocols.gtp.words import GtpError, colour_of, failing_as, integer, real
 
 _MOVE_LIMIT_PER_POINT = 10  # the controller ends games, so ours must not get in the way
 

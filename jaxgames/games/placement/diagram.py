@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxgames.core.notation import Notation, axis_labels
+from jaxgames.games.placement.notation import Notation, axis_labels
 
 BACKGROUNDS = {
     "chess": "#d9b98c",

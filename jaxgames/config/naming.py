@@ -19,8 +19,8 @@ import jax
 import numpy as np
 
 from jaxgames.base.errors import UsageError, unknown
-from jaxgames.base.sources import source_digest
-from jaxgames.base.specs import is_import_path
+from jaxgames.config.sources import source_digest
+from jaxgames.config.specs import is_import_path
 
 _UNDESCRIBED = ("parent", "name", "evaluator")  # Flax's own fields, and the model in an agent
 _DEEPEST = 24

@@ -7,12 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
+from jaxgames.base.text import Text
 
 DEEPEST = 32  # levels of tables in a config
-
-
-class Text(str):
-    """A value from a command line, which takes the type of the setting that it is given to."""
 
 
 def split_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames.core.game import Game
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
+from jaxgames.games.placement.game import Game
 
 
 def positions_along(game: Rules, actions: Sequence[int], seed: int | None = None) -> list[Position]:

@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import stack, take
 from jaxgames.core.bitboard import Bitboard, Shape
-from jaxgames.core.notation import Notation, action_names, parse_action, split_moves
+from jaxgames.games.placement.notation import Notation, action_names, parse_action, split_moves
 
 
 class Actions(NamedTuple):

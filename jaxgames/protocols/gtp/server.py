@@ -12,13 +12,13 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
-from jaxgames.core.game import require_stones
 from jaxgames.core.rules import Rules
 from jaxgames.games.go.handicap import Compensation
 from jaxgames.games.go.rules import Go
-from jaxgames.gtp.commands import Commands, Response
-from jaxgames.gtp.go_commands import GoCommands
-from jaxgames.gtp.words import GtpError
+from jaxgames.games.placement.game import require_stones
+from jaxgames.protocols.gtp.commands import Commands, Response
+from jaxgames.protocols.gtp.go_commands import GoCommands
+from jaxgames.protocols.gtp.words import GtpError
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 

@@ -127,7 +127,7 @@ def config(values: Mapping[str, Any], version: int) -> Values:
 
 def stored_config(values: Mapping[str, Any], version: int) -> Values:
     """Translates a stored config, in which an object's name may hold a hash of its bytecode."""
-    from jaxgames.base.naming import other_names  # the command line's first checks do without JAX
+    from jaxgames.config.naming import other_names  # the command line's first checks do without JAX
 
     new, names = config(values, version), other_names(_bytecode) if version <= 2 else {}
     return {key: names.get(v, v) if isinstance(v, str) else v for key, v in new.items()}
@@ -156,7 +156,7 @@ def _network(section: Mapping[str, Any]) -> Values:
 
 
 def _bytecode(function: Any) -> str:
-    from jaxgames.base.naming import contents
+    from jaxgames.config.naming import contents
 
     def text(part: Any) -> str:
         if isinstance(part, CodeType):
@@ -218,7 +218,7 @@ def is_report(folder: Path) -> bool:
 
 
 def _record(old: Mapping[str, Any], folder: Path) -> Values:
-    from jaxgames.base.sources import syntax_digest
+    from jaxgames.config.sources import syntax_digest
 
     sources = {}
     for name, file in old["files"].items():
@@ -307,7 +307,7 @@ def _old_name(part: Any) -> str:
 def _changed_then(part: Any) -> Values:
     """Returns the settings that differ from the defaults of version 1, under their old names."""
     from jaxgames.base.frozen import owner_of
-    from jaxgames.base.settings import defaults_of, values_of
+    from jaxgames.config.settings import defaults_of, values_of
 
     values, defaults = values_of(part), defaults_of(part)
     for key in values:

@@ -11,9 +11,9 @@ from mctx import Tree
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import repeat, take
-from jaxgames.core.game import Game
-from jaxgames.core.state import State
-from jaxgames.gtp.words import COLOURS, GtpError, colour_of, integer
+from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.state import State
+from jaxgames.protocols.gtp.words import COLOURS, GtpError, colour_of, integer
 from jaxgames.search.live import growing, most_visited_line
 from jaxgames.search.mcts import TreeSearch
 

@@ -13,21 +13,21 @@ from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Natural, SettingError, select
 from jaxgames.base.fusion import once
 from jaxgames.core import symmetry
-from jaxgames.core.actions import Actions, actions_of, spelt_out
 from jaxgames.core.bitboard import Bitboard, Shape, unpack
 from jaxgames.core.hashing import random_bits
-from jaxgames.core.notation import (
+from jaxgames.core.position import NO_MOVE, for_mover
+from jaxgames.core.rules import Feature, Rules
+from jaxgames.core.symmetry import Symmetry
+from jaxgames.core.words import Word, half, random_word, where, word
+from jaxgames.games.placement.actions import Actions, actions_of, spelt_out
+from jaxgames.games.placement.notation import (
     Notation,
     checked_size,
     parse_position,
     position_text,
     shape_of,
 )
-from jaxgames.core.position import NO_MOVE, for_mover
-from jaxgames.core.rules import Feature, Rules
-from jaxgames.core.state import State
-from jaxgames.core.symmetry import Symmetry
-from jaxgames.core.words import Word, half, random_word, where, word
+from jaxgames.games.placement.state import State
 
 MAX_SIDE = 19
 MAX_HISTORY = 16

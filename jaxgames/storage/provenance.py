@@ -13,10 +13,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from jaxgames.base.definitions import Source, sources_of
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.files import write_json
-from jaxgames.base.traces import Tracer, cached_apart, environment
+from jaxgames.storage.definitions import Source, sources_of
+from jaxgames.storage.traces import Tracer, cached_apart, environment
 
 OnChange = Literal["refuse", "continue", "restart"]
 History = Sequence[dict[str, Any]]  # what a file holds under `code`: each version, oldest first

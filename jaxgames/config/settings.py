@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting
-from jaxgames.base.naming import find
-from jaxgames.base.plugins import Pluggable
-from jaxgames.base.specs import parse_spec
+from jaxgames.config.naming import find
+from jaxgames.config.plugins import Pluggable
+from jaxgames.config.specs import parse_spec
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Frozen)

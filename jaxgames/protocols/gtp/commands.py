@@ -14,15 +14,15 @@ import numpy as np
 from jaxgames.agents.base import Agent
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat
-from jaxgames.core.game import Game, require_stones
 from jaxgames.core.sampling import seed_key
-from jaxgames.core.state import State
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
 from jaxgames.formats.sources import read_path
-from jaxgames.gtp import analysis
-from jaxgames.gtp.vertices import Vertices
-from jaxgames.gtp.words import GtpError, colour_of, failing_as, integer, real
+from jaxgames.games.placement.game import Game, require_stones
+from jaxgames.games.placement.state import State
+from jaxgames.protocols.gtp import analysis
+from jaxgames.protocols.gtp.vertices import Vertices
+from jaxgames.protocols.gtp.words import GtpError, colour_of, failing_as, integer, real
 
 Response = str | Iterator[str]  # whole, or in steps until the controller speaks again
 

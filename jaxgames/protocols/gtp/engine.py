@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
-from jaxgames.core.game import require_stones
 from jaxgames.core.rules import Rules
-from jaxgames.core.turns import turns_along
 from jaxgames.formats.record import komi_in
-from jaxgames.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
+from jaxgames.games.placement.game import require_stones
+from jaxgames.games.placement.turns import turns_along
+from jaxgames.protocols.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
 
 _COLOURS = "bw"
 _CLEANUP = "kgs-genmove_cleanup"

@@ -12,8 +12,9 @@ import pydantic
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, SettingError, field_types, is_setting, owner_of, validated
-from jaxgames.base.naming import describe, find, is_plain
-from jaxgames.base.specs import Text, literal, require_known
+from jaxgames.base.text import Text
+from jaxgames.config.naming import describe, find, is_plain
+from jaxgames.config.specs import literal, require_known
 
 _EMPTY = inspect.Parameter.empty
 

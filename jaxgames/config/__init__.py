@@ -1,0 +1,1 @@
+"""Settings as people write them, and the objects that they stand for."""

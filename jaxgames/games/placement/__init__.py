@@ -1,0 +1,1 @@
+"""What games of stones on a grid share: `Game`, `State`, names of points, and diagrams."""
