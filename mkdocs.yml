@@ -33,6 +33,7 @@ nav:
       - docs/alphago.md
       - docs/formats.md
       - docs/architecture.md
+      - docs/speed.md
       - CHANGELOG.md
       - API reference: reference/jaxgames.html
   - Measurements:

@@ -144,7 +144,7 @@ class AlphaBeta(Agent):
         return workers.values, workers.nodes
 
     def _visit(self, game: Rules, keys: Array, workers: _Workers) -> _Workers:
-        """Each worker tries its top frame's next move, or hands that frame's value down."""
+        """Lets each worker try its top frame's next move, or hand that frame's value down."""
         stacks, level, job = workers.stacks, workers.level, workers.job
         each, is_busy = jnp.arange(len(level), dtype=jnp.int32), level >= 0
         top = take(stacks, (each, level))

@@ -96,7 +96,7 @@ def decide_by_values(game: Rules, keys: Array, states: Position, values: Array) 
 def checked_decision(
     agent: Agent, game: Rules, states: Position, answer: Any
 ) -> tuple[Decision, Any]:
-    """What `act` has returned, in a Decision's dtypes. Refuses other shapes."""
+    """Returns what `act` has returned, in a Decision's dtypes. Refuses other shapes."""
     name, count = type(agent).__name__, len(states.turn)
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[0], Decision)):
         raise UsageError(f"{name}.act should return a Decision and its memory, which may be None")

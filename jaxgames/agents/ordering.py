@@ -12,7 +12,7 @@ FIRST, NONE = np.int32(2**31 - 1), np.int32(-(2**31))
 
 
 def sort_keys(priorities: Array, legal: Array) -> Array:
-    """int32[..., A] from float32 priorities. Among equals, the lower action goes first."""
+    """Makes int32[..., A] keys from priorities. Among equals, the lower action goes first."""
     bits = lax.bitcast_convert_type(priorities, jnp.int32)
     in_order = bits ^ (bits >> 31 & FIRST)  # negative floats count downwards
     actions = np.arange(legal.shape[-1], dtype=np.int32)
@@ -21,12 +21,12 @@ def sort_keys(priorities: Array, legal: Array) -> Array:
 
 
 def following(sort_keys: Array, last: Array) -> Array:
-    """The key after `last`, which starts as FIRST; NONE when all are used."""
+    """Returns the key after `last`, which starts as FIRST, or NONE when all are used."""
     return jnp.where(sort_keys < last[..., None], sort_keys, NONE).max(axis=-1)
 
 
 def action_of(sort_key: Array, num_actions: int) -> Array:
-    """The action that a sort key stands for."""
+    """Returns the action that a sort key stands for."""
     mask = _action_mask(num_actions)
     return mask - 1 - (sort_key & mask)
 

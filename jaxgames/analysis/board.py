@@ -20,7 +20,7 @@ Place = tuple[float, float]
 
 
 def draw_board(panel: Axes, game: Game, state: State, title: str) -> None:
-    """The stones, with a dot on the last move."""
+    """Draws the stones, with a dot on the last move."""
     diagram, (rows, columns) = state._diagram(), game.shape
     lines, inks, widths = zip(*diagram.lines(), strict=True)
     segments = [np.column_stack([line.real, line.imag]) for line in lines]
@@ -53,7 +53,7 @@ def draw_numbers(
     colours: str,
     label: Callable[[float], str],
 ) -> None:
-    """A tile, shaded in [0, 1], for each action with a number. The highest are labelled."""
+    """Draws a tile, shaded in [0, 1], for each action with a number, and labels the highest."""
     known, places, listed = np.flatnonzero(~np.isnan(numbers)), _places(game, state), []
     tile = _HEXAGON if game.notation == "hex" else _SQUARE
     for rank, action in enumerate(known[np.argsort(-numbers[known], kind="stable")].tolist()):
@@ -69,7 +69,7 @@ def draw_numbers(
 
 
 def draw_variation(panel: Axes, game: Game, state: State, variation: Sequence[int]) -> None:
-    """Numbered stones. Other moves, and those on a point that shows another, are listed below."""
+    """Draws numbered stones, and lists below the moves that have no free point to show on."""
     taken = set(np.flatnonzero((~state.empty).to_grid()).tolist()) | {game.num_points}
     places, listed = _places(game, state), []
     for number, action in enumerate(variation, 1):

@@ -16,7 +16,7 @@ _MOST_BARS = 12
 
 
 def draw_position(game: Any, state: Any, view: PositionView) -> Figure:
-    """Four boards, or for `alphago` the six of the paper's Figure 5, in its order."""
+    """Draws four boards, or for `alphago` the six of the paper's Figure 5, in its order."""
     has_parts = view.network_values is not None or view.rollout_values is not None
     columns, side = 2 + has_parts, 3.2 + 0.19 * max(game.shape)
     height = 2 * side * max(0.5, game.shape[0] / max(game.shape)) + 1.4  # with the captions

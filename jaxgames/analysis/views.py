@@ -59,7 +59,7 @@ class GameView:
 
 
 def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) -> PositionView:
-    """From the agent's tree. An agent without one is asked about each successor instead."""
+    """Reads the agent's tree or, if it grows none, asks it about each successor."""
     decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
     if isinstance(agent, TreeSearch):
         tree = _search(game, agent, key, state)
@@ -89,7 +89,7 @@ def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) ->
 def view_game(
     line: GameHistory, agent: Agent, key: jax.Array, worst: int, report: Report
 ) -> GameView:
-    """A move is a mistake if the agent prefers another, and the value fell after it."""
+    """Values each position. A move is a mistake if it lost value, and another is preferred."""
     game = line.game
     before = [line.facing(colour or 0, after_moves=n) for n, (colour, _) in enumerate(line.moves)]
     states = stack([*before, line.state])

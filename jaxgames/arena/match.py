@@ -141,7 +141,7 @@ def _require_free(folder: Path) -> None:
 
 
 def adapt(game: Rules, players: list[Player]) -> Rules:
-    """The game with what every player needs. Refuses one that any of them cannot play."""
+    """Returns the game with what every player needs. Refuses one that any of them cannot play."""
     if not (isinstance(game, Rules) and all(isinstance(player, Player) for player in players)):
         raise UsageError("expected a game from jaxgames.make, and players from jaxgames.agent")
     for player in players:
@@ -183,7 +183,7 @@ def play_match(
     book: Book | None = None,
     test: SequentialTest | None = None,
 ) -> MatchResult:
-    """All pairs at once, unless an engine's processes or a test call for waves of them.
+    """Plays all pairs at once, unless an engine's processes or a test call for waves of them.
 
     Each wave is two batches of games, one for each colour.
     """

@@ -151,7 +151,7 @@ def _carried(cls: type[Agent], model: Any) -> dict[str, Any]:
 
 
 def spec_of_agent(player: Agent | Engine) -> str:
-    """The text from which `agent` builds this one, which a config can store."""
+    """Returns the text from which `agent` builds this one, which a config can store."""
     if isinstance(player, Engine):
         return f"gtp:{player.command}"
     cls = type(player)

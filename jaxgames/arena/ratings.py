@@ -98,7 +98,7 @@ class Fit:
 
 
 def elo(score: float) -> float | None:
-    """The difference in rating that predicts `score`; None where that is unbounded."""
+    """Returns the difference in rating that predicts `score`; None where that is unbounded."""
     return 400 * math.log10(score / (1 - score)) if 1e-12 < score < 1 - 1e-12 else None
 
 
@@ -117,7 +117,7 @@ def score_interval(
 
 
 def _lower_bound(scores: np.ndarray, slack: float) -> float:
-    """The lowest mean that the sample does not reject, among mixtures of it with lost pairs.
+    """Returns the lowest mean that the sample does not reject, among mixtures with lost pairs.
 
     Such a mixture with mean m has the variance m (scale - m), so this is a quadratic's root.
     """

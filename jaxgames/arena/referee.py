@@ -44,7 +44,7 @@ def play_games(
     has_engine: bool,
     report: Callable[[int, int], None],
 ) -> list[Played]:
-    """`seats` are Black's and White's. `report` hears of each ply, and how many games are over.
+    """Plays Black's seat against White's. `report` hears each ply, and how many games are over.
 
     An opening that is over already only fills the batch, and gives no game.
     """

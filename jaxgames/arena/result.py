@@ -116,14 +116,14 @@ class MatchResult(Counts):
         )
 
     def pair_scores(self) -> np.ndarray:
-        """The mean score of each pair of games."""
+        """Returns the mean score of each pair of games."""
         return _scores(self.played).mean(axis=0)
 
     def _sample(self) -> Sample:
         return Sample(self.pair_scores(), self.counted_games / 2)
 
     def summary(self) -> dict[str, Any]:
-        """The figures that a seed reproduces, ready for JSON."""
+        """Returns the figures that a seed reproduces, ready for JSON."""
         figures = {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
@@ -135,7 +135,7 @@ class MatchResult(Counts):
         return figures | {"as_first": vars(self.as_first), "as_second": vars(self.as_second)}
 
     def irregular(self) -> str:
-        """The games that did not end by the rules, with the first that a fault ended."""
+        """Returns the games that did not end by the rules, with the first that a fault ended."""
         counts = [
             f"{count} by {ending}" for ending, count in self.endings.items() if ending != "rules"
         ]
@@ -166,7 +166,7 @@ class MatchResult(Counts):
 
 
 def _scores(played: list[Played]) -> np.ndarray:
-    """[2, pairs]: as first, and as second."""
+    """Returns the first player's scores [2, pairs]: moving first, and moving second."""
     return (np.reshape([game.outcome for game in played], (2, -1)) * [[1], [-1]] + 1) / 2
 
 

@@ -65,7 +65,7 @@ def save_match(
     result: MatchResult,
     code: Provenance,
 ) -> None:
-    """The first player has Black in the first half of the games."""
+    """Writes a match, in the first half of whose games the first player has Black."""
     for number, played in enumerate(result.played):
         black, white = (name for name, _ in players[:: 1 if number < result.as_first.games else -1])
         moves = tuple(map(Move, turns_along(game, played.moves, played.seed), played.moves))
@@ -111,12 +111,12 @@ class Saved(NamedTuple):
 
 
 def load_match(folder: Path) -> MatchResult:
-    """The result that `save_match` wrote."""
+    """Returns the result that `save_match` wrote."""
     return _load(folder).result
 
 
 def read_match(folder: Path) -> Saved | None:
-    """None if it is missing or damaged, since either way it has to be played."""
+    """Returns the match, or None if it is missing or damaged, and so has to be played."""
     try:
         status = (folder / MATCH).stat()
         return _load_once(folder.absolute(), status.st_mtime_ns, status.st_size)
@@ -125,7 +125,7 @@ def read_match(folder: Path) -> Saved | None:
 
 
 def played_from(games: list[dict[str, Any]]) -> list[Played]:
-    """As JSON held them."""
+    """Returns games from the form in which JSON holds them."""
     return [Played(**game)._replace(moves=tuple(game["moves"])) for game in games]
 
 

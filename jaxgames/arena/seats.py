@@ -37,14 +37,14 @@ class Seat:
         self.seconds, self.moves = 0.0, 0
 
     def choose(self, key: Array, states: Position, lines: Lines) -> list[int | EngineError]:
-        """For each game, an action or the reason that there is none. Any action, if it is over."""
+        """Returns each game's action, which is any if it is over, or why there is none."""
         raise NotImplementedError
 
     def begin(self, states: Position) -> None:
-        """New games start from these positions."""
+        """Gets ready for new games, which start from these positions."""
 
     def dead_stones(self, place: int, line: Sequence[int]) -> set[int] | None:
-        """The player's opinion at the end of a game of Go, if it has one."""
+        """Returns the player's opinion at the end of a game of Go, if it has one."""
         return None
 
     def close(self) -> None:
@@ -53,7 +53,7 @@ class Seat:
 
 @contextlib.contextmanager
 def seated(player: Player, game: Rules) -> Iterator[Seat]:
-    """A seat that leaves no process behind."""
+    """Yields a seat that leaves no process behind."""
     seat = _EngineSeat(player, game) if isinstance(player, Engine) else _AgentSeat(player, game)
     with contextlib.closing(seat):
         yield seat
@@ -90,7 +90,7 @@ class _AgentSeat(Seat):
         return list(actions.tolist())
 
     def _width(self, going: int, games: int) -> int:
-        """A costly search leaves finished games out, by narrower batches. Each must be compiled."""
+        """Returns a batch's width. A costly search leaves finished games out, by narrower ones."""
         simulations = self._agent.simulations if isinstance(self._agent, TreeSearch) else 0
         widths = [games]
         while widths[-1] > 1 and simulations * widths[-1] >= _WORTH_COMPILING:

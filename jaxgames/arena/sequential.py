@@ -38,7 +38,7 @@ class SequentialTest:
 
     @classmethod
     def between(cls, bounds: Any) -> Self:
-        """Before any game."""
+        """Returns the test before any game, from its two bounds in Elo."""
         try:
             elo0, elo1 = map(float, bounds.split(",") if isinstance(bounds, str) else bounds)
         except (TypeError, ValueError):
@@ -70,7 +70,7 @@ class SequentialTest:
 
 
 def _log_likelihood(counts: np.ndarray, elo: float) -> float:
-    """Up to a constant. The likeliest shares with this mean have one Lagrange multiplier."""
+    """Returns that of the likeliest shares with this mean, up to a constant."""
     gaps = _SCORES - 1 / (1 + 10 ** (-elo / 400))
     ends = -(1 - 1e-12) / gaps[[-1, 0]]
     multiplier = optimize.brentq(lambda m: counts @ (gaps / (1 + m * gaps)), *ends)

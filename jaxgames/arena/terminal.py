@@ -37,7 +37,7 @@ def play(
     seed: int | None,
     name: str,
 ) -> Record:
-    """One game, with the arguments of `jaxgames.play`."""
+    """Plays one game, with the arguments of `jaxgames.play`."""
     if colour not in ("black", "white"):
         raise UsageError(f"colour should be black or white, not {colour!r}")
     game = adapt(game, [player])

@@ -65,7 +65,7 @@ class TournamentResult:
     matches: dict[tuple[str, str], MatchResult] = dataclasses.field(repr=False)
 
     def summary(self) -> dict[str, Any]:
-        """The figures without the games, ready for JSON."""
+        """Returns the figures without the games, ready for JSON."""
         return {
             "anchor": self.anchor,
             "standings": [vars(standing) for standing in self.standings],
@@ -167,12 +167,12 @@ def read_tournament(folder: Path) -> dict[str, Any]:
 
 
 def match_folder(tournament: Path, first: int, second: int) -> Path:
-    """Where the match between two players, counted from 0, is kept."""
+    """Returns the folder of the match between two players, counted from 0."""
     return tournament / "matches" / f"{first + 1:02d}-{second + 1:02d}"
 
 
 def _terms_of(terms: MatchConfig, i: int, j: int) -> MatchConfig:
-    """Each match has openings of its own, since the fit takes matches to be independent."""
+    """Gives a match openings of its own, since the fit takes matches to be independent."""
     return terms.replace(seed=int(np.random.SeedSequence([terms.seed, i, j]).generate_state(1)[0]))
 
 

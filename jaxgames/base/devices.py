@@ -29,18 +29,18 @@ class Devices:
 
     @classmethod
     def current(cls) -> Self:
-        """Those of every host, or just one under `jax.default_device`."""
+        """Returns the devices of every host, or just one under `jax.default_device`."""
         is_one = jax.device_count() == 1 or jax.config.jax_default_device is not None  # type: ignore[attr-defined]
         return cls(None if is_one else Mesh(np.array(jax.devices()), (_AXIS,)))
 
     @classmethod
     def sharing(cls, count: int) -> Self:
-        """The current ones if they can share so many evenly, and otherwise one."""
+        """Returns the current devices if they can share so many evenly, and otherwise one."""
         return cls() if count % cls.current().count else cls.current()
 
     @classmethod
     def of(cls, tree: Any) -> Self:
-        """Those over which some traced arrays are spread, if that was done here."""
+        """Returns the devices over which some traced arrays are spread, if that was done here."""
         meshes = (jax.typeof(leaf).sharding.mesh for leaf in jax.tree.leaves(tree))
         return cls(next((mesh for mesh in meshes if mesh.auto_axes == (_AXIS,)), None))
 
@@ -58,17 +58,17 @@ class Devices:
             )
 
     def split(self, tree: Tree, axis: int = 0) -> Tree:
-        """Each array cut along an axis, with a part on each device. Scalars go to all."""
+        """Cuts each array along an axis, with a part on each device. Scalars go to all."""
         return self._place(tree, _along(tree, axis))
 
     def copy(self, tree: Tree) -> Tree:
-        """The whole of each array on every device."""
+        """Puts the whole of each array on every device."""
         return self._place(tree, jax.tree.map(lambda _: PartitionSpec(), tree))
 
     def on_each(
         self, function: Callable[..., Any], shared: Any, own: Any, axes: Sequence[int]
     ) -> Any:
-        """`function(shared, own)`, with each device on its part of `own` and waiting for no other.
+        """Calls `function(shared, own)` on each device's part of `own`, waiting for no other.
 
         It returns a tuple of pytrees, each of which has the games on its one of `axes`.
         """
@@ -103,19 +103,19 @@ def paced(tree: Tree) -> Tree:
 
 
 def distribute(whole: np.ndarray, sharding: jax.sharding.Sharding) -> jax.Array:
-    """An array that every host has, with each device given a copy of its part."""
+    """Returns an array that every host has, with each device given a copy of its part."""
     return jax.make_array_from_callback(whole.shape, sharding, lambda at: whole[at].copy())
 
 
 def one_device(device: Any = None) -> contextlib.AbstractContextManager[Any]:
-    """A context in which `Devices.current` is one device, by default the default one."""
+    """Makes a context in which `Devices.current` is one device, by default the default one."""
     if jax.device_count() == 1 or (device is None and jax.config.jax_default_device):  # type: ignore[attr-defined]
         return contextlib.nullcontext()
     return jax.default_device(device or jax.local_devices()[0])
 
 
 def on_cpu() -> contextlib.AbstractContextManager[Any]:
-    """A context that puts nothing on an accelerator, so that JAX takes none of its memory."""
+    """Makes a context that puts nothing on an accelerator, so that JAX takes none of its memory."""
     has_cpu = "cpu" in (jax.config.jax_platforms or "cpu")  # type: ignore[attr-defined]
     return jax.default_device(jax.devices("cpu")[0]) if has_cpu else contextlib.nullcontext()
 
@@ -126,17 +126,17 @@ def _along(tree: Any, axis: int) -> Any:
 
 
 def is_cpu() -> bool:
-    """Whether to trace what is fastest on a CPU, rather than on an accelerator. Results agree."""
+    """Tells whether to trace what is fastest on a CPU, or on an accelerator. Results agree."""
     return jax.default_backend() == "cpu"
 
 
 def usable_cores() -> int | None:
-    """The CPU cores that this process may run on, if the system can tell."""
+    """Returns the CPU cores that this process may run on, if the system can tell."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def describe_devices(tree: Any) -> str:
-    """Those that hold some arrays, such as "4 x NVIDIA H100"."""
+    """Names the devices that hold some arrays, such as "4 x NVIDIA H100"."""
     arrays = (leaf for leaf in jax.tree.leaves(tree) if isinstance(leaf, jax.Array))
     used = set().union(*(array.sharding.device_set for array in arrays)) or jax.devices()[:1]
     kind, hosts = next(iter(used)).device_kind, len({device.process_index for device in used})

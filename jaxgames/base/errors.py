@@ -31,7 +31,7 @@ class DamagedError(UsageError):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
-    """The error for a name that is not among the `known`, with the nearest one that is."""
+    """Returns the error for a name that is not among the `known`, with the nearest one that is."""
     known = list(known)
     if nearest := _meant(name, known):
         return UsageError(f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?")
@@ -42,7 +42,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
 
 
 def _meant(name: str, known: list[str]) -> list[str]:
-    """Those that a slip, a short form or another library's word may stand for, likeliest first."""
+    """Lists the names that a slip, a short form or another library's word may mean, best first."""
     section, _, word = name.lower().replace("-", "_").rpartition(".")
     word = re.sub("^(num|n)_", "", word)
     alike = difflib.get_close_matches(name, known, n=len(known) + 1, cutoff=0)

@@ -91,7 +91,7 @@ def own_folder(folder: Path, marker: str, name: str, version: int) -> Iterator[d
 
 
 def check_folder(folder: Path, marker: str, name: str, version: int) -> dict[str, Any]:
-    """What `own_folder` would yield or raise. A marker that was cut short counts as a new one."""
+    """Returns or raises what `own_folder` would. A marker that was cut short counts as new."""
     new = {"format": name, "version": version}
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, not a folder")
@@ -114,7 +114,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_versioned(path: Path, name: str, version: int) -> dict[str, Any]:
-    """A JSON file of the named format."""
+    """Reads a JSON file of the named format."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except (ValueError, RecursionError):

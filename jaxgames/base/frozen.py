@@ -95,12 +95,12 @@ field_types: Callable[[type], Mapping[str, Any]] = functools.cache(_read_types)
 
 
 def is_setting(hint: Any) -> bool:
-    """Whether a field so annotated holds a plain value, such as a config can give."""
+    """Tells whether a field so annotated holds a plain value, such as a config can give."""
     return _plain_types(hint) <= {bool, int, str, float}
 
 
 def select(condition: jax.Array, if_true: Tree, if_false: Tree) -> Tree:
-    """`jnp.where` over two pytrees, with `condition` on their leading axes."""
+    """Applies `jnp.where` to two pytrees, with `condition` on their leading axes."""
 
     def where(first: jax.Array, second: jax.Array) -> jax.Array:
         trailing = (1,) * (jnp.ndim(second) - condition.ndim)
@@ -115,7 +115,7 @@ def repeat(tree: Tree, *shape: int) -> Tree:
 
 
 def stack(trees: Sequence[Tree]) -> Tree:
-    """A batch of pytrees, on the host."""
+    """Stacks pytrees into a batch, on the host."""
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
@@ -158,7 +158,7 @@ def _plain_types(hint: Any) -> set[Any]:
 
 
 def validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> Any:
-    """The value as its annotation has it, or a SettingError that starts with the setting's name."""
+    """Converts a value to its annotation, or raises a SettingError that starts with `name`."""
     if isinstance(value, jax.Array):
         return value
     if isinstance(value, np.generic):

@@ -10,7 +10,7 @@ Tree = TypeVar("Tree")
 
 
 def once(tree: Tree) -> Tree:
-    """The same integers or bools, stored for their readers instead of recomputed by each.
+    """Returns the same integers or bools, stored for their readers and not recomputed by each.
 
     On the CPU, XLA makes one kernel for each output array and copies all cheap arithmetic into
     every kernel that needs it: a dozen times, for a state of a dozen words. JAX 0.10 drops an

@@ -21,19 +21,19 @@ _MESSAGE_BYTES = 8192
 
 
 def is_leader() -> bool:
-    """Whether this process writes the run's folder."""
+    """Tells whether this process writes the run's folder."""
     return jax.process_index() == 0
 
 
 def anyone(flag: bool) -> bool:
-    """Whether any process raises the flag."""
+    """Tells whether any process raises the flag."""
     if jax.process_count() == 1:
         return flag
     return bool(multihost_utils.process_allgather(np.int32(flag)).any())
 
 
 def on_host(tree: Tree) -> Tree:
-    """The whole of each array in NumPy, wherever its parts are."""
+    """Returns the whole of each array in NumPy, wherever its parts are."""
 
     def whole(leaf: Any) -> Any:
         is_here = not isinstance(leaf, jax.Array) or leaf.is_fully_addressable

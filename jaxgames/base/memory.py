@@ -18,12 +18,12 @@ _IS_FOR_HERE = contextvars.ContextVar("is_for_here", default=True)
 
 
 def bytes_of(tree: Any) -> int:
-    """The size of a pytree of arrays, or of their shapes."""
+    """Returns the size of a pytree of arrays, or of their shapes."""
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def capacity() -> int:
-    """The bytes that the default device has to offer."""
+    """Returns the bytes that the default device has to offer."""
     if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
         return int(limit)
     return int(min(psutil.virtual_memory().available, *_cgroup_limits(), math.inf))
@@ -40,7 +40,7 @@ def check_memory(needed: int, what: str, settings: str) -> None:
 
 @contextlib.contextmanager
 def for_another_machine() -> Iterator[None]:
-    """A context in which `check_memory` refuses nothing."""
+    """Makes a context in which `check_memory` refuses nothing."""
     token = _IS_FOR_HERE.set(False)
     try:
         yield
@@ -49,7 +49,7 @@ def for_another_machine() -> Iterator[None]:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """What a container or a cluster's job allows, in either version of Linux's control groups."""
+    """Yields what a container or a job allows, in either version of Linux's control groups."""
     own = Path("/proc/self/cgroup")
     for line in own.read_text().splitlines() if own.exists() else []:
         _, controller, path = line.split(":", 2)

@@ -22,7 +22,7 @@ def require_picture(path: Path) -> None:
 
 
 def entitle(figure: Figure, *lines: str) -> None:
-    """A title in which no `$` starts a formula and no control character reaches the file."""
+    """Adds a title in which no `$` starts a formula and no control character reaches the file."""
     figure.suptitle(
         "\n".join(printable(line, 150) for line in lines), fontsize=11, parse_math=False
     )

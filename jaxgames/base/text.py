@@ -37,7 +37,7 @@ def decode(data: bytes, declared: str | None = None, encoding: str | None = None
 
 
 def printable(text: str, limit: int | None = None) -> str:
-    """One line, with control characters spelt out, and cut to `limit` characters."""
+    """Returns one line, with control characters spelt out, and cut to `limit` characters."""
     if limit is not None and len(text) > limit:
         text = text[: limit - 3] + "..."
     return "".join(

@@ -33,7 +33,7 @@ CodeText = Callable[[Any], Any]  # from a function to the text that stands for i
 
 
 def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
-    """The name under which `find` finds it again, and the plain settings that it was made with."""
+    """Returns the name under which `find` finds a thing again, and its plain settings."""
     settings: dict[str, Any] = {}
     hidden: Any = None
     if isinstance(thing, type):
@@ -62,7 +62,7 @@ def describe(thing: Any, built_in: Mapping[str, Any] | None = None) -> tuple[str
 
 
 def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
-    """What a built-in name, a name from `describe` or an import path stands for.
+    """Returns what a built-in name, a name from `describe` or an import path stands for.
 
     This imports the path, so the name must come from the user and never from a saved file.
     """
@@ -105,7 +105,7 @@ def other_names(code_text: CodeText) -> dict[str, str]:
 
 
 def is_plain(value: Any) -> bool:
-    """Whether a config can hold the value."""
+    """Tells whether a config can hold the value."""
     return isinstance(value, bool | int | float | str)
 
 
@@ -132,7 +132,7 @@ def _has_plain_keywords(partial: functools.partial[Any]) -> bool:
 
 
 def _fields(instance: Any) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """Those that `name:key=value` can say, and any others that differ from their defaults."""
+    """Returns the fields that `name:key=value` can say, and others that are not at default."""
     settings, hidden = {}, {}
     for field in dataclasses.fields(instance):
         value = getattr(instance, field.name, None)
@@ -188,7 +188,7 @@ def contents(thing: Any, code_text: CodeText = _code_text, above: tuple[int, ...
 
 
 def _summary(array: Any) -> str:
-    """Of its numbers too, but so rounded that another device's last bits do not count."""
+    """Describes an array's shape and numbers, so rounded that the last bits do not count."""
     if isinstance(array, jax.core.Tracer):
         return str(array.shape)
     is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)

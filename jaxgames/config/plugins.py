@@ -61,7 +61,7 @@ class Pluggable(Frozen):
 
     @classmethod
     def of(cls, thing: Any, **keys: Any) -> Self:
-        """The section for a kind's name, or for a user's class, function or object."""
+        """Returns the section for a kind's name, or for a user's class, function or object."""
         if isinstance(thing, cls):
             return thing.replace(**keys)
         name, settings = (thing, {}) if isinstance(thing, str) else cls._describe(thing)
@@ -81,7 +81,7 @@ class Pluggable(Frozen):
 
     @classmethod
     def as_keys(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """The section's keys for a kind, and for settings that go by its parameters' names."""
+        """Returns the section's keys for a kind, and for settings named as its parameters."""
         is_own = name not in cls.KINDS
         keys = {
             cls._key(n) if is_own else n: settings[n] for n in settings if n not in cls.SUPPLIED
@@ -90,7 +90,7 @@ class Pluggable(Frozen):
 
     @classmethod
     def own_defaults(cls, kind: Any) -> dict[str, Any]:
-        """The kind's own keys, and the shared ones for which the user's code has a default."""
+        """Returns the kind's own keys, and the shared ones with a default in the user's code."""
         if (target := cls._target(kind)) is None:
             return {}
         defaults: dict[str, Any] = {}
@@ -107,7 +107,7 @@ class Pluggable(Frozen):
 
     @classmethod
     def plug_in(cls, values: Mapping[str, Any]) -> Plugin | None:
-        """What `values["kind"]` names, with those of the values that are its own."""
+        """Finds what `values["kind"]` names, with those of the values that are its own."""
         if (target := cls._target(kind := values.get("kind"))) is None:
             return None
         parameters = {cls._key(name): each for name, each in cls._parameters(target).items()}
@@ -120,7 +120,7 @@ class Pluggable(Frozen):
         return Plugin(str(kind), target, settings, defaults)
 
     def make(self, **supplied: Any) -> Any:
-        """The user's object, made with its keys and with those of `supplied` that it asks for."""
+        """Makes the user's object with its keys, and those of `supplied` that it asks for."""
         assert self.plugin is not None
         target, arguments = self.plugin.target, {}
         for name, parameter in (parameters := self._parameters(target)).items():
@@ -156,7 +156,7 @@ class Pluggable(Frozen):
 
     @classmethod
     def _key(cls, parameter: str) -> str:
-        """`own_` comes before a name that the section uses for something else."""
+        """Returns a parameter's key, which starts with `own_` if the section uses that name."""
         is_taken = parameter in field_types(cls) and parameter not in cls.SHARED
         return f"own_{parameter}" if is_taken else parameter
 

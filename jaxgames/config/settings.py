@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Frozen)
 
 
 def find_class(kind: str, name: str, built_in: Mapping[str, type[T]], base: type[T]) -> type[T]:
-    """A built-in class by its name, or a user's own by its dotted path.
+    """Returns a built-in class by its name, or a user's own by its dotted path.
 
     This imports the path, so the name must come from the user and never from a saved file.
     """
@@ -25,7 +25,7 @@ def find_class(kind: str, name: str, built_in: Mapping[str, type[T]], base: type
 
 
 def keys_of(cls: type[Frozen], values: Mapping[str, Any] | None = None) -> list[str]:
-    """The dotted key of each setting of a class, of its sections, and of the kinds in `values`."""
+    """Lists the dotted keys of a class, of its sections, and of the kinds in `values`."""
     keys, values = [], values or {}
     for name, hint in field_types(cls).items():
         if _is_section(hint):
@@ -37,7 +37,7 @@ def keys_of(cls: type[Frozen], values: Mapping[str, Any] | None = None) -> list[
 
 
 def values_of(settings: Frozen) -> dict[str, Any]:
-    """Each setting's value by its dotted key."""
+    """Returns each setting's value by its dotted key."""
     values: dict[str, Any] = {}
     for name, hint in field_types(type(settings)).items():
         if _is_section(hint):
@@ -51,7 +51,7 @@ def values_of(settings: Frozen) -> dict[str, Any]:
 
 
 def defaults_of(settings: Frozen) -> dict[str, Any]:
-    """The default of each of an object's settings by its dotted key, or None where it has none."""
+    """Returns the default of each of an object's settings by its dotted key, or None."""
 
     def default(key: str) -> Any:
         *path, name = key.split(".")
@@ -89,7 +89,7 @@ def keys_with_own_defaults(cls: type[Frozen], values: Mapping[str, Any]) -> set[
 
 
 def expand_kinds(cls: type[Frozen], values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values, with `section = "kind:key=value"` written out as the section's keys."""
+    """Returns the values, with `section = "kind:key=value"` written out as the section's keys."""
     expanded = dict(values)
     for key, text in values.items():
         path = key.removesuffix(".kind")
@@ -123,7 +123,7 @@ def build(cls: type[F], values: Mapping[str, Any], prefix: str = "") -> F:
 
 
 def _section(cls: type[Frozen], name: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    """A section's keys: those given, else its kind's own defaults, else those of its holder."""
+    """Returns a section's keys: those given, else its kind's defaults, else its holder's."""
     hint, default = field_types(cls)[name], getattr(cls, name, None)
     given = {k.removeprefix(f"{name}."): v for k, v in values.items() if k.startswith(f"{name}.")}
     if not issubclass(hint, Pluggable):
@@ -133,7 +133,7 @@ def _section(cls: type[Frozen], name: str, values: Mapping[str, Any]) -> dict[st
 
 
 def _as(hint: type[Frozen], section: Any) -> dict[str, Any]:
-    """The keys that a field's annotation has, of a value of another class."""
+    """Returns the keys that a field's annotation has, of a value of another class."""
     return {key: _follow(section, key.split(".")) for key in keys_of(hint)}
 
 

@@ -13,7 +13,7 @@ DEEPEST = 32  # levels of tables in a config
 
 
 def split_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:
-    """The text of each key in `key=value` words. An error shows their `form`."""
+    """Returns the text of each key in `key=value` words. An error shows their `form`."""
     values: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -47,7 +47,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 
 def format_spec(name: str, values: Mapping[str, Any]) -> str:
-    """The inverse of `parse_spec`."""
+    """Writes a name and its settings as `parse_spec` reads them."""
     pairs = ",".join(f"{key}={value}" for key, value in values.items())
     return f"{name}:{pairs}" if pairs else name
 
@@ -86,7 +86,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def literal(text: str) -> Any:
-    """A number, a truth value or an array, as TOML writes them; anything else is text."""
+    """Reads a number, a truth value or an array as TOML writes them. Anything else is text."""
     try:
         value = parse_toml(f"value = {text.lower() if text.isalpha() else text}")["value"]
     except ValueError:

@@ -98,15 +98,15 @@ class Bitboard:
         raise TypeError("a Bitboard has no truth value; use .any()")
 
     def any(self) -> Array:
-        """Whether the set has a point."""
+        """Tells whether the set has a point."""
         return functools.reduce(operator.or_, self.words) != 0
 
     def count(self) -> Array:
-        """The number of points, as int32."""
+        """Returns the number of points, as int32."""
         return functools.reduce(operator.add, map(population_count, self.words)).astype("int32")
 
     def when(self, condition: ArrayLike) -> Bitboard:
-        """This set if `condition` holds, and otherwise the empty one."""
+        """Returns this set if `condition` holds, and otherwise the empty one."""
         return self._map(lambda bits: where(condition, bits))
 
     def shift(self, down: int, right: int) -> Bitboard:
@@ -131,7 +131,7 @@ class Bitboard:
         return lax.while_loop(lambda carry: carry[1], grow, (seeds, seeds.any()))[0]
 
     def first(self) -> Bitboard:
-        """The set of the lowest-numbered point, or the empty set."""
+        """Returns the set of the lowest-numbered point, or the empty set."""
         words, seen = [], word(0)
         for bits in self.words:
             words.append(where(seen == 0, bits & ~_less_one(bits)))
@@ -139,7 +139,7 @@ class Bitboard:
         return Bitboard(tuple(words), self.shape)
 
     def index(self) -> Array:
-        """The int32 number of the lowest point; `rows * columns`, the pass, for the empty set."""
+        """Returns the lowest point's int32 number, or for the empty set `rows * columns`."""
         index = unsigned(self.shape[0] * self.shape[1])
         for i, bits in reversed(list(enumerate(self.words))):
             below = population_count(~bits & _less_one(bits))
@@ -175,12 +175,12 @@ class Bitboard:
 
 
 def union(boards: Iterable[Bitboard]) -> Bitboard:
-    """The points that are in any of the sets."""
+    """Returns the points that are in any of the sets."""
     return functools.reduce(operator.or_, boards)
 
 
 def unpack(words: Sequence[Word], count: int) -> Array:
-    """bool[..., count]: the first bits of some words."""
+    """Returns the first bits of some words, as bool[..., count]."""
     index, bits = np.arange(count), jnp.zeros(count, jnp.uint32)
     for part in range(-(-count // 32)):  # in halves, of which a vector holds twice as many
         mask = np.where(index // 32 == part, 1 << index % 32, 0).astype(np.uint32)
@@ -205,7 +205,7 @@ def concatenate(boards: Sequence[Bitboard]) -> Words:
 
 
 def split(words: Words, shape: Shape, count: int) -> list[Bitboard]:
-    """The inverse of `concatenate`."""
+    """Undoes `concatenate`."""
     points = shape[0] * shape[1]
     return [
         Bitboard(tuple(_read(words, k * points + start) for start in range(0, points, 64)), shape)
@@ -219,7 +219,7 @@ def _less_one(bits: Word) -> Word:
 
 
 def _read(words: Words, start: int) -> Word:
-    """The 64 bits from `start` on, with zeros beyond either end."""
+    """Returns the 64 bits from `start` on, with zeros beyond either end."""
     i, offset = divmod(start, 64)
     parts = []
     if 0 <= i < len(words):
@@ -232,7 +232,7 @@ def _read(words: Words, start: int) -> Word:
 
 
 def _on_board(shape: Shape, down: int, right: int) -> Bitboard:
-    """The points that a step can reach without wrapping around an edge."""
+    """Returns the points that a step can reach without wrapping around an edge."""
     return _reachable(shape, down, right, is_native())
 
 

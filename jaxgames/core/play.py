@@ -47,7 +47,7 @@ def step_all(game: Rules, keys: Array, states: Position, actions: Array) -> Posi
 def step_where(
     game: Rules, keys: Array, states: Position, actions: Array, where: Array
 ) -> Position:
-    """Is `step_all` for the games that `where` marks. The others stay as they are."""
+    """Plays a move in the games that `where` marks. The others stay as they are."""
     return select(where, step_all(game, keys, states, actions), states)
 
 

@@ -330,7 +330,7 @@ class Rules(Frozen, Generic[P]):
         return self.init(_chance_key(jax.random.key(0) if key is None else key, 0))
 
     def _step(self, state: P, action: ArrayLike, key: Array | None) -> P:
-        """Is `step` with a key that may serve the whole game, and its agents too."""
+        """Plays a move, with a key that may serve the whole game and its agents too."""
         if not self.has_chance:
             return self.step(state, action)
         return self.step(state, action, None if key is None else _chance_key(key, state.ply + 1))

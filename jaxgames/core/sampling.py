@@ -69,12 +69,12 @@ def batch_keys(key: Array, states: Position) -> Array:
 
 
 def indexed_keys(key: Array, count: int) -> Array:
-    """A key for each game, which depends neither on how many there are nor on their devices."""
+    """Returns a key for each game, which depends neither on their number nor on devices."""
     return jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(count, dtype=jnp.uint32))
 
 
 def fold(keys: Array, number: ArrayLike) -> Array:
-    """`jax.random.fold_in` for each key of a batch."""
+    """Applies `jax.random.fold_in` to each key of a batch."""
     return jax.vmap(jax.random.fold_in, (0, None))(keys, number)
 
 
@@ -93,7 +93,7 @@ def mask_logits(logits: Array, allowed: Array) -> Array:
 
 
 def first_maximum(scores: Array) -> Array:
-    """`argmax` over the last axis as two plain reductions, which a CPU vectorises."""
+    """Finds the `argmax` over the last axis by two plain reductions, which a CPU vectorises."""
     actions = jnp.arange(scores.shape[-1], dtype=jnp.int32)
     return jnp.where(scores == scores.max(axis=-1, keepdims=True), actions, actions[-1]).min(
         axis=-1
@@ -109,5 +109,5 @@ def choose(key: Array, logits: Array, temperature: ArrayLike = 0.0) -> Array:
 
 
 def choose_any(keys: Array, allowed: Array) -> Array:
-    """A uniformly random action for each game, of those that `allowed` [B, A] marks."""
+    """Draws a uniformly random action for each game, of those that `allowed` [B, A] marks."""
     return jax.vmap(choose)(keys, jnp.where(allowed, jnp.float32(0), MASKED))

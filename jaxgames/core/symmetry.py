@@ -21,7 +21,7 @@ ALL: tuple[Symmetry, ...] = (
 
 
 def permutations(symmetries: Sequence[Symmetry], shape: Shape, num_actions: int) -> np.ndarray:
-    """int32[S, A]: where each action of an image comes from. The identity is first.
+    """Returns int32[S, A]: where each action of an image comes from. The identity is first.
 
     Symmetries that do not fit the shape are left out, and the pass stays where it is.
     """
@@ -32,6 +32,6 @@ def permutations(symmetries: Sequence[Symmetry], shape: Shape, num_actions: int)
 
 
 def permute_planes(planes: Array, permutation: Array) -> Array:
-    """The image of planes [rows, columns, P]. That of a policy is `policy[permutation]`."""
+    """Returns the image of planes [rows, columns, P]. That of a policy is `policy[permutation]`."""
     points = planes.reshape(-1, planes.shape[-1])
     return points[permutation[: len(points)]].reshape(planes.shape)

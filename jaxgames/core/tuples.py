@@ -34,7 +34,7 @@ def usual_tuples(shape: Shape, corners: Sequence[Shape]) -> list[Points]:
 
 
 def orbits(tuples: Sequence[Points], permutations: np.ndarray) -> list[list[Points]]:
-    """The tuples that share a table: each with its images under the symmetries [S, points].
+    """Groups the tuples that share a table: each with its images under the symmetries.
 
     An image may be the same points in another order.
     """
@@ -48,12 +48,12 @@ def orbits(tuples: Sequence[Points], permutations: np.ndarray) -> list[list[Poin
 
 
 def distinct(images: Sequence[Points]) -> list[Points]:
-    """One of the images for each set of points."""
+    """Returns one of the images for each set of points."""
     return list({frozenset(points): points for points in images}.values())
 
 
 def entries(cells: Array, groups: Sequence[Sequence[Points]]) -> Array:
-    """int32[..., tuples]: each tuple's place in the groups' tables, laid end to end.
+    """Returns int32[..., tuples]: each tuple's place in the groups' tables, laid end to end.
 
     `cells` are float32[..., points], each 0, 1 or 2.
     """
@@ -67,5 +67,5 @@ def entries(cells: Array, groups: Sequence[Sequence[Points]]) -> Array:
 
 
 def count_entries(groups: Sequence[Sequence[Points]]) -> int:
-    """The length of the groups' tables together."""
+    """Returns the length of the groups' tables together."""
     return sum(3 ** len(group[0]) for group in groups)

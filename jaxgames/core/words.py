@@ -86,7 +86,7 @@ class Halves:
 
 
 def is_native() -> bool:
-    """Whether JAX has uint64 at present."""
+    """Tells whether JAX has uint64 at present."""
     return bool(jax.dtypes.canonicalize_dtype(np.uint64) == np.uint64)
 
 
@@ -98,36 +98,36 @@ def word(number: ArrayLike) -> Word:
 
 
 def unsigned(number: Any) -> Array:
-    """A word that is below 2**32, or any integers, as the widest unsigned array that JAX has."""
+    """Converts a word below 2**32, or any integers, to the widest unsigned type that JAX has."""
     return jnp.asarray(number.low if isinstance(number, Halves) else number).astype(
         jax.dtypes.canonicalize_dtype(np.uint64)
     )
 
 
 def join(low: Array, high: Array) -> Word:
-    """A word from two uint32 arrays."""
+    """Returns a word from two uint32 arrays."""
     return word(low) | word(high) << np.uint64(32)
 
 
 def half(value: Word, which: int) -> Array:
-    """The low (0) or the high (1) bits, as uint32."""
+    """Returns the low (0) or the high (1) bits, as uint32."""
     return unsigned(value >> np.uint64(32 * which)).astype(jnp.uint32)
 
 
 def where(condition: ArrayLike, if_true: Word, if_false: Word = 0) -> Word:
-    """`jnp.where` between words, or by default between a word and zero."""
+    """Applies `jnp.where` to two words, or by default to a word and zero."""
     first, second = (x if isinstance(x, Halves | Array) else word(x) for x in (if_true, if_false))
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), first, second)
 
 
 def population_count(value: Word) -> Array:
-    """How many bits are set, as `unsigned` gives it."""
+    """Counts the bits that are set, in the type that `unsigned` gives."""
     first, *rest = map(lax.population_count, jax.tree.leaves(value))
     return sum(rest, first)
 
 
 def highest_bit(value: Word) -> Word:
-    """The word with only the highest of its bits, or zero."""
+    """Returns the word with only the highest of its bits, or zero."""
     if isinstance(value, Halves):
         zeros = jnp.where(value.high == 0, _32 + lax.clz(value.low), lax.clz(value.high))
     else:
@@ -136,7 +136,7 @@ def highest_bit(value: Word) -> Word:
 
 
 def random_word(key: Array) -> Word:
-    """One uniformly random word, the same with and without 64-bit types."""
+    """Draws one uniformly random word, the same with and without 64-bit types."""
     if is_native():
         return jax.random.bits(key, dtype=jnp.uint64)
     high, low = jax.random.key_data(jax.random.split(key, 1))[0, :2]  # the bits that JAX would join
@@ -144,12 +144,12 @@ def random_word(key: Array) -> Word:
 
 
 def is_halves(node: Any) -> bool:
-    """An `is_leaf` that keeps each word in one piece."""
+    """Tells whether a node is a word in halves, so that `is_leaf` can keep it in one piece."""
     return isinstance(node, Halves)
 
 
 def as_stored(tree: Any) -> Any:
-    """A pytree with each of its words as uint64, on the host if it had to be joined."""
+    """Returns a pytree with each of its words as uint64, on the host if it had to be joined."""
 
     def stored(node: Any) -> Any:
         if not isinstance(node, Halves):
@@ -180,7 +180,7 @@ def _halves(number: Any) -> Halves:
 
 
 def _shifted(forth: Any, back: Any, rear: Any, front: Any, count: Any) -> tuple[Any, Any]:
-    """Both halves after a shift that carries bits from `rear` into `front`."""
+    """Returns both halves after a shift that carries bits from `rear` into `front`."""
     if isinstance(count, Array):
         # XLA shifts by 32 or more to zero, and a count below zero wraps around to that.
         n = count.astype(jnp.uint32)

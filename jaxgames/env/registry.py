@@ -72,7 +72,7 @@ def _planes(boards: list[Bitboard], *flags: Array) -> Array:
 
 
 def _two_planes(first: Bitboard, second: Bitboard) -> Array:
-    """bool[rows, columns, 2], up to 8x8. XLA vectorises this, and not the stacking of two grids."""
+    """Returns bool[rows, columns, 2], up to 8x8, in a way that XLA vectorises."""
     rows, columns = first.shape
     starts = unsigned(columns * np.arange(rows))
     low, high = (half(b.words[0] >> starts, 0).astype(jnp.uint16) & 255 for b in (first, second))

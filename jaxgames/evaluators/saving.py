@@ -21,7 +21,7 @@ HEADER = "header.json"
 
 
 def write_model(path: Path, model: Evaluator, game: str) -> None:
-    """`game` is the JSON that `describe_game` gives."""
+    """Writes a model of the `game` whose JSON `describe_game` has given."""
     description, arrays = stored(model)
     header = {"format": FORMAT, "version": VERSION, "game": json.loads(game), **description}
     header["searches"] = getattr(model, "searches", "").split()
@@ -37,7 +37,7 @@ def is_model_file(path: Path) -> bool:
 
 
 def stored(model: Evaluator) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What a file's header says of an evaluator, and its arrays by name."""
+    """Returns what a file's header says of an evaluator, and its arrays by name."""
     if own_way := vars(type(model)).get("_stored"):  # not inherited, as a subclass may hold more
         description, held = own_way(model)
         return description | ({"before_chance": True} if model.before_chance else {}), held

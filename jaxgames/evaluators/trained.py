@@ -57,7 +57,7 @@ class Trained(Evaluator):
         write_model(path, self, self.trained_on)
 
     def _require_fitting_arrays(self, game: Rules) -> None:
-        """A file's header may disagree with its arrays, which could crash, or pass unnoticed."""
+        """Refuses arrays that disagree with their file's header, which could pass unnoticed."""
         expected, held = (
             {jax.tree_util.keystr(path): np.shape(a) for path, a in jax.tree.leaves_with_path(each)}
             for each in self._expected_and_held(game)
@@ -70,7 +70,7 @@ class Trained(Evaluator):
                 )
 
     def _expected_and_held(self, game: Rules) -> tuple[Any, Any]:
-        """Two pytrees whose shapes should agree."""
+        """Returns two pytrees whose shapes should agree."""
         return None, None
 
     def _require_same_board(self, game: Rules) -> None:
@@ -91,7 +91,7 @@ def bare(model: Any) -> Any:
 
 
 def describe_game(game: Rules) -> str:
-    """A game's name and settings as JSON: enough to compare with, and nothing to import."""
+    """Writes a game's name and settings as JSON: enough to compare, and nothing to import."""
     settings = {key: _plain(value) for key, value in values_of(game).items() if key != "history"}
     return json.dumps({"name": game.name, **settings})
 

@@ -57,7 +57,7 @@ def records(
 
 
 def even_lines(path: str, game: Rules) -> Iterator[list[int]]:
-    """The actions of each record, for as long as the sides move in turn from `game`'s start.
+    """Yields each record's actions, for as long as the sides move in turn from the start.
 
     A record that is bad, has a handicap, or is of another game or size has none.
     """
@@ -83,7 +83,7 @@ def training_games(path: str, game: Rules) -> Iterator[tuple[list[int], int | No
 
 
 def _named_if_bad(path: str, game: Rules) -> Iterator[Record]:
-    """Each file that cannot be read is named, and the first few games with a fault."""
+    """Yields records, and warns of each unreadable file and the first few faulty games."""
     # Go is what SGF means by default, so only other games need to be told their rules.
     rules, faults = None if game.name == DEFAULT_GAME else without_history(game), 0
     for record in records(inputs.find(path), game=rules):
@@ -100,7 +100,7 @@ def _named_if_bad(path: str, game: Rules) -> Iterator[Record]:
 
 
 def even_line(record: Record, game: Rules) -> list[int]:
-    """One of `even_lines`."""
+    """Returns what `even_lines` gives for one record."""
     is_same = record.game and record.game.title == game.title
     is_even = is_same and not record.error
     if is_even and isinstance(game, Game) and (record.black_stones or record.white_stones):
@@ -123,7 +123,7 @@ def _check_all(unchecked: Iterator[Record]) -> Iterator[Record]:
 
 
 def _check(batch: list[Record]) -> list[Record]:
-    """For games that differ at most in real-valued settings, which make no move illegal."""
+    """Replays games that differ at most in real-valued settings, which forbid no move."""
     game = batch[0].game
     assert isinstance(game, Game)
     width = next(size for size in _BATCHES if size >= len(batch))

@@ -16,7 +16,7 @@ class GameHistory:
     """The positions so far, each move checked, and any of them undoable."""
 
     def __init__(self, game: Any, start: Record | None = None) -> None:
-        """From the game's start, or from a record's stones, but without its moves."""
+        """Starts from the game's start, or from a record's stones, but without its moves."""
         self.game = game
         self._start = dataclasses.replace(start or Record(""), game=game, moves=())
         self.moves: list[Move] = []
@@ -45,7 +45,7 @@ class GameHistory:
         return self.states[-1]
 
     def facing(self, colour: int, after_moves: int = -1) -> Any:
-        """The position now, or an earlier one, with `colour` to move."""
+        """Returns the position now, or an earlier one, with `colour` to move."""
         state = self.states[after_moves]
         is_so = not self.game.places_stones or (not state.over and state.turn == colour)
         return state if is_so else self.game.give_turn(state, colour)
@@ -60,11 +60,11 @@ class GameHistory:
         self.states.pop()
 
     def result(self) -> str:
-        """The result if the board were scored as it stands, such as B+4.5."""
+        """Returns the result if the board were scored as it stands, such as B+4.5."""
         return result_text(self.game, float(self.game.margin(self.state)))
 
     def record(self) -> Record:
-        """The game so far."""
+        """Returns the game so far."""
         result = self.result() if self.state.over else None
         return dataclasses.replace(self._start, moves=tuple(self.moves), result=result)
 

@@ -14,7 +14,7 @@ _GGF_PROPERTY = re.compile(r"(?i)(?<![A-Z])([A-Z]{1,2})\[([^\]\[]*+)\]")
 
 
 def read_wthor(data: bytes, file: str) -> Iterator[Record]:
-    """A record for each game. The players' names are in another file of the database."""
+    """Yields a record for each game. The players' names are in another file of the database."""
     count = int.from_bytes(data[4:8], "little")
     if len(data) < _HEADER_BYTES or data[12] not in (0, 8) or data[0] not in (19, 20):
         yield Record(file, error=Problem(None, "this is not a WTHOR file of 8x8 games"))
@@ -34,12 +34,12 @@ def read_wthor(data: bytes, file: str) -> Iterator[Record]:
 
 
 def looks_like_ggf(start: str) -> bool:
-    """It has SGF's brackets, but names its game in words."""
+    """Tells whether a text has SGF's brackets, but names its game in words."""
     return bool(re.search(r"(?i)\(;\s*GM\[(othello|reversi)\]", start))
 
 
 def read_ggf(text: str, file: str) -> Iterator[Record]:
-    """A record for each game."""
+    """Yields a record for each game."""
     _, *games = re.split(r"(?i)\(;(?=\s*GM\[)", text)
     if not games:
         yield Record(file, error=Problem(None, "no GGF game found: one starts with `(;GM[`"))

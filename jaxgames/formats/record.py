@@ -52,14 +52,14 @@ class Record:
     seed: int | None = None  # which decides the chance in a game that has any
 
     def require_sound(self, moves: int | None = None) -> Rules:
-        """The game, unless the record has an error, or one within its first `moves`."""
+        """Returns the game, unless the record has an error, or one within its first `moves`."""
         error = self.error
         if self.game is None or (error and (moves is None or (error.move or 0) <= moves)):
             raise UsageError(f"{self.file}: {error or 'it holds no game'}")
         return self.game
 
     def stones(self) -> tuple[np.ndarray, np.ndarray]:
-        """Black's and White's stones at the start, as grids."""
+        """Returns Black's and White's stones at the start, as grids."""
         assert isinstance(self.game, Game)
         black, white = (grid.copy() for grid in self.game.start())
         for points, own, other in (
@@ -70,14 +70,14 @@ class Record:
         return black, white
 
     def outcome(self) -> int | None:
-        """The recorded result for Black. A win on time or by forfeit says nothing of the board."""
+        """Returns the recorded result for Black, or None for a win on time or by forfeit."""
         result = (self.result or "").strip().upper()
         if won := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9].*)?", result):
             return 1 if won[1] == "B" else -1
         return 0 if result in ("0", "DRAW", "JIGO") else None
 
     def summary(self) -> dict[str, Any]:
-        """What `jaxgames records --json` prints."""
+        """Returns what `jaxgames records --json` prints."""
         return {
             "file": self.file,
             "game": self.game and self.game.name,
@@ -93,7 +93,7 @@ class Record:
 
 
 def result_text(game: Rules, margin: float) -> str:
-    """SGF's way to write Black's margin. A plain win is `B+` or `W+`."""
+    """Writes Black's margin as SGF does. A plain win is `B+` or `W+`."""
     if margin == 0:
         return "0"
     is_plain = not game.has_margin and (game.places_stones or abs(margin) == 1)

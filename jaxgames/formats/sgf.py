@@ -32,7 +32,7 @@ _WITHOUT_COMPENSATION = re.compile(r"(?i)tromp|nz|new.?zealand")
 
 
 def read_sgf(text: str, file: str, game: Rules | None = None) -> Iterator[Record]:
-    """A record for each game. `game` says which rules apply, for files that do not."""
+    """Yields a record for each game. `game` says which rules apply, for files that do not."""
     data = repaired(text).encode(errors="replace")
     if not _START.search(data):
         yield Record(file, error=Problem(None, "no SGF game found: one starts with `(;`"))
@@ -48,7 +48,7 @@ def read_sgf(text: str, file: str, game: Rules | None = None) -> Iterator[Record
 
 
 def _games(data: bytes, first_line: int) -> Iterator[list[Node]]:
-    """The main line of each game in a part of a file. There are several only if roots are bare."""
+    """Yields each game's main line in a part of a file, where only bare roots make several."""
     found = _START.search(data)
     while found:
         limit = found.start() + MAX_GAME_BYTES
@@ -73,7 +73,7 @@ def _games(data: bytes, first_line: int) -> Iterator[list[Node]]:
 
 
 def _main_line(tokens: list[tuple[str, bytes]]) -> list[Node]:
-    """The first variation is the main one at each fork, so the line ends at the first `)`."""
+    """Returns the nodes up to the first `)`, since a fork's first variation is the main one."""
     nodes: list[Node] = []
     values: list[bytes] | None = None
     for kind, token in tokens:
@@ -193,7 +193,7 @@ def _game(
 
 @functools.lru_cache(maxsize=64)
 def _reader_of(actions: Actions) -> Callable[[bytes], int]:
-    """SGF has letters for points, and any other move goes by its name."""
+    """Makes a reader of moves. SGF has letters for points, and others go by their names."""
     by_point = [*actions.of_points, len(actions.names) - 1]
 
     @functools.lru_cache(maxsize=4096)
@@ -219,7 +219,7 @@ def _action(notation: Notation, shape: tuple[int, int], value: bytes) -> int:
 
 
 def _points(game: Game, value: bytes) -> list[int]:
-    """One point, or the rectangle between two."""
+    """Returns one point, or the rectangle between two."""
     corners = [_action(game.notation, game.shape, corner) for corner in value.split(b":", 1)]
     if game.num_points in corners:
         return []

@@ -20,7 +20,7 @@ def decode_sgf(data: bytes, encoding: str | None) -> Decoded:
     text, encoding, is_guess = decode(data, _declared(data), encoding)
 
     def restore_bracket(character: re.Match[str]) -> str:
-        """The stump of a cut character can pair up with the `]` after it."""
+        """Puts back a `]` that the stump of a cut character before it has paired up with."""
         is_pair = character[0].encode(encoding, "ignore").endswith(b"]")
         return "\ufffd]" if is_pair and "utf" not in encoding.lower() else character[0]
 

@@ -22,7 +22,7 @@ _TEXTS = {"C", "GC", "GN", "N", "PB", "PW", "BT", "WT", "EV", "PC", "SO", "US", 
 
 
 def repaired(text: str) -> str:
-    """With a first semicolon, names in upper case, and `]` escaped in names and comments."""
+    """Adds a first semicolon, puts names in upper case, and escapes `]` in texts."""
     text = _NO_FIRST_SEMICOLON.sub(r"\1(;", text)  # Nihon Ki-in's
     return _PROPERTY.sub(_property, text) if _IS_SUSPECT.search(text) else text
 

@@ -22,7 +22,7 @@ _POINTS = re.compile(
 
 
 def standard_result(written: str) -> str:
-    """In SGF's form, such as B+R or W+2.5. What is not understood stays as it is written."""
+    """Rewrites a result in SGF's form, such as W+2.5. What is not understood stays."""
     if is_standard(written):
         return written
     text = re.sub(r"[0-9]+ ?(手|수|moves)", "", _plain(written)).strip()
@@ -39,12 +39,12 @@ def standard_result(written: str) -> str:
 
 
 def is_standard(result: str) -> bool:
-    """Whether SGF defines it."""
+    """Tells whether SGF defines a result."""
     return bool(_STANDARD.fullmatch(result))
 
 
 def komi_of(written: str, fallback: str, program: bytes) -> float | None:
-    """In points, from SGF's KM. Nihon Ki-in and Fox may keep it in KO, which is the `fallback`."""
+    """Reads the komi from SGF's KM or else the `fallback`: KO, as Nihon Ki-in and Fox have it."""
     if not written:
         found = (each for each in _POINTS.finditer(_plain(fallback)) if each["whole"])
         return next(map(_points, found), None)
@@ -66,13 +66,13 @@ def komi_of(written: str, fallback: str, program: bytes) -> float | None:
 
 
 def _plain(text: str) -> str:
-    """Lower case, with wide digits and fractions such as ½ in ASCII."""
+    """Returns a text in lower case, with wide digits and fractions such as ½ in ASCII."""
     spaced = re.sub("(?=[¼½¾])", " ", text[:200])
     return unicodedata.normalize("NFKC", spaced).replace("\u2044", "/").lower().strip()
 
 
 def _points(number: re.Match[str]) -> float | None:
-    """Chinese counts are in stones, of two points each."""
+    """Reads a number of points. Chinese counts are in stones, of two points each."""
     unit = number["unit"] or ""
     has_half = bool(re.search("半|반", unit))
     if not (number["whole"] or number["above"] or has_half):

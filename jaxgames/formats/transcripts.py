@@ -30,7 +30,7 @@ _NOT_MOVES = re.compile(r"(?<![A-Za-z0-9])[0-9]++[.…]++|\$[0-9]+|[!?;]|\.\.\."
 
 
 def looks_like_transcript(start: str) -> bool:
-    """Whether some line has three moves in a row, or a PGN tag."""
+    """Tells whether some line has three moves in a row, or a PGN tag."""
     moves = r"(?im)^[^\w\n]*+(([0-9]+\.\s*)?[a-h][1-8][\s,;!?]*+){3}"
     return bool(re.search(moves, start) or _TAG.search(start))
 
@@ -51,7 +51,7 @@ def read_transcripts(text: str, file: str, game: Rules | None = None) -> Iterato
 
 
 def from_names(file: str, game: Game, names: Iterable[str], result: str | None) -> Record:
-    """The moves up to the first name that is none."""
+    """Returns the moves up to the first name that is none."""
     moves: list[Move] = []
     error, actions = None, game._actions
     for name in names:
@@ -68,7 +68,7 @@ def from_names(file: str, game: Game, names: Iterable[str], result: str | None) 
 
 
 def with_start(record: Record, black: np.ndarray, white: np.ndarray, turn: int) -> Record:
-    """The record, from another position."""
+    """Returns the record with another starting position."""
     assert isinstance(record.game, Game)
     if (np.logical_or(*record.game.start()) & ~black & ~white).any():
         raise UsageError("the starting position has a hole in its centre")
@@ -77,13 +77,13 @@ def with_start(record: Record, black: np.ndarray, white: np.ndarray, turn: int) 
 
 
 def _a_move(game: Game) -> re.Pattern[str]:
-    """What tells a line of moves from a title."""
+    """Returns the pattern that tells a line of moves from a title."""
     names = "|".join(map(re.escape, game._actions.names))
     return _A_POINT if game._actions.are_points else re.compile(rf"(?i)^[\W\d]*?(?:{names})")
 
 
 def _split_games(text: str, a_move: re.Pattern[str]) -> Iterator[tuple[dict[str, str], str]]:
-    """A game ends with its line, unless it has tags or numbered moves, and no result yet."""
+    """Yields games. One ends with its line, unless it has tags or numbers, and no result yet."""
     tags: dict[str, str] = {}
     lines: list[str] = []
     for whole in _COMMENT.sub(lambda found: found["tag"] or " ", text).splitlines():
@@ -104,7 +104,7 @@ def _split_games(text: str, a_move: re.Pattern[str]) -> Iterator[tuple[dict[str,
 
 
 def _parts(line: str) -> tuple[dict[str, str], str]:
-    """A line's tags by their names in lower case, and the rest of it without a comment."""
+    """Returns a line's tags by their names in lower case, and the rest of it without a comment."""
     if line.startswith(("#", "%")):
         return {}, ""
     tags = {name.lower(): re.sub(r"\\(.)", r"\1", value) for name, value in _TAG.findall(line)}
@@ -114,7 +114,7 @@ def _parts(line: str) -> tuple[dict[str, str], str]:
 
 
 def _is_filler(line: str) -> bool:
-    """Part of a game, though it names no point. So is a tag that cannot be read."""
+    """Tells whether a line that names no point is part of a game, as an unreadable tag is."""
     return bool(re.fullmatch(r"(?i)(?>pass|pa|ps|swap|--|[0-9]++\.++|[\s()])++|\[.*", line))
 
 
@@ -151,7 +151,7 @@ def _main_line(text: str) -> str:
 
 
 def _position(game: Game, fen: str) -> tuple[np.ndarray, np.ndarray, int]:
-    """As Edax writes it: from the last row to the first, with p for Black and P for White."""
+    """Reads Edax's FEN: from the last row to the first, with p for Black and P for White."""
     found = re.fullmatch(r"\s*([pP1-9/]+)\s+([bwBW])(\s.*)?", fen)
     rows = re.sub("[1-9]", lambda gap: "." * int(gap[0]), found[1]).split("/") if found else []
     if not found or [len(row) for row in rows] != [game.shape[1]] * game.shape[0]:

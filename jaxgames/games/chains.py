@@ -45,18 +45,18 @@ def find_chains(state: State) -> Chains:
 
 
 def chain_at(state: State, chains: Chains, point: Bitboard) -> Bitboard:
-    """The chain, of either colour or none, on a point."""
+    """Returns the chain, of either colour or none, on a point."""
     return labelled_like(chains.labels, _same_colour(state, point), point)
 
 
 def rescues(state: State, chains: Chains, threatened: Bitboard) -> Bitboard:
-    """The mover's answers for chains in atari: on their liberty, or by taking a neighbour."""
+    """Returns the moves that answer an atari: on the liberty, or by taking a neighbour."""
     captives = (threatened.neighbours() & chains.atari).flood(state.opponent)
     return (threatened | captives).neighbours() & state.empty
 
 
 def liberties(state: State, chains: Chains) -> Array:
-    """int32[rows, columns]: those of each stone's chain, and 0 on empty points."""
+    """Counts the liberties of each stone's chain, as int32[rows, columns] with 0 if empty."""
     return at_each_point(
         state.mover.shape,
         lambda point: (once(chain_at(state, chains, point)).neighbours() & state.empty).count(),
@@ -64,23 +64,23 @@ def liberties(state: State, chains: Chains) -> Array:
 
 
 def at_each_point(shape: Shape, measure: Callable[[Bitboard], Tree]) -> Tree:
-    """What `measure` says of each single point, as grids."""
+    """Returns what `measure` says of each single point, as grids."""
     points = Bitboard.point(shape, np.arange(shape[0] * shape[1]))
     return jax.tree.map(lambda row: once(row).reshape(shape), jax.vmap(measure)(points))
 
 
 def touched(state: State, chains: Chains, stone: Bitboard) -> list[Bitboard]:
-    """The chain, of either colour or none, on each of the four sides of a point."""
+    """Returns the chain, of either colour or none, on each of the four sides of a point."""
     return once([chain_at(state, chains, stone.shift(*step)) for step in ORTHOGONAL])
 
 
 def captured_by(state: State, chains: Chains, stone: Bitboard) -> Bitboard:
-    """The opponent's stones that a move would capture."""
+    """Returns the opponent's stones that a move would capture."""
     return union(touched(state, chains, stone)) & state.opponent & chains.atari
 
 
 def place(state: State, chains: Chains, stone: Bitboard, captured: Bitboard | None) -> Chains:
-    """The chains after the mover places `stone` and removes `captured`, which NoGo leaves out."""
+    """Returns the chains after the mover places `stone`, and any `captured` are removed."""
     sides = touched(state, chains, stone)
     joined = once(stone | union(sides) & state.mover)
     empty, opponent, atari = state.empty - stone, state.opponent, chains.atari - joined
@@ -95,7 +95,7 @@ def place(state: State, chains: Chains, stone: Bitboard, captured: Bitboard | No
 
 
 def without_liberties(state: State) -> Bitboard:
-    """Stones whose chain has no liberty, which no legal position has."""
+    """Returns stones whose chain has no liberty, which no legal position has."""
     beside_empty = state.empty.neighbours()
     return union(stones - beside_empty.flood(stones) for stones in (state.mover, state.opponent))
 
@@ -110,7 +110,7 @@ def _relieve(state: State, chains: Chains, atari: Bitboard, beside_capture: Bitb
         return lax.while_loop(lambda atari: (atari & beside_capture).any(), relieve_next, atari)
 
     def all_at_once() -> Bitboard:
-        """For an accelerator, which has the width to spare, and is slow to loop."""
+        """Tries all at once, for an accelerator, which has the width and is slow to loop."""
         points = Bitboard.point(atari.shape, np.arange(math.prod(atari.shape)))
         relieved = jax.vmap(lambda point: chain_at(state, chains, point & beside_capture))(points)
         return atari - jax.tree.map(jnp.bitwise_or.reduce, relieved)

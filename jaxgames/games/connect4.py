@@ -29,11 +29,11 @@ class Connect4(Gomoku):
         return state.empty - state.empty.shift(-1, 0)
 
     def planes(self, state: State) -> list[Bitboard]:
-        """The empty cells that would complete a row, for each side."""
+        """Returns the empty cells that would complete a row, for each side."""
         return [self._threats(state, stones) for stones in (state.mover, state.opponent)]
 
     def heuristic(self, state: State) -> Array:
-        """Those cells, and then discs near the middle. One that the mover can reach decides."""
+        """Counts cells that would complete a row, and central discs. A cell in reach decides."""
         own, other = self.planes(state)
         remoteness = abs(np.indices(self.shape)[1] - (self.shape[1] - 1) / 2)
         bands = (Bitboard.from_grid(remoteness < band + 1) for band in range(self.shape[1] // 2))

@@ -44,7 +44,7 @@ class Gomoku(Game):
         return self._has_row(state.mover).astype(jnp.int32) - self._has_row(state.opponent)
 
     def heuristic(self, state: State) -> Array:
-        """Rows that a side could still complete, the fuller the better. The mover is a tempo up."""
+        """Counts rows that a side could still complete, by fullness. The mover is a tempo up."""
         own = sum(self._promise(state.mover, state.opponent, *line) for line in LINES)
         other = sum(self._promise(state.opponent, state.mover, *line) for line in LINES)
         lead = 1.5 * own - other

@@ -79,7 +79,7 @@ class Hex(Game):
         return state.hand_over(stone, state.mover).replace(notes=notes)
 
     def heuristic(self, state: State) -> Array:
-        """How many stones each side still needs, and which has more of the centre."""
+        """Compares the stones that each side still needs, and their shares of the centre."""
         own = self._distance(state.mover, state.empty, state.turn)
         other = self._distance(state.opponent, state.empty, 1 - state.turn)
         row, column = (axis - axis.mean() for axis in np.indices(self.shape))

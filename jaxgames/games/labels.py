@@ -12,12 +12,12 @@ from jaxgames.core.words import where
 
 
 def no_labels(nothing: Bitboard) -> Words:
-    """Those of an empty board. They are concatenated, so that a 9x9 state fits in 128 bytes."""
+    """Returns an empty board's labels, concatenated so that a 9x9 state fits in 128 bytes."""
     return concatenate([nothing] * len(_own_labels(nothing.shape)))
 
 
 def labelled_like(labels: Words, stones: Bitboard, point: Bitboard) -> Bitboard:
-    """Those of one colour's `stones` that are in the chain on a point."""
+    """Returns those of one colour's `stones` that are in the chain on a point."""
     for plane in _planes(labels, point.shape):
         all_if_set = where((plane & point).any(), ~np.uint64(0))
         stones -= plane ^ Bitboard((all_if_set,) * len(plane.words), plane.shape)
@@ -35,7 +35,7 @@ def _planes(labels: Words, shape: Shape) -> list[Bitboard]:
 
 
 def _own_labels(shape: Shape) -> list[Bitboard]:
-    """Each point's own label, bit by bit.
+    """Returns each point's own label, bit by bit.
 
     Two stones of one colour side by side are one chain, so such pairs share a label and save a bit.
     """

@@ -21,7 +21,7 @@ _SCALE = 0.5  # keeps the usual changes near 1
 
 
 def feature(swap: Callable[[Game, State], State]) -> Feature:
-    """`swap` gives a position with the other side to move.
+    """Makes the feature, where `swap` gives a position with the other side to move.
 
     There are four pairs of planes, each for the mover and then the opponent. At that side's legal
     points: the change that a move there makes in the number of its own legal points, and in the

@@ -36,17 +36,17 @@ class NoGo(Game):
         return -1
 
     def owned(self, state: State) -> tuple[Bitboard, Bitboard]:
-        """The winner also has the points where it could still play."""
+        """Gives each side its stones, and the winner also the points where it could still play."""
         return state.mover, state.opponent | _moves(state, state.opponent, state.mover)
 
     def planes(self, state: State) -> list[Bitboard | Array]:
-        """The opponent's legal points, and each side's stones in atari."""
+        """Returns the opponent's legal points, and each side's stones in atari."""
         atari = state.notes.atari
         replies = _moves(state, state.opponent, state.mover)
         return [replies, state.mover & atari, state.opponent & atari]
 
     def heuristic(self, state: State) -> Array:
-        """The lead in legal moves."""
+        """Returns the lead in legal moves."""
         lead = self.moves(state).count() - _moves(state, state.opponent, state.mover).count()
         return jnp.tanh(lead / 6)
 

@@ -58,16 +58,16 @@ class Othello(Game):
         return ~(state.notes | _moves(state.opponent, state.mover)).any()
 
     def score(self, state: State) -> Array:
-        """The difference in discs, with the empty squares given to the winner."""
+        """Returns the difference in discs, with the empty squares given to the winner."""
         lead = state.mover.count() - state.opponent.count()
         return lead + jnp.sign(lead) * state.empty.count()
 
     def planes(self, state: State) -> list[Bitboard | Array]:
-        """The opponent's legal points."""
+        """Returns the opponent's legal points."""
         return [_moves(state.opponent, state.mover)]
 
     def heuristic(self, state: State) -> Array:
-        """Mobility, corners, few discs that give a corner away, and few beside empty squares."""
+        """Rewards mobility and corners, and few discs beside a free corner or an empty square."""
         corners = Bitboard.from_grid(_corners(self.shape))
         risky = (corners & state.empty).neighbours(DIAGONAL)
         frontier = state.empty.neighbours(_DIRECTIONS)
@@ -113,7 +113,7 @@ def _flips(stone: Bitboard, own: Bitboard, other: Bitboard) -> Bitboard:
 
 
 def _run(origins: Bitboard, discs: Bitboard, down: int, right: int) -> Bitboard:
-    """The unbroken lines of `discs` that lead away from `origins` in one direction."""
+    """Returns the unbroken lines of `discs` that lead away from `origins` in one direction."""
     run = origins.shift(down, right) & discs
     run |= run.shift(down, right) & discs
     pairs = discs & discs.shift(down, right)

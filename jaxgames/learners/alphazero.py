@@ -95,6 +95,6 @@ class AlphaZero(SelfPlayLearner):
 
 @jax.jit
 def _joined(moves: list[training.Trajectory], are_full: Array) -> training.Trajectory:
-    """Only a full search gives a policy to learn."""
+    """Joins single moves into a trajectory, in which only a full search gives a policy."""
     whole = jax.tree.map(lambda *parts: jnp.concatenate(parts), *moves)
     return whole.replace(policy=whole.policy * are_full[:, None, None])

@@ -41,7 +41,7 @@ def layout_of(learner: Learner, state: Any) -> Layout:
 
 
 def change_in(learner: Learner, before: Layout, state: Any) -> str | None:
-    """How a step has changed the state's layout, if it has."""
+    """Says how a step has changed the state's layout, if it has."""
     after = layout_of(learner, state)
     for name in before | after:
         if before.get(name) != after.get(name):
@@ -54,7 +54,7 @@ def change_in(learner: Learner, before: Layout, state: Any) -> str | None:
 
 
 def checked_step(learner: Learner, returned: Any) -> tuple[Any, Metrics]:
-    """What `step` has returned, with its metrics as plain values."""
+    """Returns what `step` has returned, with its metrics as plain values."""
     name = f"{type(learner).__name__}.step"
     is_pair = isinstance(returned, tuple | list) and len(returned) == 2
     if not (is_pair and isinstance(returned[1], Mapping)):
@@ -73,7 +73,7 @@ def checked_step(learner: Learner, returned: Any) -> tuple[Any, Metrics]:
 
 
 def checked_model(learner: Learner, state: Any) -> Evaluator:
-    """`learner.model(state)`."""
+    """Returns `learner.model(state)`, and refuses one that is no evaluator."""
     if not isinstance(model := learner.model(state), Evaluator):
         raise UsageError(
             f"{type(learner).__name__}.model should return an Evaluator, such as the Model that "

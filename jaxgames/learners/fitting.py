@@ -24,7 +24,7 @@ def update_on(
     loss: LossFn | None = None,
     sensible: bool = False,
 ) -> tuple[TrainState, dict[str, Array]]:
-    """One gradient step. With `sensible`, the policy is a choice among `game.candidates` only."""
+    """Takes one gradient step. With `sensible`, the policy chooses among `game.candidates`."""
     section = state.optimizer
     batch = training.make_batch(
         game, state.model, key, examples, symmetries=section.symmetries, sensible=sensible
@@ -41,7 +41,7 @@ def fit_examples(
     sensible: bool = False,
     loss: LossFn | None = None,
 ) -> tuple[TrainState, Metrics]:
-    """One update on each batch of `examples`, in order, and the mean losses."""
+    """Takes one update on each batch of `examples`, in order, and returns the mean losses."""
     history, size = [], state.optimizer.batch_size
     for number in range(state.optimizer.updates):
         batch = Devices.sharing(size).split(

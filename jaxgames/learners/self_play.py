@@ -154,13 +154,13 @@ class SelfPlayLearner(Learner):
         return [f"selfplay.{head}_weight" for head in sorted(missing)]
 
     def _agent(self, model: Model) -> Agent:
-        """The one that plays."""
+        """Returns the agent that plays."""
         raise NotImplementedError
 
     def _play(
         self, game: Rules, key: Array, model: Model, states: Position, starts: Position | None
     ) -> tuple[Position, Trajectory, int]:
-        """One iteration's moves, and the evaluations that they took."""
+        """Plays one iteration's moves, and counts the evaluations that they took."""
         agent = self._agent(model)
         states, trajectory = training.self_play(
             game, agent, key, states, self.selfplay.moves, starts
@@ -174,7 +174,7 @@ class SelfPlayLearner(Learner):
         )
 
     def _extras(self, game: Rules, trajectory: Trajectory) -> dict[str, Any]:
-        """Further targets to store."""
+        """Returns further targets to store."""
         return training.final_standing(game, trajectory) if self.selfplay.heads() else {}
 
     @jax.jit
@@ -187,7 +187,7 @@ class SelfPlayLearner(Learner):
         return training.start(game, selfplay.games, key), replay, kept
 
     def _examples(self, game: Rules, trajectory: Trajectory) -> Examples:
-        """As they are stored."""
+        """Returns a trajectory's examples as they are stored."""
         examples = self.targets(game, trajectory)
         if extras := self._extras(game, trajectory):
             examples = examples.replace(extras=extras | (examples.extras or {}))
@@ -215,7 +215,7 @@ class SelfPlayLearner(Learner):
         replay: Replay,
         chosen: Any = None,
     ) -> tuple[TrainState, dict[str, Array]]:
-        """One gradient step on the `chosen` examples of the replay buffer, or on random ones."""
+        """Takes one gradient step on the buffer's `chosen` examples, or on random ones."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         size = self.optimizer.batch_size
         if chosen is None:
@@ -227,7 +227,7 @@ class SelfPlayLearner(Learner):
         return update_on(game, update_key, state, examples.replace(policy=policy), self._loss())
 
     def _batches(self, key: Array) -> list[Any]:
-        """What `_update` takes as `chosen`, for each update of an iteration."""
+        """Returns what `_update` takes as `chosen`, for each update of an iteration."""
         selfplay, optimizer = self.selfplay, self.optimizer
         if not selfplay.one_pass:
             return [None] * optimizer.updates

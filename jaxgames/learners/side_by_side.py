@@ -17,7 +17,7 @@ from jaxgames.training.types import Metrics
 
 
 def batch_key(learner: Learner, game: Rules) -> Hashable | None:
-    """The same for runs that differ only in seeds and reals. None for one that cannot join."""
+    """Returns what runs share if they differ only in seeds and reals, or None if it cannot join."""
     is_ours = isinstance(learner, SelfPlayLearner) and type(learner).step is SelfPlayLearner.step
     # With playout caps, each run's own draw picks the program for its next move.
     if not is_ours or learner.selfplay.fast_simulations:  # type: ignore[attr-defined]
@@ -26,7 +26,7 @@ def batch_key(learner: Learner, game: Rules) -> Hashable | None:
 
 
 def step_all(runs: Sequence[tuple[Any, Rules, Array, AlphaZeroState]]) -> list[tuple[Any, Metrics]]:
-    """What `learner.step(game, key, state)` returns, for each of those."""
+    """Returns what `learner.step(game, key, state)` returns, for each of those."""
     learners, games, keys, states = _stack(runs)
     state, trajectories, evaluations, update_keys = _collect(learners, games, keys, states)
     batches = [run[0]._batches(key) for run, key in zip(runs, update_keys, strict=True)]

@@ -35,7 +35,7 @@ class Starts(Frozen):
             raise SettingError(f"first_ply should be at most last_ply, which is {self.last_ply}")
 
     def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
-        """The section with its positions. They are fewer than `count` if games end before them."""
+        """Returns the section with its positions, fewer than `count` if games end before them."""
         check_memory(4 * self.count * bytes_of(game._start()), "the starts", "starts.count")
         last = min(self.last_ply, game.max_plies)
         lines = self._recorded(game, loader) if self.records else [[_RANDOM] * (last + 1)]
@@ -60,13 +60,13 @@ class Starts(Frozen):
         return self.replace(states=take(states, going))
 
     def draw(self, keys: Array) -> Position:
-        """A position for each key."""
+        """Draws a position for each key."""
         assert self.states is not None
         count = len(self.states.turn)
         return take(self.states, jax.vmap(below, (0, None))(keys, count))
 
     def _recorded(self, game: Rules, loader: Loader) -> list[list[int]]:
-        """The first moves of the first `count` games that can serve."""
+        """Returns the first moves of the first `count` games that can serve."""
         if is_random(game):
             raise UsageError(f"starts.records cannot serve {game.name}, as it has chance")
         lines, others = [], 0

@@ -97,7 +97,7 @@ class Supervised(Learner):
 
 
 def read_games(game: Rules, records: str, held_out: float, loader: Loader) -> Split:
-    """The records, packed and parted. Says what became of them."""
+    """Packs and parts the records, and says what became of them."""
     games = split_games(game, loader.games(records, game), held_out)
     kept, aside = games.training, games.held_out
     if not len(kept.lengths):
@@ -121,7 +121,7 @@ def imitate(
     games: Split,
     iteration: int,
 ) -> tuple[TrainState, Metrics]:
-    """One iteration, counted from 0."""
+    """Runs one iteration, counted from 0."""
     count = train_state.optimizer.updates * train_state.optimizer.batch_size
     positions = scattered(len(games.training.actions), iteration * count, count)
     examples = games.training.examples(game, positions)

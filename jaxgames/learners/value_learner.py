@@ -161,7 +161,7 @@ class ValueLearner(Learner):
         recent: Examples,
         ends: Array,
     ) -> tuple[TrainState, dict[str, Array]]:
-        """One gradient step. `ends` counts the examples with a value, up to each row."""
+        """Takes one gradient step. `ends` counts the examples with a value, up to each row."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
         count = self.optimizer.batch_size
         ranks = below(sample_key, ends[-1], (count,))

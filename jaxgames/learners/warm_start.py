@@ -15,7 +15,7 @@ from jaxgames.networks.model import Model, untrained
 def initial_model(
     game: Rules, key: Array, network: Architecture, source: str, loader: Loader
 ) -> Model | None:
-    """The model that `initial_model` names, or None if it names none.
+    """Returns the model that `initial_model` names, or None if it names none.
 
     A residual network may have more blocks than the model, or pooling, since both start as the
     identity; and another `value_pooling`, whose head then starts afresh.
@@ -44,7 +44,7 @@ def initial_model(
 
 
 def model_for(network: Architecture, model: Trained, section: str) -> Model:
-    """The model, ready to train, unless its network is not the one in that config section."""
+    """Returns a model ready to train, unless its network is not that config section's."""
     if not isinstance(model, Model):
         raise UsageError(f"initial_model should be a network, and is a {type(model).__name__}")
     wanted, found = (

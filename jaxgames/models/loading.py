@@ -20,7 +20,7 @@ _FOLDER = Path(__file__).parent
 
 
 def shipped_models() -> dict[str, Path]:
-    """Those that come with the package, by name."""
+    """Returns the files of the models that come with the package, by name."""
     return {path.stem: path for path in sorted(_FOLDER.glob("*.npz"))}
 
 
@@ -53,14 +53,14 @@ def is_model(name: str) -> bool:
 
 
 def run_and_iteration(path: Path) -> tuple[Path, int | None]:
-    """The parts of `FOLDER@ITERATION`, unless something is really named so."""
+    """Returns the parts of `FOLDER@ITERATION`, unless something is really named so."""
     folder, at, iteration = str(path).rpartition("@")
     is_whole = path.exists() or not (at and iteration.isdecimal())
     return (path, None) if is_whole else (Path(folder), int(iteration))
 
 
 def snapshots_of(run: Path) -> dict[int, Path]:
-    """A run's snapshots by iteration, oldest first."""
+    """Returns a run's snapshots by iteration, oldest first."""
     paths = (path for path in (run / "snapshots").glob("*.npz") if path.stem.isdecimal())
     return dict(sorted((int(path.stem), path) for path in paths))
 

@@ -40,7 +40,7 @@ def save_model(path: Path, game: Rules, model: Evaluator) -> None:
 
 
 def read_model(path: Path, network: Any, trust: bool) -> Any:
-    """The evaluator in a file, with the arguments of `load`."""
+    """Returns the evaluator in a file, with the arguments of `load`."""
     reader = _Reader(path, network, trust)
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:

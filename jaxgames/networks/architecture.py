@@ -171,7 +171,7 @@ class Architecture(Pluggable):
         return max([self.history, *(feature.history for feature in self._features(game))])
 
     def _module(self, num_actions: int, planes: Array, key: Array | None = None) -> Module:
-        """Without a key, an nnx module has only the shapes of its variables."""
+        """Builds the module. Without a key, one of nnx's has only the shapes of its variables."""
         if self.plugin is None:
             dtype = jnp.dtype(self.dtype)
             own = {key: getattr(self, key) for key in _OPTIONS.get(self.kind, ())}

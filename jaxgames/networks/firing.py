@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def with_firing(forward: Callable[[], Result]) -> tuple[Result, list[Array]]:
-    """What `forward` returns, and for each call of `nn.relu`, whether each unit ever fired.
+    """Returns what `forward` does, and for each `nn.relu` whether each unit ever fired.
 
     A unit is a place on the last axis: a channel, or a dense layer's output.
     """

@@ -23,7 +23,7 @@ TRAINING_FLAGS = dict.fromkeys(("train", "training", "is_training"), True) | dic
 
 
 def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
-    """In float32. An nnx module has made its own, and needs neither `key` nor `planes`."""
+    """Returns the variables in float32. An nnx module has made its own, and needs no `key`."""
     if isinstance(module, nnx.Module):
         flat = _read(module)
     else:
@@ -36,7 +36,7 @@ def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
 def apply(
     module: Module, variables: Variables, planes: Array, key: Array | None
 ) -> tuple[Any, Variables, dict[str, Array]]:
-    """What the module returns, its other collections afterwards, and what it sows as `auxiliary`.
+    """Returns the module's outputs, its other collections afterwards, and its `auxiliary`.
 
     With a `key` it is in training, and without one its collections stay as they are.
     """
@@ -67,7 +67,7 @@ def _flags(module: Module, is_training: bool) -> dict[str, Any]:
 
 
 def _in_mode(module: nn.Module, is_training: bool) -> nn.Module:
-    """For a module that has such a flag as a field."""
+    """Sets a module's flags for training or for play, if it has any as fields."""
     fields = {field.name for field in dataclasses.fields(module)}
     flags: dict[str, Any] = {
         n: yes == is_training for n, yes in TRAINING_FLAGS.items() if n in fields
@@ -81,7 +81,7 @@ def _in_32_bits(leaf: Array) -> Array:
 
 
 def _place(path: tuple[Any, ...], variable: Any) -> tuple[str, ...]:
-    """Where an nnx variable stands among linen's collections."""
+    """Returns an nnx variable's place among linen's collections."""
     is_plain = not isinstance(variable, nnx.Variable)
     kinds = (("params", nnx.Param), ("batch_stats", nnx.BatchStat))
     known = (name for name, kind in kinds if isinstance(variable, kind))

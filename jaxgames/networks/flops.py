@@ -19,12 +19,12 @@ _POSITIONS = 64  # so that work on the weights alone hardly counts
 
 
 def evaluation_flops(game: Rules, model: Any) -> int | None:
-    """For each position that it judges. None unless `model` is one network."""
+    """Counts the operations to judge one position, or returns None unless it is one network."""
     return _flops(_forward, game, model)
 
 
 def update_flops(game: Rules, model: Any) -> int | None:
-    """For each example of an update, forward and backward, without the optimiser."""
+    """Counts the operations for one example of an update, without the optimiser's."""
     return _flops(_backward, game, model)
 
 

@@ -125,7 +125,7 @@ def build(game: Rules, module: Any, key: Array, **settings: Any) -> Model:
 
 
 def untrained(game: Rules, architecture: Architecture, key: Array) -> Model:
-    """The same, but without `trained_on`, for which each komi would be compiled anew."""
+    """Builds a model without `trained_on`, for which each komi would be compiled anew."""
     architecture = architecture.for_game(game)
     collections = architecture._initial_variables(architecture.adapt(game), key)
     weights = collections.pop("params")

@@ -67,7 +67,7 @@ class Network(nn.Module):
         return nn.Dense(units, dtype=self.dtype, kernel_init=initial)
 
     def _for_actions(self, of_points: Array, board: Array, summary: Array) -> Array:
-        """The points' logits and the rest. Actions that are fewer than points read the `board`."""
+        """Returns all logits, given the points'. Actions fewer than points read the `board`."""
         if (others := self.num_actions - of_points.shape[-1]) < 0:
             return self.dense(self.num_actions, gain=0.01)(board)
         if not others:
@@ -75,7 +75,7 @@ class Network(nn.Module):
         return jnp.concatenate([of_points, self.dense(others, gain=0.01)(summary)], axis=-1)
 
     def _sow(self, **heads: Array) -> None:
-        """Further heads, which a loss may leave untrained."""
+        """Adds further heads, which a loss may leave untrained."""
         for name, head in heads.items():
             self.sow("auxiliary", name, head)
 
@@ -164,7 +164,7 @@ class Residual(Network):
         return nn.relu(maps).mean(axis=(-3, -2))
 
     def _pooled(self, features: Array, block: int) -> Array:
-        """Global pooling (Wu, 2019), which starts as the identity."""
+        """Adds global pooling (Wu, 2019), which starts as the identity."""
         if not self.pooling or block % 2:
             return features
         zeros = nn.initializers.zeros

@@ -70,7 +70,7 @@ class Tuples(Network):
 
 
 def _activate(train: bool, features: Array, name: str) -> Array:
-    """Normalisation and a ReLU. It learns no scale, and for a dense layer no bias either.
+    """Applies normalisation and a ReLU. It learns no scale, and for a dense layer no bias.
 
     Training would use those to switch off for good the units that it has no use for yet.
     """

@@ -24,7 +24,7 @@ class Outputs(NamedTuple):
 
 
 def checked_outputs(name: str, returned: Any, count: int, num_actions: int) -> Outputs:
-    """What the module of that `name` has returned for `count` positions."""
+    """Returns what the module of that `name` has returned for `count` positions."""
     if not (isinstance(returned, tuple | list) and len(returned) in (2, 3)):
         raise UsageError(
             f"the network {name} should return (logits, value) or (logits, value, extras), "

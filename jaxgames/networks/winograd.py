@@ -59,7 +59,7 @@ def convolve(features: Array, kernel: Array, *arguments: Any, **options: Any) ->
 
 
 def _times(matrix: Sequence[Sequence[float]], arrays: Sequence[Array]) -> list[Array]:
-    """Term by term, so that a zero costs nothing and XLA can fuse the rest."""
+    """Multiplies term by term, so that a zero costs nothing and XLA can fuse the rest."""
     return [
         functools.reduce(operator.add, (x * each for x, each in zip(row, arrays, strict=True) if x))
         for row in matrix

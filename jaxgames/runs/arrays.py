@@ -15,7 +15,7 @@ from jaxgames.storage import migrations
 
 
 def to_arrays(state: Any) -> dict[str, np.ndarray]:
-    """All hosts call this together."""
+    """Returns a state's arrays by name. All hosts call this together."""
     state = jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, state)
     return {
         name: np.asarray(leaf) for name, leaf in _by_name(as_stored(hosts.on_host(state))).items()
@@ -23,7 +23,7 @@ def to_arrays(state: Any) -> dict[str, np.ndarray]:
 
 
 def outline(state: Any) -> Any:
-    """The state without the memory of its large arrays: just their shapes, and where they are."""
+    """Returns a state with only the shape and the place of each of its large arrays."""
 
     def shape_of(leaf: Any) -> Any:
         is_large = isinstance(leaf, jax.Array) and leaf.ndim and not _is_key(leaf)
@@ -37,7 +37,7 @@ def outline(state: Any) -> Any:
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray], like: Any, is_whole: bool) -> Any:
-    """A pytree on the host, shaped as `like`. If it `is_whole`, no array may be left over."""
+    """Returns a pytree on the host, shaped as `like`. If it `is_whole`, it uses every array."""
     named = _by_name(like)
     arrays = migrations.checkpoint(arrays, named)
     unused, leaves = set(arrays), []
@@ -58,7 +58,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], like: Any, is_whole: bool) -> 
 
 
 def placed(state: Any, like: Any) -> Any:
-    """A state from `from_arrays`, with each array where `like` has it."""
+    """Returns a state from `from_arrays`, with each array where `like` has it."""
 
     def place(leaf: Any, wanted: Any) -> Any:
         if isinstance(wanted, bool | int | float):

@@ -38,7 +38,7 @@ class Checkpoints:
         self._keep = keep
 
     def iterations(self) -> list[int]:
-        """Those that have a checkpoint, oldest first."""
+        """Lists the iterations that have a checkpoint, oldest first."""
         return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdecimal())
 
     def save(self, arrays: dict[str, np.ndarray], rows: list[Row]) -> None:
@@ -70,11 +70,11 @@ class Checkpoints:
         self._sweep()
 
     def newest_intact(self) -> int | None:
-        """Its iteration, if there is one."""
+        """Returns the iteration of the newest intact checkpoint, if there is one."""
         return next((n for n in reversed(self.iterations()) if _is_intact(self._path(n))), None)
 
     def resume_point(self) -> int:
-        """The newest intact one's iteration. Sets newer, damaged ones aside."""
+        """Returns the newest intact checkpoint's iteration, and sets newer, damaged ones aside."""
         if (newest := self.newest_intact()) is None:
             raise UsageError(
                 f"{self._folder} holds no intact checkpoint, so the run cannot be resumed; "
@@ -88,7 +88,7 @@ class Checkpoints:
         return newest
 
     def read(self, iteration: int, like: Any, is_whole: bool = True) -> tuple[Any, list[Row]]:
-        """A state in NumPy, shaped as `like`, and its metrics."""
+        """Returns a state in NumPy, shaped as `like`, and its metrics."""
         path = self._path(iteration)
         if not path.is_dir():
             raise UsageError(f"cannot see {path}; all hosts of a run need to share its folder")

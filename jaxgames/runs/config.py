@@ -113,7 +113,7 @@ class RunConfig(Frozen):
     logging: Logging = Logging()
 
     def stops_after(self, row: Mapping[str, Any]) -> bool:
-        """Whether an iteration's metrics reach one of the limits."""
+        """Tells whether an iteration's metrics reach one of the limits."""
         return any(0 < getattr(self, key) <= row[name] for key, name in LIMITS.items())
 
 
@@ -128,7 +128,7 @@ class Config:
     working_folder: Path | None = None  # where else to look for its models and records
 
     def values(self) -> dict[str, Any]:
-        """Every key, dotted, with its value."""
+        """Returns every key, dotted, with its value."""
         return {"game": spec_of(self.game), **values_of(self.plan), **values_of(self.learner)}
 
     @property
@@ -163,7 +163,7 @@ class Config:
         return player_for(self.defaults, spec, model)
 
     def to_toml(self) -> str:
-        """The complete config, which `read_config` reads back."""
+        """Returns the complete config, which `read_config` reads back."""
         tables: dict[str, Any] = {}
         for key, value in self.values().items():
             *sections, name = key.split(".")
@@ -250,7 +250,7 @@ def pop_section(values: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def make_game(game: Any, settings: dict[str, Any]) -> Rules:
-    """From the value of the key `game`, and the keys under it."""
+    """Builds the game from the value of the key `game`, and the keys under it."""
     if isinstance(game, str):
         return make(game, **settings)
     if not isinstance(game, Rules):
@@ -260,7 +260,7 @@ def make_game(game: Any, settings: dict[str, Any]) -> Rules:
 
 
 def default_folder(source: Source, overrides: Mapping[str, Any] | None) -> Path:
-    """`runs/NAME-KEY=VALUE-...`, with a hash where that had to be shortened or cleaned."""
+    """Returns `runs/NAME-KEY=VALUE-...`, with a hash where that had to be shortened or cleaned."""
     values = dotted(overrides or {})
     if isinstance(source, Mapping):
         values = dotted(source) | values
@@ -276,7 +276,7 @@ def default_folder(source: Source, overrides: Mapping[str, Any] | None) -> Path:
 
 
 def folder_name(text: str) -> str:
-    """Short, and with no comma, @ or #, so that the folder can stand in an agent's `model=`."""
+    """Shortens a name, and replaces any comma, @ or #, so that it can stand in a `model=`."""
     return re.sub(r"[^\w.=+-]", "_", text)[:_LONGEST_NAME]
 
 
@@ -296,7 +296,7 @@ def dotted(tables: Mapping[str, Any], defaults: Defaults = TODAY) -> dict[str, A
 
 
 def key_index() -> dict[str, list[str]]:
-    """Each built-in learner's keys, as `cli/keys.json` holds them."""
+    """Returns each built-in learner's keys, as `cli/keys.json` holds them."""
     return {name: ["game", *keys_of(RunConfig), *keys_of(cls)] for name, cls in LEARNERS.items()}
 
 
@@ -322,7 +322,7 @@ def _like_initial_model(learner: type[Learner], values: dict[str, Any]) -> dict[
 
 
 def _sections(learner: Learner) -> dict[str, Pluggable]:
-    """Those whose kind may be the user's own, by their dotted paths."""
+    """Returns the sections whose kind may be the user's own, by their dotted paths."""
     paths = (key.removesuffix(".kind") for key in values_of(learner) if key.endswith(".kind"))
     found = {path: operator.attrgetter(path)(learner) for path in paths}
     return {path: each for path, each in found.items() if isinstance(each, Pluggable)}

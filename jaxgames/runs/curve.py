@@ -53,7 +53,7 @@ def _by_metric(rows: list[dict[str, Any]]) -> list[_Curves]:
 
 
 def _by_stage(rows: list[dict[str, Any]]) -> list[_Curves]:
-    """For each stage that learns, the first kind of figure that it logs."""
+    """Picks, for each stage that learns, the first kind of figure that it logs."""
     curves = []
     for stage, group in itertools.groupby(rows, lambda row: row["stage"]):
         part = list(group)

@@ -146,7 +146,7 @@ def _ratings(prepared: PreparedRun, model: Evaluator) -> Row:
 
 
 def _flops(prepared: PreparedRun, model: Evaluator, metrics: Row) -> float | None:
-    """An iteration's, if the learner has one network, and says how many examples that learnt."""
+    """Counts an iteration's operations, if the learner has one network and counts its examples."""
     learner, game = prepared.learner, prepared.game
     section, examples = getattr(learner, "optimizer", None), metrics.get("examples")
     if examples is None and isinstance(section, Optimizer):
@@ -175,7 +175,7 @@ def _require_varied_outputs(rows: list[Row]) -> None:
 
 
 def _has_begun_to_die(rows: list[Row]) -> bool:
-    """True once in a run: at the end of its first few iterations in a row with many dead units."""
+    """Tells whether the first few iterations in a row with many dead units have just ended."""
 
     def are_dead(rows: list[Row]) -> bool:
         return len(rows) == _DEAD_FOR and all((r.get("dead_units") or 0) > _MOST_DEAD for r in rows)
@@ -185,7 +185,7 @@ def _has_begun_to_die(rows: list[Row]) -> bool:
 
 
 def _model(prepared: PreparedRun, state: Any) -> Evaluator:
-    """On this host's default device, where matches are played."""
+    """Returns the model on this host's default device, where matches are played."""
     model = prepared.described(contract.checked_model(prepared.learner, state))
     arrays = (leaf for leaf in jax.tree.leaves(model) if isinstance(leaf, jax.Array))
     is_spread = any(len(array.devices()) > 1 for array in arrays)

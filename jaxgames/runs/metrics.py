@@ -21,7 +21,7 @@ _OURS = ".jaxgames"  # ends the name of our events, beside which a callback may 
 
 
 def read_metrics(run: Path) -> list[Row]:
-    """The rows up to the first that is damaged or being written. Resuming writes all again."""
+    """Reads the rows up to the first that is damaged or unfinished. Resuming writes all again."""
     rows = []
     with contextlib.suppress(FileNotFoundError, ValueError):
         for line in (run / METRICS).read_bytes().splitlines():

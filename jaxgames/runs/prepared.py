@@ -70,11 +70,11 @@ class PreparedRun:
         self.solved = evaluation.positions(self.game, progress)
 
     def key(self, iteration: int) -> jax.Array:
-        """The random key of an iteration, or for 0 of the start."""
+        """Returns the random key of an iteration, or for 0 of the start."""
         return _key(self.plan.seed, iteration)
 
     def play(self, model: Evaluator, games: int, progress: bool = False) -> MatchResult:
-        """A match against the fixed opponent, from the same openings each time."""
+        """Plays a match against the fixed opponent, from the same openings each time."""
         evaluation = self.plan.evaluation
         assert self.opponent
         terms = MatchConfig(
@@ -86,7 +86,7 @@ class PreparedRun:
             return play_match(game, players, terms, report, Unfinished())
 
     def mark(self, model: Evaluator) -> dict[str, float]:
-        """The exact measures, if the config asks for them."""
+        """Returns the exact measures, if the config asks for them."""
         return self.solved.rate(self.player(model)) if self.solved else {}  # type: ignore[arg-type]
 
     def player(self, model: Evaluator) -> Player:
@@ -141,7 +141,7 @@ class PreparedRun:
 
 
 def loader_for(network: Any = None) -> Loader:
-    """One that says nothing, and to which `untrained` is an agent that knows nothing."""
+    """Makes a loader that says nothing, and whose `untrained` is an agent that knows nothing."""
 
     def find_agent(spec: str) -> Agent:
         return agent("random" if spec == UNTRAINED else spec)
@@ -151,7 +151,7 @@ def loader_for(network: Any = None) -> Loader:
 
 
 def untrained_agent(config: Config) -> Agent:
-    """The config's `evaluation.agent`, around the model that training starts from."""
+    """Returns the config's `evaluation.agent`, around the model that training starts from."""
     learner, key = config.learner, _key(config.plan.seed, 0)
     with one_device(), inputs.reading(config.working_folder):
         game = learner.adapt(config.game)

@@ -25,7 +25,7 @@ def _folder() -> Path:
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
-    """The file of a preset's name or of a path."""
+    """Returns the file of a preset's name or of a path."""
     path = Path(source)
     if isinstance(source, str) and source in presets():
         if path.is_file():
@@ -40,7 +40,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A file's values by dotted key, whatever its encoding and line ends."""
+    """Returns a file's values by dotted key, whatever its encoding and line ends."""
     try:
         with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -52,7 +52,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def toml_values(text: str, path: Path) -> dict[str, Any]:
-    """The same, of the `text` that `path` holds."""
+    """Returns the values by dotted key in the `text` that `path` holds."""
     try:
         return flatten(parse_toml(re.sub("\r\n?", "\n", text)))
     except ValueError as error:
@@ -60,7 +60,7 @@ def toml_values(text: str, path: Path) -> dict[str, Any]:
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys."""
+    """Returns nested tables as dotted keys."""
     if prefix.count(".") > DEEPEST:
         raise UsageError(f"it nests deeper than {DEEPEST} levels")
     values: dict[str, Any] = {}

@@ -42,7 +42,7 @@ class RunWriter:
         self.times = Times(folder, is_new=not read_metrics(folder))
 
     def start(self) -> Any:
-        """The learner's state: from the newest intact checkpoint, or else a new one."""
+        """Returns the learner's state: from the newest intact checkpoint, or else a new one."""
         learner, game, key = self._prepared.learner, self._prepared.game, self._prepared.key(0)
         newest = hosts.by_leader(self._find_checkpoint)
         with self.times.spending("compiling"):

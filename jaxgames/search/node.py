@@ -91,7 +91,7 @@ class Node(Frozen):
         return self._highest(jnp.where(self.legal, jnp.fmax(scores, lowest), -jnp.inf))
 
     def _highest(self, scores: Array) -> Array:
-        """Is `best` for scores that are already -inf at illegal moves alone."""
+        """Picks as `best` does, from scores that are already -inf at illegal moves alone."""
         return first_maximum(jnp.where(scores == scores.max(), self._tie_breaks(), 0))
 
     def _tie_breaks(self) -> Array:

@@ -41,7 +41,7 @@ class SolvedConfig(Frozen):
     solved_empties: Count = 12
 
     def positions(self, game: Rules, progress: bool) -> "SolvedPositions | None":
-        """None if none were asked for."""
+        """Returns the solved positions, or None if none were asked for."""
         if not self.solved:
             return None
         counts = {"count": self.solved_count, "empties": self.solved_empties}
@@ -55,7 +55,7 @@ class Accuracy(NamedTuple):
     value_error: np.ndarray  # squared
 
     def means(self) -> dict[str, float]:
-        """By those names."""
+        """Returns the mean of each measure, by its name."""
         return {name: float(np.mean(marks)) for name, marks in self._asdict().items()}
 
 

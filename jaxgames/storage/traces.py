@@ -65,7 +65,7 @@ def _context() -> Any:
 
 @functools.cache
 def _versions() -> str:
-    """Our own version is a hash of our source, since every commit may trace differently."""
+    """Names the versions. Ours is a hash of our source, as every commit may trace differently."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     ours = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
     others = (f"{name} {importlib.metadata.version(name)}" for name in _TRACING_LIBRARIES)

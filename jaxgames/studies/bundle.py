@@ -46,14 +46,14 @@ class Bundle:
         return [job.work(should_stop, tell) for job in self.jobs]
 
     def __call__(self) -> list[str | None]:
-        """As a job of a cluster, with all the devices that it was given."""
+        """Runs the bundle as a job of a cluster, with all the devices that it was given."""
         use_compilation_cache()
         warn_of_an_idle_gpu()
         with progress_bar(self.label, None) as report:
             return self.work(lambda: False, lambda remark: report(0, remark))
 
     def checkpoint(self) -> Any:
-        """What submitit queues again when the job is pre-empted or out of time: the same."""
+        """Gives submitit the same bundle to queue again, when it is pre-empted or out of time."""
         import submitit  # a job has it already; elsewhere, launch.py must import it first
 
         return submitit.helpers.DelayedSubmission(self)
@@ -64,7 +64,7 @@ class Bundle:
         should_stop: Callable[[], bool],
         tell: Callable[[str], None],
     ) -> None:
-        """Each run is charged an even share of the time."""
+        """Trains the runs side by side, and charges each an even share of the time."""
         runs = [
             Training(*job.open(held), should_stop, lambda _, text: tell(text)) for job in self.jobs
         ]
@@ -80,7 +80,7 @@ class Bundle:
 
 
 def bundles(jobs: list[Job], most: int) -> list[Bundle]:
-    """Up to `most` jobs in each, in the order of their first."""
+    """Groups jobs into bundles of up to `most`, in the order of their first jobs."""
     filling: dict[Hashable, Bundle] = {}
     made = []
     for job in jobs:

@@ -83,12 +83,12 @@ def read_cell(sweep: Path, entry: Entry) -> Cell:
 
 
 def player_name(run: str, iterations: int) -> str:
-    """What a trained cell goes by in its ratings, so that they lapse if it is trained further."""
+    """Names a trained cell in its ratings, so that they lapse if it is trained further."""
     return f"{Path(run).name}@{iterations}"
 
 
 def by_setting(cells: Sequence[Cell]) -> list[list[Cell]]:
-    """The cells that differ only in their seed, in the grid's order."""
+    """Groups the cells that differ only in their seed, in the grid's order."""
     pools: dict[str, list[Cell]] = {}
     for cell in cells:
         pools.setdefault(json.dumps(cell.entry["setting"]), []).append(cell)

@@ -53,7 +53,7 @@ def include_compiling(costs: Sequence[Row]) -> bool:
 
 
 def about_training(costs: Sequence[Row]) -> str:
-    """What the seconds of some rows leave out, for a caption."""
+    """Says what the seconds of some rows leave out, for a caption."""
     if include_compiling(costs):
         return "The seconds of runs that were not timed in parts include compiling."
     aside = [mean([cost[f"{name}_seconds"] for cost in costs]) or 0 for name in ASIDE]
@@ -62,7 +62,7 @@ def about_training(costs: Sequence[Row]) -> str:
 
 
 def _evaluations(player: dict[str, Any]) -> int | None:
-    """The positions that its network sees for each move, where the settings decide that."""
+    """Counts the positions that a network sees for each move, if the settings decide that."""
     evaluator = player.get("evaluator", "").partition(" ")[0]
     if evaluator in ("Uniform", "Heuristic", "Rollout", "Table"):
         return 0

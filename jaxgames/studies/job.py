@@ -81,7 +81,7 @@ class Job:
         return f"runs/{self.name}" if self.cell.config else None
 
     def entry(self) -> Entry:
-        """What sweep.json says of it."""
+        """Returns what sweep.json says of the job."""
         return {
             "label": self.cell.label,
             "setting": {key: value for key, value in self.cell.values.items() if key != "seed"},
@@ -206,7 +206,7 @@ class Job:
 
 
 def _who(player: dict[str, Any]) -> tuple[str, str]:
-    """A run that was trained anew may have the old one's name, but not its weights."""
+    """Identifies a player by its weights too, since a run trained anew may have the old name."""
     return player["name"], player["evaluator"]
 
 

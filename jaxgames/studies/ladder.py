@@ -60,7 +60,7 @@ class Ladder(NamedTuple):
 
 
 def read_ladder(run: Path, most: int, trust: bool) -> Ladder:
-    """Up to `most` snapshots, evenly spread from the first to the last."""
+    """Returns up to `most` snapshots, evenly spread from the first to the last."""
     values, defaults = saved_values(run, trust), stored_defaults(run)
     rows = [dict.fromkeys(("iteration", *CURVE_COSTS), 0), *read_metrics(run)]
     kept = np.array([iteration for iteration in snapshots_of(run) if iteration < len(rows)])
@@ -103,7 +103,7 @@ def located(solved: SolvedConfig, working_folder: Path | None) -> SolvedConfig:
 def rate_ladders(
     folder: Path, pools: list[list[Ladder]], games: int, progress: bool, are_seeds: bool
 ) -> list[list[Row]]:
-    """For each pool of seeds, a row for each rung. All are of one game, and have rungs.
+    """Makes a row for each rung of each pool of seeds. All are of one game, and have rungs.
 
     Last rungs that a sweep has rated keep those ratings, so that curves end on its table's rows.
     If there are none, Elo is above the first rung. `folder` keeps the matches. If the ladders
@@ -170,7 +170,7 @@ def mark_ladders(
 
 
 def _pairings(ladders: list[Ladder]) -> list[tuple[Rung, Rung]]:
-    """Among several runs, a rung meets only the next, and its like in the first run."""
+    """Pairs the rungs. Among several runs, one meets only the next, and its like in the first."""
     reach = _REACH if len(ladders) == 1 else 1
     within = [
         (later, rung)
@@ -183,7 +183,7 @@ def _pairings(ladders: list[Ladder]) -> list[tuple[Rung, Rung]]:
 
 
 def _abreast(pool: list[Ladder]) -> list[list[Rung]]:
-    """The rungs that are as far along, of the seeds that have come furthest."""
+    """Returns the rungs that are as far along, of the seeds that have come furthest."""
     finished = [ladder for ladder in pool if ladder.is_finished]
     furthest = finished or [max(pool, key=lambda ladder: ladder.rungs[-1].cost["iteration"])]
     count = min(len(ladder.rungs) for ladder in furthest)

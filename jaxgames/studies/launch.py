@@ -57,7 +57,7 @@ class Launcher:
 
     @contextlib.contextmanager
     def planning(self) -> Iterator[None]:
-        """For checking the cells. A cluster's jobs need the GPUs, and know their own memory."""
+        """Makes a context for checking cells. It leaves a cluster's GPUs and memory to its jobs."""
         if not self.cluster:
             warn_of_an_idle_gpu()
         with contextlib.ExitStack() as stack:
@@ -77,7 +77,7 @@ class Launcher:
 
 
 def _run_here(jobs: list[Bundle], most: int | None, tell: Tell, done: Done) -> None:
-    """One job to a device at a time. They share a process, and so what it has compiled."""
+    """Runs one job on each device at a time, in one process that shares what it has compiled."""
     devices = jax.local_devices()[:most]
     free: queue.Queue[Any] = queue.Queue()
     for device in devices:

@@ -27,7 +27,7 @@ img { width: 30rem; max-width: 100%; }
 
 
 def html_page(title: str, table: Table, pictures: Mapping[str, bytes]) -> str:
-    """`pictures` are PNGs by their headings."""
+    """Makes the report's page, in which `pictures` are PNGs by their headings."""
     title = html.escape(printable(title))
     sections = "".join(
         f'<h2>{name.capitalize()}</h2>\n<img alt="A chart of {name}" '

@@ -211,7 +211,7 @@ def _of_training(costs: list[Row]) -> str:
 
 
 def _per_game(table: Table, joined: bool) -> Curves:
-    """What a game costs each player. Settings that differ only in the last number form a line."""
+    """Charts each player's cost of a game. Settings that differ only at the end form a line."""
     numbers = [
         key
         for key in table.varying

@@ -41,7 +41,7 @@ class Standings(NamedTuple):
 
 
 def find_baseline(entries: Sequence[Entry], baseline: Baseline) -> dict[str, Any]:
-    """The one setting that has these values, which may be given as `key=value` words."""
+    """Returns the one setting that has these values, which may be given as `key=value` words."""
     given = parse_pairs(baseline.split()) if isinstance(baseline, str) else baseline
     settings = {json.dumps(entry["setting"]): entry["setting"] for entry in entries}.values()
 
@@ -98,7 +98,7 @@ def sweep_standings(sweep: Path, plan: dict[str, Any]) -> Standings:
 
 
 def tournament_table(folder: Path, saved: dict[str, Any]) -> Table:
-    """A row for each player, strongest first."""
+    """Makes a row for each player, strongest first."""
     names = [player["name"] for player in saved["players"]]
     pairs = itertools.combinations(range(len(names)), 2)
     played = {pair: match for pair in pairs if (match := read_match(match_folder(folder, *pair)))}

@@ -40,7 +40,7 @@ class Picture(NamedTuple):
 
 
 def plot_curves(curves: Curves, measure: str, cost: str) -> Picture | None:
-    """`elo`, `best_moves` or `value_error` against a cost; None if nothing has both."""
+    """Plots `elo`, `best_moves` or `value_error` against a cost, unless nothing has both."""
     names = cost, *_with_ends(measure)
     lines = {
         label: sorted(

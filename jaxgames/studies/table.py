@@ -71,7 +71,7 @@ def with_interval(
 
 
 def as_csv(rows: list[Row]) -> str:
-    """Every column that any row has, with figures as plain numbers."""
+    """Returns every column that any row has, with figures as plain numbers."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     lines = [names, *([row.get(name) for name in names] for row in rows)]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_no_formulas, lines))
@@ -111,7 +111,7 @@ class Table:
         return printable(f"{above}{self.method}{everywhere}")
 
     def label(self, row: Row, without: str | None = None) -> str:
-        """A row's name in a picture."""
+        """Returns a row's name in a picture."""
         keys = [key for key in self.varying if key != without and row[key] is not None]
         ends = [key.rpartition(".")[2] for key in keys]
         names = ends if len(set(ends)) == len(ends) else keys
@@ -122,19 +122,19 @@ class Table:
         return ", ".join(words) or (f"by {without}" if without else "the config")
 
     def csv(self) -> str:
-        """Every column, with figures as plain numbers."""
+        """Returns every column, with figures as plain numbers."""
         return as_csv(self.rows)
 
     def text(self) -> str:
-        """For a terminal."""
+        """Lays the table out for a terminal."""
         return f"{self._laid_out('plain', str)}\n{self.caption}"
 
     def markdown(self) -> str:
-        """GitHub's kind."""
+        """Writes the table in GitHub's Markdown."""
         return f"{self._laid_out('pipe', _as_markdown)}\n\n{_as_markdown(self.caption)}\n"
 
     def latex(self) -> str:
-        """A tabular for the package booktabs, with the caption as a comment."""
+        """Returns a tabular for the package booktabs, with the caption as a comment."""
         # tabulate's booktabs would escape our cells again.
         tabular = self._laid_out("latex_raw", _as_latex)
         for rule in "toprule", "midrule", "bottomrule":
@@ -142,7 +142,7 @@ class Table:
         return f"% {_as_latex(self.caption)}\n{tabular}\n"
 
     def html(self) -> str:
-        """A table element."""
+        """Returns a table element."""
         header, *lines = ([html.escape(cell) for cell in line] for line in self._cells())
         count = len(self.varying)
 
@@ -155,7 +155,7 @@ class Table:
         return f"<table>\n<thead>{row(header, 'th')}</thead>\n<tbody>\n{body}</tbody></table>"
 
     def _cells(self) -> list[list[str]]:
-        """The header and the rows, for people."""
+        """Returns the header and the rows, for people."""
         is_finished = all(row.get("status", "finished") == "finished" for row in self.rows)
         shown = [name for name in _FIGURES if name in self.rows[0] and name not in self.keys]
         shown = [
@@ -175,7 +175,7 @@ class Table:
 
 
 def _no_formulas(cells: Any) -> list[Any]:
-    """A spreadsheet runs text that starts with one of these signs, unless a quote comes first."""
+    """Puts a quote before a text that a spreadsheet would otherwise run as a formula."""
     texts = (printable(cell) if isinstance(cell, str) else cell for cell in cells)
     return [f"'{c}" if isinstance(c, str) and re.match(r"\s*[=+\-@]", c) else c for c in texts]
 

@@ -30,17 +30,17 @@ class Episodes(NamedTuple):
 
     @classmethod
     def empty(cls, games: int, plies: int) -> "Episodes":
-        """Room for games, all of no moves so far."""
+        """Makes room for games, all of no moves so far."""
         shapes = ((games, plies), jnp.int16), (games, jnp.int32), (games, jnp.int8)
         return cls(*(jnp.zeros(*shape) for shape in shapes))  # type: ignore[arg-type]
 
     def metrics(self) -> Metrics:
-        """What self-play logs of its games."""
+        """Returns what self-play logs of its games."""
         stats = EpisodeStats(np.ones_like(self.lengths), self.lengths, self.outcomes)  # type: ignore[arg-type]
         return stats.metrics() | {"positions": int(self.lengths.sum())}
 
     def with_batch(self, number: int, batch: "Episodes") -> "Episodes":
-        """With the `number`th of several equal batches written in."""
+        """Returns these games with the `number`th of several equal batches written in."""
         start = number * len(batch.lengths)
         return Episodes(
             *(
@@ -53,7 +53,7 @@ class Episodes(NamedTuple):
 def play_episodes(
     game: Rules, key: Array, agents: Sequence[Agent], schedule: np.ndarray
 ) -> Episodes:
-    """`schedule[game, ply]` is the index of the agent that moves.
+    """Plays whole games, where `schedule[game, ply]` is the index of the agent that moves.
 
     Each batch takes games that wait for one agent, so no network looks at a finished game or at
     another's move. A game's keys are its own, so it does not depend on what it is batched with.

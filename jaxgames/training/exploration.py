@@ -45,7 +45,7 @@ class Exploration(Frozen):
         keys: Array,
         games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, TDTarget, EpisodeStats]:
-        """One move in each game, the agent's or a random one, and the reply."""
+        """Plays one move in each game, the agent's or a random one, and the reply."""
         states = games.states
         decision, _ = agent.act(game, fold(keys, 0), states)
         actions = with_exploration(game, keys, states, decision.action, self.rate)

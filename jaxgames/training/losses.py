@@ -71,7 +71,7 @@ def policy_value_loss(
 
 
 def mean_where(errors: Array, counts: Array) -> Array:
-    """The mean of the errors [B] that count, or 0."""
+    """Returns the mean of the errors [B] that count, or 0."""
     weights = counts.astype(jnp.float32)
     return (weights * errors).sum() / jnp.maximum(weights.sum(), 1)
 

@@ -46,12 +46,12 @@ class OpponentPlay(Frozen):
             raise SettingError("later_opponent needs both opponents to be agents, and neither self")
 
     def prepare(self, find_agent: Callable[[str], Agent]) -> Self:
-        """The section with its opponents loaded."""
+        """Returns the section with its opponents loaded."""
         specs = (self.opponent, self.later_opponent) if self.later_opponent else (self.opponent,)
         return self.replace(opponents=tuple(find_agent(spec) for spec in specs if spec != _SELF))
 
     def adapt(self, game: Rules) -> Rules:
-        """The game with what the opponents need. Refuses more games than would fit."""
+        """Returns the game with what the opponents need. Refuses more games than would fit."""
         for opponent in self.opponents:
             game = opponent.adapt(game)
         size = bytes_of(jax.eval_shape(self.init, game)) + 32 * self.games * game.num_actions
@@ -60,12 +60,12 @@ class OpponentPlay(Frozen):
 
     @jax.jit
     def init(self, game: Rules) -> OpponentPlayState:
-        """Games that are over, so that the first `advance` starts new ones."""
+        """Returns games that are over, so that the first `advance` starts new ones."""
         waiting = repeat(game._start().replace(over=jnp.bool(True)), self.games)
         return OpponentPlayState(waiting, waiting.replace(past=None), jnp.int32(1))
 
     def current_opponent(self, games: OpponentPlayState) -> Agent | None:
-        """The opponent in the coming iteration, or None in self-play. Runs on the host."""
+        """Returns the coming iteration's opponent, or None in self-play. Runs on the host."""
         if not self.opponents:
             return None
         return self.opponents[0] if games.iteration < self.later_from else self.opponents[-1]
@@ -106,7 +106,7 @@ class OpponentPlay(Frozen):
         return lax.while_loop(lambda carry: is_due(carry[1]).any(), reply, (keys, states))[1]
 
     def metrics(self, stats: EpisodeStats) -> Metrics:
-        """From `stats` [..., B]."""
+        """Sums up the games from `stats` [..., B]."""
         metrics = stats.metrics() | {"positions": self.games * self.moves}
         if self.opponents:
             own = np.asarray(stats.outcomes) * (1 - 2 * (np.arange(self.games) % 2))

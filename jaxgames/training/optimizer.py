@@ -132,12 +132,12 @@ class Optimizer(Pluggable):
 
 
 def is_optimizer(thing: Any) -> bool:
-    """Whether it has optax's two methods. Some, such as `MultiSteps`, are of no common class."""
+    """Tells whether a thing has optax's two methods. Some, like `MultiSteps`, share no class."""
     return all(callable(getattr(thing, name, None)) for name in ("init", "update"))
 
 
 def as_transformation(optimizer: Any) -> optax.GradientTransformationExtraArgs:
-    """One that may be given the loss and its gradient, as a line search needs."""
+    """Returns an optimiser that may be given the loss and its gradient, as a line search needs."""
     if not is_optimizer(optimizer):
         raise UsageError(f"expected an optimiser such as optax.adam(1e-3), not {optimizer!r}")
     if not isinstance(optimizer, optax.GradientTransformation):

@@ -110,12 +110,12 @@ def final_standing(game: Rules, trajectory: Trajectory) -> dict[str, Array]:
 
 
 def standing_for(game: Rules, state: Position, final: Position) -> dict[str, Array]:
-    """The same two targets for one state, given the last of its game."""
+    """Returns the targets for ownership and score of one state, given the last of its game."""
     return _for_mover(state, _standing(game, final))
 
 
 def final_margin(game: Rules, final: Position) -> Array:
-    """Black's margin in a finished game, or its lead in owned points if the game has no margin."""
+    """Returns Black's final margin or, in a game without one, its lead in owned points."""
     return game.margin(final) if game.has_margin else _owners(game, final).sum(dtype=jnp.float32)
 
 

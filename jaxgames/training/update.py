@@ -106,7 +106,7 @@ def mean_metrics(history: Sequence[Mapping[str, Array]]) -> Metrics:
 
 
 def health(metrics: Mapping[str, Any]) -> Metrics:
-    """Those of an update's metrics that every learner of a network logs."""
+    """Returns those of an update's metrics that every learner of a network logs."""
     names = "gradient_norm", "dead_units", "constant_policy", "constant_value"
     return {name: metrics[name] for name in names if name in metrics}
 
@@ -120,7 +120,7 @@ def _initial(optimizer: Any, weights: Any) -> tuple[optax.OptState, Any]:
 def _step(
     state: TrainState, key: Array, batch: Batch, loss: LossFn
 ) -> tuple[TrainState, dict[str, Array]]:
-    """The loss is that of the whole batch, so among several devices XLA sums the gradients."""
+    """Takes the step. The loss is the whole batch's, so among devices XLA sums the gradients."""
     devices, model = Devices.of(batch), (state.latest or state).model
     batch = devices.split(batch)
     pieces = _pieces(model, batch.planes) if devices.count == 1 else [batch.planes]
@@ -206,7 +206,7 @@ def _checked(returned: Any) -> tuple[Array, Mapping[str, Array]]:
 
 @jax.custom_vjp
 def _watched(heads: Outputs) -> Outputs:
-    """The identity, whose gradient refuses a further head that the loss does not depend on."""
+    """Returns the heads. Its gradient refuses a further one that the loss does not depend on."""
     return heads
 
 
@@ -228,7 +228,7 @@ _watched.defvjp(
 
 
 def _pieces(model: Model, planes: Array) -> list[Array]:
-    """On the CPU a lone convolution may get one core only, but separate ones run side by side."""
+    """Splits a batch, as a CPU may give one convolution one core, but runs several at once."""
     is_worth_it = is_cpu() and planes[..., 0].size >= 8192
     # Any other module may look across the batch, as batch normalisation does.
     is_apart = model.architecture._is_network and not model.collections

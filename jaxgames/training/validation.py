@@ -35,7 +35,7 @@ def predict(game: Rules, model: Model, examples: Examples) -> tuple[np.ndarray, 
 
 
 def held_out_metrics(game: Rules, model: Model, examples: Examples) -> Metrics:
-    """The share of the moves that the model predicts, passes aside, and its squared error."""
+    """Measures the share of moves that a model predicts, passes aside, and its squared error."""
     moves, values = predict(game, model, examples)
     is_right = examples.policy[np.arange(len(moves)), moves] > 0
     is_stone = examples.policy[:, : getattr(game, "pass_action", None)].any(axis=1)

@@ -46,7 +46,7 @@ class Search(NamedTuple):
 def begin(
     game: Rules, table: Array, state: Position, alpha: Array, beta: Array, horizon: Horizon
 ) -> Search:
-    """A search of `state` with the window (alpha, beta). Consumes `table`."""
+    """Starts a search of `state` with the window (alpha, beta). Consumes `table`."""
     zero = jnp.int32(0)
     root = _open(game, table, horizon, state, alpha, beta)
     return Search(

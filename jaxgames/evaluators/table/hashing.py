@@ -18,7 +18,7 @@ _MOST_TRIES = 64  # in a table four fifths full, fewer than one key in a million
 
 
 def find(stored: Word, keys: Word, wanted: Array) -> Array:
-    """int32[B]: the row of `stored` [N, words] that holds each key, or N if none does."""
+    """Returns int32[B]: the row of `stored` [N, words] that holds each key, or N if none does."""
     hashes, nowhere = _hashes(keys), len(stored)
 
     def try_next(carry: _Carry) -> _Carry:
@@ -33,7 +33,7 @@ def find(stored: Word, keys: Word, wanted: Array) -> Array:
 
 
 def insert(stored: Word, keys: Word, wanted: Array) -> tuple[Word, Array]:
-    """The same, but gives each new key a free row. N means that there was no room."""
+    """Finds each key's row, and gives a new key a free one. N means that there was no room."""
     hashes, nowhere = _hashes(keys), len(stored)
     # These lack the top bit that every key has. Keys that meet on one row write their claims
     # there first, since two rows that are written at once could end up interleaved.
@@ -60,7 +60,7 @@ def _hashes(keys: Word) -> Word:
 
 
 def _top(stored: Word) -> Array:
-    """The array that holds the words' top bits."""
+    """Returns the array that holds the words' top bits."""
     return jax.tree.leaves(stored)[-1]
 
 

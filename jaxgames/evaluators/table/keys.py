@@ -19,7 +19,7 @@ _FLAG_BITS = 3  # the top of the last word: 1 (so no key is zero), a pass before
 
 
 def array_index(game: Any, state: Any, fold: bool) -> Array:
-    """The board in base 3, and then the turn. With `fold`, the least among the board's images."""
+    """Returns the board in base 3 and then the turn; with `fold`, the least of its images."""
     cells = state.mover.to_grid().ravel() + 2 * state.opponent.to_grid().ravel().astype(jnp.int32)
     weights = (3 ** _places(game, fold)).astype(np.int32)
     return 2 * (cells * weights).sum(axis=1, dtype=jnp.int32).min() + state.turn
@@ -62,6 +62,6 @@ def _stones_key(game: Game, state: State, fold: bool) -> Word:
 
 
 def _places(game: Game, fold: bool) -> np.ndarray:
-    """int[S, points]: where each point goes in each image."""
+    """Returns int[S, points]: where each point goes in each image."""
     symmetries = game.symmetries if fold else ()
     return np.argsort(symmetry.permutations(symmetries, game.shape, game.num_points), axis=1)

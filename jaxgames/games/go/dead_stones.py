@@ -18,7 +18,7 @@ _WITHOUT_A_CLAIM = 0.8  # the share of playouts in which a stone is lost
 def adjudicate(
     game: Game, state: State, opinions: Sequence[set[int] | None]
 ) -> tuple[list[int], float]:
-    """The dead stones, and Black's margin without them. `opinions` are Black's and White's.
+    """Returns the dead stones, and Black's margin without them, given both sides' `opinions`.
 
     A stone is dead if its owner says so, or if the opponent does and playouts agree. Where neither
     side has an opinion, playouts alone decide, by a wider majority.

@@ -9,12 +9,12 @@ RULES = get_args(Compensation)
 
 
 def compensation(rule: Compensation, stones: int) -> int:
-    """Area scoring counts Black's handicap stones as points, and most rules give those back."""
+    """Returns White's points for Black's handicap stones, which area scoring counts."""
     return {"chinese": stones, "aga": stones - 1, "none": 0}[rule] if stones > 1 else 0
 
 
 def star_points(game: Game, count: int) -> list[int]:
-    """GTP's fixed handicap, or nothing if it has none for this board and count."""
+    """Returns GTP's fixed handicap, or nothing if it has none for this board and count."""
     side = game.shape[0]
     most = 0 if side < 7 or side != game.shape[1] else 9 if side % 2 and side > 7 else 4
     if not 2 <= count <= most:

@@ -50,7 +50,7 @@ class _Reading(NamedTuple):
 
 
 def read_ladders(game: Game, state: State, two_liberties: Bitboard) -> tuple[Bitboard, Bitboard]:
-    """The moves that catch a chain with two liberties, and those that free one in atari."""
+    """Finds the moves that catch a chain with two liberties, and those that free one in atari."""
     root = game.without_past(state).replace(earlier=(), ply=jnp.int32(0))
     nothing, zero = state.mover.when(False), word(0)
     fresh = _Line(root, nothing, word(1), zero, zero)
@@ -87,7 +87,7 @@ def read_ladders(game: Game, state: State, two_liberties: Bitboard) -> tuple[Bit
 
 
 def _options(game: Game, state: State, prey: Bitboard) -> tuple[Bitboard, Array]:
-    """The moves worth trying, and whether the mover has won if there are none."""
+    """Returns the moves worth trying, and whether the mover has won if there are none."""
     is_hunter = (prey & state.opponent).any()
     liberties = once(prey.neighbours() & state.empty)
     count = liberties.count()
@@ -120,7 +120,7 @@ def _go_on(game: Game, line: _Line, options: Bitboard, starter: Array) -> _Line:
 
 
 def _last_way_out(line: _Line, starter_wins: Array) -> Word:
-    """`declined` for the next line, in which the loser changes its last open choice; else 0."""
+    """Returns `declined` for the next line, where the loser changes its last choice, or 0."""
     by_loser = where(starter_wins, ~line.by_starter, line.by_starter)
     still_open = by_loser & ~line.declined & (line.choice - _ONE)
     last = highest_bit(still_open)

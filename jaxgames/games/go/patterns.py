@@ -41,7 +41,7 @@ def _patterns(game: Game, state: State) -> Array:
 
 
 def _describe_stones(game: Game, state: State) -> Array:
-    """int32[points]: each one's value as a side, plus _SIDE_VALUES times its urgency.
+    """Returns int32[points]: each point's value as a side, plus _SIDE_VALUES times its urgency.
 
     That is 1 for the mover's chains in atari and their neighbours in atari, since a move beside
     either saves a chain, and 2 if it is the last move that gave the atari.
@@ -61,7 +61,7 @@ def _describe_stones(game: Game, state: State) -> Array:
 
 
 def _look_around(game: Game, stones: Array) -> tuple[Array, Array]:
-    """For each point, its eight neighbours as the digits of one number, and its sides' urgency."""
+    """Returns each point's eight neighbours as the digits of a number, and its sides' urgency."""
     margin = game.shape[1] + 1
     # One row, padded by hand: XLA would fuse a `pad` with all before it, and vectorise none of it.
     filler = jnp.resize(stones[:margin], (margin,))
@@ -82,7 +82,7 @@ def _look_around(game: Game, stones: Array) -> tuple[Array, Array]:
 
 
 def _distances(game: Game, state: State) -> tuple[Array, Array]:
-    """The lesser and the greater of the rows and the columns between each point and the last move.
+    """Returns the lesser and the greater of each point's rows and columns from the last move.
 
     Both are 0, which no legal move has otherwise, if no stone was placed.
     """
@@ -95,7 +95,7 @@ def _distances(game: Game, state: State) -> tuple[Array, Array]:
 
 @functools.cache
 def _pattern_classes() -> np.ndarray:
-    """For each raw pattern, a number that it shares with just its turns and reflections."""
+    """Gives each raw pattern a number that it shares with just its turns and reflections."""
     digits = np.indices(_RADICES).reshape(len(_RADICES), -1)
     cells = [3 * (1 + down) + 1 + right for down, right in ORTHOGONAL + DIAGONAL]
     images = [

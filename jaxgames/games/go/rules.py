@@ -89,7 +89,7 @@ class Go(Game):
         return self.moves(state) - _eyes(state.mover, state.opponent)
 
     def planes(self, state: State) -> list[Bitboard | Array]:
-        """Each side's stones in atari, each side's eyes, and whether a pass would end the game."""
+        """Gives each side's stones in atari and eyes, and whether a pass would end the game."""
         atari = state.notes.chains.atari
         return [
             state.mover & atari,
@@ -100,7 +100,7 @@ class Go(Game):
         ]
 
     def heuristic(self, state: State) -> Array:
-        """Stones and the points nearer to them, with the opponent's stones in atari as captured."""
+        """Counts stones and the points nearer to them, with the opponent's in atari as captured."""
         doomed = state.opponent & state.notes.chains.atari
         own, other = state.mover | doomed, state.opponent - doomed
         for _ in range(2):
@@ -164,7 +164,7 @@ class Go(Game):
 
 
 def _reach(state: State) -> list[Bitboard]:
-    """Each side's stones and the empty points that lead to them, the mover's first."""
+    """Returns each side's stones and the empty points that lead to them, the mover's first."""
     sides, empty = [state.mover, state.opponent], state.empty
 
     def apart() -> list[Bitboard]:
@@ -180,7 +180,7 @@ def _reach(state: State) -> list[Bitboard]:
         return reached, (reached[0] ^ before[0] | reached[1] ^ before[1]).any()
 
     def together() -> list[Bitboard]:
-        """The host waits for an accelerator on every pass, so there is one loop, of long ones."""
+        """Floods both in one loop of long passes, since the host waits for each of them."""
         # Starting from the stones themselves would take a kernel to copy each of their words.
         return lax.while_loop(lambda carry: carry[1], spread, (grown(sides), empty.any()))[0]
 

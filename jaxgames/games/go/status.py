@@ -55,13 +55,13 @@ def prospects(game: Game, state: State) -> Prospects:
 
 
 def margin_without(game: Game, state: State, dead: np.ndarray) -> float:
-    """Black's margin once the `dead` stones, bool[2, rows, columns], are lifted."""
+    """Returns Black's margin once the `dead` stones, bool[2, rows, columns], are lifted."""
     stones = np.array([side.to_grid() for side in state.by_colour()])
     return float(game.margin(game.setup(*(stones & ~dead))))
 
 
 def cleanup_move(game: Game, state: State) -> int:
-    """A step towards capturing the opponent's dead stones, or the pass if there is none to take."""
+    """Returns a move towards capturing the opponent's dead stones, or the pass if none is left."""
     doomed = prospects(game, state).dead[1 - int(state.turn)]
     legal = np.asarray(game.candidates(state))[:-1]
     near = ndimage.binary_dilation(doomed).ravel() & legal
@@ -78,7 +78,7 @@ def cleanup_move(game: Game, state: State) -> int:
 
 @jax.jit
 def _play_out(game: Game, state: State) -> Array:
-    """float[2, 2, rows, columns]: `lost` and `in_seki`, point by point."""
+    """Returns `lost` and `in_seki` point by point, as float[2, 2, rows, columns]."""
     state = game.without_past(state.replace(ply=0 * state.ply))
 
     def one(key: Array, turn: Array) -> Array:
@@ -115,14 +115,14 @@ def _playout(game: Game, key: Array, state: State) -> State:
 
 
 def _ataris(state: State) -> Bitboard:
-    """The moves that capture, or try to save a chain."""
+    """Returns the moves that capture, or try to save a chain."""
     chains = state.notes.chains
     captures = (state.opponent & chains.atari).neighbours() & state.empty
     return captures | rescues(state, chains, state.mover & chains.atari)
 
 
 def _urgent(state: State) -> Bitboard:
-    """Those, and the points that would part an eye space in two."""
+    """Returns captures, escapes from atari and vital points."""
     empty, open_sides = state.empty, _at_least(state.empty)
     has_one_colour = ~(state.mover.neighbours() & state.opponent.neighbours())
     dead_ends = empty & has_one_colour - open_sides[2]
@@ -130,7 +130,7 @@ def _urgent(state: State) -> Bitboard:
 
 
 def _is_needless_self_atari(after: State, stone: Bitboard) -> Array:
-    """A lone stone may be thrown in. More must fill an eye with a shape that leaves it only one."""
+    """Tells whether a self-atari is neither a lone throw-in nor a shape that leaves one eye."""
     chains = after.notes.chains
     chain = chain_at(after, chains, stone)
     size, sides = chain.count(), _at_least(chain)
@@ -144,7 +144,7 @@ def _is_needless_self_atari(after: State, stone: Bitboard) -> Array:
 
 
 def _at_least(points: Bitboard) -> list[Bitboard]:
-    """For 0 to 4, where a point has at least so many neighbours among `points`."""
+    """Returns, for n from 0 to 4, the points with at least n neighbours among `points`."""
     counts = [points | ~points, *[points.when(False)] * 4]
     for step in ORTHOGONAL:
         beside = points.shift(*step)

@@ -34,14 +34,14 @@ class Past(Frozen):
 
 
 def empty_past(max_plies: int) -> Past:
-    """Room for the start and every move."""
+    """Makes a past with room for the start and every move."""
     return Past(
         hashes=word(jnp.zeros(max_plies + 1, jnp.uint32)), sums=jnp.zeros(max_plies + 1, jnp.uint32)
     )
 
 
 def record(state: State) -> Past:
-    """The past with this board, or each of several, as the entry for its ply."""
+    """Returns the past with this board, or each of several, as the entry for its ply."""
     black, white = state.by_colour()
     sums = _checksum(black) | _checksum(white) << _SUM_BITS
     return Past(
@@ -55,13 +55,13 @@ def record(state: State) -> Past:
 
 
 def summary(state: State) -> Word:
-    """One word for all the boards so far, whatever their order."""
+    """Returns one word for all the boards so far, whatever their order."""
     hashes = state.past.hashes
     return jax.tree.map(jnp.sum, where(jnp.arange(len(hashes)) <= state.ply, hashes))
 
 
 def repeating(state: State, chains: Chains, moves: Bitboard, plies: Array) -> Bitboard:
-    """Those of `moves` that bring back one of the first `plies` boards of the past."""
+    """Returns those of `moves` that bring back one of the first `plies` boards of the past."""
     is_played = jnp.arange(len(state.past.hashes), dtype=jnp.int32) < plies
     points, is_suspect = _suspects(state, is_played)
 
@@ -84,7 +84,7 @@ def repeating(state: State, chains: Chains, moves: Bitboard, plies: Array) -> Bi
         return lax.while_loop(lambda carry: carry[0].any(), try_next, start)[1]
 
     def all_at_once() -> Bitboard:
-        """For an accelerator, which has the width to spare, and is slow to loop."""
+        """Tries all at once, for an accelerator, which has the width and is slow to loop."""
         hashes = jax.vmap(hash_after)(Bitboard.point(moves.shape, points))
         return among_moves(is_suspect & (state.past.hashes == hashes))
 
@@ -92,7 +92,7 @@ def repeating(state: State, chains: Chains, moves: Bitboard, plies: Array) -> Bi
 
 
 def _suspects(state: State, is_played: Array) -> tuple[Array, Array]:
-    """For each earlier board, the only move that could lead there, and whether there is one."""
+    """Returns the only move that could lead to each earlier board, and whether there is one."""
     own_sums = state.past.sums >> (_SUM_BITS * state.turn.astype(jnp.uint32))
     excess = (own_sums - _checksum(state.mover)) % 2**_SUM_BITS
     points = excess % 2**_POINT_BITS
@@ -100,7 +100,7 @@ def _suspects(state: State, is_played: Array) -> tuple[Array, Array]:
 
 
 def _term(point: Any) -> Any:
-    """A stone's share of the checksum: its point, below bits that are not linear in it."""
+    """Returns a stone's share of the checksum: its point, below bits not linear in it."""
     return (point | (point * point * 0x9E37 + 0x5555) >> 5 << _POINT_BITS) % 2**_SUM_BITS
 
 

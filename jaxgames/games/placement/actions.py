@@ -38,7 +38,7 @@ class Actions(NamedTuple):
         return self.placing == len(self.of_points)
 
     def points_of(self, action: ArrayLike) -> Bitboard:
-        """Where an action, or each of some, could put a stone."""
+        """Returns the points where an action, or each of some, could put a stone."""
         if self.is_one_a_point:
             return Bitboard.point(self.shape, action)
         grid = np.reshape(self.of_points, self.shape)
@@ -47,7 +47,7 @@ class Actions(NamedTuple):
         return take(jax.tree.map(jnp.asarray, boards), action).when(is_placing)
 
     def at(self, point: Array) -> Array:
-        """The action that puts a stone on a point, and beyond the board the pass."""
+        """Returns the action that puts a stone on a point, and beyond the board the pass."""
         if self.is_one_a_point and not self.specials:
             return point
         return jnp.array([*self.of_points, len(self.names) - 1], jnp.int32)[point]
@@ -59,7 +59,7 @@ class Actions(NamedTuple):
         return (self.points_of(np.arange(self.placing)) & points).any()
 
     def parse(self, text: str) -> int:
-        """The action that `text` names, in either case."""
+        """Returns the action that `text` names, in either case."""
         if (action := _by_name(self.names).get(text.strip().lower())) is not None:
             return action
         if self.are_points:
@@ -67,7 +67,7 @@ class Actions(NamedTuple):
         raise UsageError(f"{text!r} is none of the moves {', '.join(self.names[:-1])}")
 
     def split(self, text: str) -> list[str]:
-        """The moves in a text. They may run together where that leaves no doubt."""
+        """Returns the moves in a text. They may run together where that leaves no doubt."""
         if self.are_points:
             return split_moves(text)
         signs = "".join(self.names[: self.placing])
@@ -76,7 +76,7 @@ class Actions(NamedTuple):
         return [move for word in words for move in (word if re.fullmatch(run, word) else [word])]
 
     def permutations(self, of_points: np.ndarray, count: int) -> np.ndarray:
-        """int32[S, count]: where each action of an image comes from, given that of each point."""
+        """Returns where each action of an image comes from, [S, count], given each point's."""
         actions = np.array(self.of_points)
         placing = actions[of_points[:, np.unique(actions, return_index=True)[1]]]
         others = np.broadcast_to(
@@ -88,7 +88,7 @@ class Actions(NamedTuple):
 def spelt_out(
     notation: Notation, shape: Shape, points: np.ndarray | None, specials: Sequence[str]
 ) -> str:
-    """As a state keeps them: each point's name and then the special moves', or "" for the usual."""
+    """Joins each point's name and then the special moves', or returns "" for the usual names."""
     if points is None and not specials:
         return ""
     if points is not None and np.shape(points) != shape:
@@ -102,7 +102,7 @@ def spelt_out(
 
 @functools.cache
 def actions_of(notation: Notation, shape: Shape, spelt: str) -> Actions:
-    """From what `spelt_out` gives."""
+    """Builds the actions from what `spelt_out` gives."""
     usual = action_names(notation, shape)[:-1]
     words = spelt.split() or usual
     points, specials = words[: len(usual)], words[len(usual) :]

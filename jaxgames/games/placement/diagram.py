@@ -28,7 +28,7 @@ class Diagram(NamedTuple):
     caption: str
 
     def text(self) -> str:
-        """The board between its labels, and the caption below."""
+        """Draws the board between its labels, and the caption below."""
         rows, columns = self._axes()
         lines = [
             ["", *columns],
@@ -46,7 +46,7 @@ class Diagram(NamedTuple):
         )
 
     def svg(self) -> str:
-        """Stones on crossings, or discs in squares, holes or hexagons."""
+        """Draws stones on crossings, or discs in squares, holes or hexagons."""
         rows, columns = self.cells.shape
         end = self.place(rows - 1, columns - 1)
         board_width = (end.real + 3) * _CELL
@@ -69,11 +69,11 @@ class Diagram(NamedTuple):
         )
 
     def place(self, row: float, column: float) -> complex:
-        """The centre of a point."""
+        """Returns the centre of a point."""
         return column + row * (0.5 + _ROW * 1j if self.notation == "hex" else 1j)
 
     def labels(self) -> list[tuple[complex, str]]:
-        """Those of the rows and the columns."""
+        """Returns the labels of the rows and the columns, with their places."""
         rows, columns = self._axes()
         above = -1.15 if self.notation == "hex" else -1
         return [
@@ -82,7 +82,7 @@ class Diagram(NamedTuple):
         ]
 
     def lines(self) -> list[tuple[np.ndarray, str, int]]:
-        """The empty board, as lines through some places, with their colours and widths."""
+        """Returns the empty board, as lines through some places, with their colours and widths."""
         rows, columns = self.cells.shape
         centres = np.array([[self.place(r, c) for c in range(columns)] for r in range(rows)])
         if self.notation == "columns":

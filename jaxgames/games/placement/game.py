@@ -116,7 +116,7 @@ class Game(Rules[State]):
         return jax.tree.leaves(state.replace(earlier=(), past=None))
 
     def start(self) -> tuple[np.ndarray, np.ndarray]:
-        """Black's and White's stones at the start, as bool[rows, columns]."""
+        """Returns Black's and White's stones at the start, as bool[rows, columns]."""
         return np.zeros(self.shape, bool), np.zeros(self.shape, bool)
 
     def point_names(self) -> np.ndarray | None:
@@ -484,7 +484,7 @@ def without_history(game: Rules) -> Rules:
 
 
 def stack_planes(shape: Shape, planes: Sequence[Bitboard | Array]) -> Array:
-    """float32[rows, columns, P] from bitboards, grids, and scalars that fill a plane."""
+    """Makes float32[rows, columns, P] from bitboards, grids, and scalars that fill a plane."""
     grids = (once(plane).to_grid() if isinstance(plane, Bitboard) else plane for plane in planes)
     return jnp.stack([jnp.broadcast_to(grid, shape).astype(jnp.float32) for grid in grids], axis=-1)
 

@@ -37,7 +37,7 @@ def shape_of(size: int | str) -> Shape:
 
 
 def axis_labels(notation: Notation, shape: Shape) -> tuple[list[str], list[str]]:
-    """The labels of the rows, from the top, and of the columns, from the left."""
+    """Returns the labels of the rows, from the top, and of the columns, from the left."""
     rows = [str(row + 1) for row in range(shape[0])]
     if notation in ("gtp", "columns"):
         return rows[::-1], list(string.ascii_uppercase.replace("I", "")[: shape[1]])
@@ -45,13 +45,13 @@ def axis_labels(notation: Notation, shape: Shape) -> tuple[list[str], list[str]]
 
 
 def action_names(notation: Notation, shape: Shape) -> list[str]:
-    """The name of each point in the order of the actions, and then of the pass."""
+    """Returns the name of each point in the order of the actions, and then of the pass."""
     rows, columns = axis_labels(notation, shape)
     return [column + row for row in rows for column in columns] + ["pass"]
 
 
 def parse_action(notation: Notation, shape: Shape, text: str) -> int:
-    """The action that `text` names, in either case."""
+    """Returns the action that `text` names, in either case."""
     action = _actions_by_name(notation, shape).get(text.strip().lower())
     if action is None:
         raise UsageError(f"{text!r} is not a point of the {shape[0]}x{shape[1]} board")
@@ -59,12 +59,12 @@ def parse_action(notation: Notation, shape: Shape, text: str) -> int:
 
 
 def split_moves(text: str) -> list[str]:
-    """The moves in a text, which may be parted by spaces or commas, or run together as in f5d6."""
+    """Splits a text into moves, which may have spaces or commas between, or run on as in f5d6."""
     return re.findall(r"(?i:pass|pa|ps|--|[a-z][0-9]+)|[^\s,]+", text)
 
 
 def parse_board(shape: Shape, text: str) -> tuple[np.ndarray, np.ndarray]:
-    """Black's and White's stones from cells row by row: X, O, and . or - for empty."""
+    """Reads Black's and White's stones from cells row by row: X, O, and . or - for empty."""
     cells = re.sub(r"[\s|]", "", text).upper()
     if stray := re.search(r"[^XO.-]", cells):
         raise UsageError(f"a board holds X, O, and . or - for empty, not {stray[0]!r}")

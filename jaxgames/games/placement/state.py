@@ -40,7 +40,7 @@ class State(Position):
         return ~(self.mover | self.opponent)
 
     def by_colour(self) -> tuple[Bitboard, Bitboard]:
-        """Black's stones and White's."""
+        """Returns Black's stones and White's."""
         return select(self.turn == 0, (self.mover, self.opponent), (self.opponent, self.mover))
 
     def hand_over(self, mover: Bitboard, opponent: Bitboard) -> Self:

@@ -270,7 +270,7 @@ class Pipeline(Learner):
         }
 
     def _load_initial(self, game: Rules, loader: Loader) -> dict[str, Model]:
-        """Its networks, apart from those that this run will make out of others."""
+        """Returns the initial model's networks, but for those that this run will make anew."""
         model = loader.model(self.initial_model)
         model.adapt(game)
         members = model.members if isinstance(model, ModelBundle) else {"supervised": model}

@@ -41,14 +41,14 @@ class Reinforce(Frozen):
     )
 
     def init(self, policy: Model) -> ReinforceState:
-        """The policy as it is given, with only itself to play against."""
+        """Starts from the policy as it is given, with only itself to play against."""
         selves = (self.iterations - 1) // self.pool_every + 1
         return ReinforceState(TrainState.create(policy, self.optimizer), repeat(policy, selves))
 
     def step(
         self, game: Rules, key: Array, state: ReinforceState, iteration: int
     ) -> tuple[ReinforceState, Metrics]:
-        """One iteration, counted from 0."""
+        """Runs one iteration, counted from 0."""
         opponent_key, play_key, sample_key, update_key = jax.random.split(key, 4)
         train_state, pool = state
         newest, since = divmod(iteration, self.pool_every)
@@ -75,7 +75,7 @@ class Reinforce(Frozen):
     def _examples(
         self, game: Rules, key: Array, played: Episodes, colours: np.ndarray, rewards: np.ndarray
     ) -> Examples:
-        """The learner's own moves, each weighted by how much better than usual its game went."""
+        """Returns the learner's moves, weighted by how much better than usual their games went."""
         dataset = GameDataset.from_rows(*played)
         games, plies = dataset.locate(np.arange(len(dataset.actions)))
         own = np.flatnonzero(plies % 2 == colours[games])
@@ -90,5 +90,5 @@ class Reinforce(Frozen):
 
 
 def sampling(model: Model) -> Policy:
-    """A policy as it plays in training: by its probabilities, and on until the board is settled."""
+    """Returns a policy as it plays in training: by its odds, and until the board is settled."""
     return Policy(evaluator=model, temperature=1.0, sensible=True, safe_pass=False)

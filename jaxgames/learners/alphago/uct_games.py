@@ -26,7 +26,7 @@ class UctGames(Frozen):
         return self.iterations * self.games
 
     def empty(self, game: Rules) -> Episodes:
-        """Room for them all."""
+        """Makes room for all the games."""
         return Episodes.empty(self.total, game.max_plies)
 
     def play(
@@ -39,7 +39,7 @@ class UctGames(Frozen):
         return games.with_batch(iteration, played), {"loss": None, **played.metrics()}
 
     def split(self, game: Rules, games: Episodes, held_out: float) -> Split:
-        """The games, parted as records would be."""
+        """Returns the games, parted as records would be."""
         rows = zip(*jax.device_get(games), strict=True)
         split = split_games(game, ((line[:length], end) for line, length, end in rows), held_out)
         if not len(split.training.lengths):

@@ -61,7 +61,7 @@ class Value(Frozen):
     linear_learning_rate: Positive = 0.001
 
     def networks(self, policy: Architecture) -> tuple[Architecture, Architecture]:
-        """The deep network and the linear one. Both see the policy's planes, and the colour."""
+        """Returns the deep and the linear network. Both see the policy's planes, and the colour."""
         is_last_plane = not policy.history and policy.kind != "perceptron"
         if self.from_supervised and policy.features and not is_last_plane:
             raise UsageError(
@@ -88,7 +88,7 @@ class Value(Frozen):
     def play(
         self, game: Rules, key: Array, policies: list[Policy], state: ValueState, iteration: int
     ) -> tuple[ValueState, Metrics]:
-        """Games of U - 1 supervised moves, a random one, and the reinforced policy to the end."""
+        """Plays U - 1 supervised moves, a random one, and the reinforced policy to the end."""
         cut_key, play_key = jax.random.split(key)
         cuts = 1 + np.asarray(below(cut_key, self._last_ply(game), (self.games,)))
         schedule = _RANDOM + np.sign(np.arange(game.max_plies) - (cuts[:, None] - 1))
@@ -110,7 +110,7 @@ class Value(Frozen):
         state: ValueState,
         iteration: int,
     ) -> tuple[ValueState, Metrics]:
-        """One iteration of updates, on the same positions for both networks."""
+        """Runs one iteration of updates, on the same positions for both networks."""
         dataset = GameDataset.from_rows(*jax.device_get(state.games))
         aside, kept = self._split(dataset, state.cuts, held_out)
         count = self.optimizer.updates * self.optimizer.batch_size
@@ -146,7 +146,7 @@ class Value(Frozen):
     def _split(
         self, dataset: GameDataset, cuts: Array, held_out: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers of each held-out game's first position, and of all the other games'."""
+        """Returns the number of each held-out game's first position, and of all the others'."""
         lengths, ends = dataset.lengths, np.cumsum(dataset.lengths)
         if not lengths.any():
             raise UsageError("every game ended before its position; lower value.last_ply")
@@ -175,7 +175,7 @@ def _results(game: Rules, dataset: GameDataset, positions: np.ndarray) -> Exampl
 
 
 def _padded_like(weights: Array, wider: Array) -> Array:
-    """With zeros for the plane that the policy does not see."""
+    """Pads weights with zeros for the plane that the policy does not see."""
     return jnp.pad(
         weights, [(0, new - old) for old, new in zip(weights.shape, wider.shape, strict=True)]
     )

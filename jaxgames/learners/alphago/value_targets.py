@@ -19,7 +19,7 @@ def lambda_returns(
     positions: np.ndarray,
     td_lambda: float,
 ) -> np.ndarray:
-    """One draw for each position, whose mean is its lambda-return, for one evaluation each.
+    """Draws a target for each position, with one evaluation, whose mean is its lambda-return.
 
     It is the model's value a geometric number of plies later, or the result if that comes first.
     """
@@ -34,7 +34,7 @@ def lambda_returns(
 def final_targets(
     game: Rules, dataset: GameDataset, positions: np.ndarray, examples: Examples
 ) -> dict[str, Array]:
-    """What `training.final_standing` gives, for the `examples` of those positions."""
+    """Returns what `training.final_standing` gives, for the `examples` of those positions."""
     finals = dataset.final_states(game, dataset.locate(positions)[0])
     targets = _standings(game, examples.states, finals)
     return jax.device_get(targets) | {"has_ended": np.ones(len(positions), bool)}

@@ -95,7 +95,7 @@ def _from_tree(tree: Tree, request: Request) -> list[_Candidate]:
 def _from_decision(
     game: Game, agent: Agent, key: Array, state: State, request: Request
 ) -> list[_Candidate]:
-    """An agent with no tree values only the move that it plays, which counts as one visit."""
+    """Returns the move of an agent with no tree, which counts as one visit."""
     action, policy, value = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
     return [_Candidate([int(action)], 1, value, policy[action])] * int(request.allowed[action])
 

@@ -66,7 +66,7 @@ class Connection:
         threading.Thread(target=self._read_output, args=[self._process.stdout], daemon=True).start()
 
     def ask(self, command: str, *, many_lines: bool = False) -> str:
-        """The response to a command. After a time-out or a crash, the connection is closed."""
+        """Returns the response to a command. A time-out or a crash closes the connection."""
         deadline = time.monotonic() + self._timeout
         self._send(command)
         while not (first := self._next_line(command, deadline)).startswith(("=", "?")):

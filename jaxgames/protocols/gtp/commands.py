@@ -47,7 +47,7 @@ class Commands:
         self._is_gogui = False
 
     def run(self, name: str, *words: str) -> Response:
-        """A command's response, or a GtpError."""
+        """Returns a command's response, or raises a GtpError."""
         if name not in self._commands:
             raise GtpError("unknown command")
         try:

@@ -61,7 +61,7 @@ class Session:
             raise UsageError(f"the engine {engine.command!r} {error}") from error
 
     def choose(self, moves: Sequence[int]) -> int:
-        """Its move after `moves`, legal or not. Raises EngineError if it gives none."""
+        """Returns the engine's move after `moves`, legal or not, or raises EngineError."""
         self._tell(moves)
         colour = _COLOURS[turns_along(self._game, moves)[-1]]
         answer = self._connection.ask(f"{self._genmove} {colour}")
@@ -75,7 +75,7 @@ class Session:
         return self._told[-1]
 
     def dead_stones(self, moves: Sequence[int]) -> set[int] | None:
-        """The stones that it calls dead at the end of a game of Go; None if it will not say."""
+        """Returns the stones that the engine calls dead at the end, or None if it will not say."""
         try:
             self._tell(moves)
             names = self._connection.ask("final_status_list dead", many_lines=True).split()

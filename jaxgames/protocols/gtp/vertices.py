@@ -18,7 +18,7 @@ class Vertices(NamedTuple):
     is_gogui: bool
 
     def name(self, state: State, action: int) -> str:
-        """The vertex of an action in `state`."""
+        """Returns the vertex of an action in `state`."""
         actions = self.game._actions
         if not self.is_gogui or action >= actions.placing:
             return actions.names[action]
@@ -26,7 +26,7 @@ class Vertices(NamedTuple):
         return action_names("gtp", self.game.shape)[self._turned(point)]
 
     def action(self, state: State, vertex: str) -> int:
-        """The inverse of `name`."""
+        """Returns the action that a vertex names in `state`."""
         game, actions = self.game, self.game._actions
         name = vertex.lower().removesuffix("-pieces")  # Hex's swap
         is_point = re.fullmatch("[a-z][0-9]{1,2}", name)
@@ -37,12 +37,12 @@ class Vertices(NamedTuple):
         return actions.of_points[self._turned(parse_action("gtp", game.shape, name))]
 
     def board(self, state: State) -> str:
-        """The cells, from the row with the highest number down."""
+        """Returns the cells, from the row with the highest number down."""
         cells = state._diagram().cells.ravel()[self._turned(np.arange(self.game.num_points))]
         return "\n".join(map(" ".join, cells.reshape(self.game.shape)))
 
     def _turned(self, points: Any) -> Any:
-        """Between our points and GoGui's, so that a row keeps its number. Hex keeps its slant."""
+        """Converts our points to GoGui's or back, so a row keeps its number and Hex its slant."""
         rows, columns = self.game.shape
         is_upside_down = self.game.notation == "a1"
         return (

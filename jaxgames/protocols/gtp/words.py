@@ -23,21 +23,21 @@ def failing_as(text: str) -> Iterator[None]:
 
 
 def colour_of(word: str) -> int:
-    """0 for Black, and 1 for White."""
+    """Reads a colour, as 0 for Black and 1 for White."""
     if word.lower() not in COLOURS:
         raise GtpError("syntax error")
     return COLOURS[word.lower()]
 
 
 def integer(word: str) -> int:
-    """The protocol's are never negative."""
+    """Reads an integer, which in the protocol is never negative."""
     if not re.fullmatch("[0-9]{1,10}", word):
         raise GtpError("syntax error")
     return int(word)
 
 
 def real(word: str) -> float:
-    """A finite number, with no exponent."""
+    """Reads a finite number, with no exponent."""
     if not re.fullmatch(r"[+-]?([0-9]{1,10}\.?[0-9]*|\.[0-9]+)", word):
         raise GtpError("syntax error")
     return float(word)
