@@ -10,7 +10,8 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.base.progress import Report
-from jaxgames.core.branches import afterstate
+from jaxgames.core.branches import afterstate, roll_chances
+from jaxgames.core.decision import Decision, require_room
 from jaxgames.core.position import Position, for_mover, for_parent
 from jaxgames.core.rules import Rules
 from jaxgames.formats.history import GameHistory
@@ -61,6 +62,7 @@ class GameView:
 def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) -> PositionView:
     """Reads the agent's tree or, if it grows none, asks it about each successor."""
     decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
+    require_room(decision.action)
     if isinstance(agent, TreeSearch):
         tree = _search(game, agent, key, state)
         view = PositionView(
@@ -73,8 +75,7 @@ def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) ->
         return _with_parts(game, agent, key, state, view) if isinstance(agent, AlphaGo) else view
     legal = np.flatnonzero(game.legal(state))
     values = np.full(game.num_actions, np.nan)
-    children = jax.vmap(game._step, (None, 0, None))(state, legal, key)
-    values[legal] = for_parent(state, children, agent.act(game, key, children)[0].value)
+    values[legal] = _move_values(game, agent, key, repeat(state, len(legal)), legal)
     variation = [int(decision.action)]
     while (
         len(variation) < _VARIATION_PLIES
@@ -93,14 +94,13 @@ def view_game(
     game = line.game
     before = [line.facing(colour or 0, after_moves=n) for n, (colour, _) in enumerate(line.moves)]
     states = stack([*before, line.state])
-    count, decisions = len(before) + 1, []
-    for start in range(0, count, _BATCH):
-        batch = take(states, np.arange(start, start + _BATCH) % count)
-        decisions.append(jax.device_get(agent.act(game, jax.random.fold_in(key, start), batch)[0]))
-        report(min(start + _BATCH, count), f"{min(start + _BATCH, count)}/{count} positions")
-    actions, _, values = (np.concatenate(column)[:count] for column in zip(*decisions, strict=True))
+    actions, _, values = _decide(game, agent, key, states, report)
     values = np.asarray(for_mover(states, values))
-    losses = np.asarray(for_mover(take(states, slice(-1)), -np.diff(values)))
+    movers = take(states, slice(-1))
+    losses = np.asarray(for_mover(movers, -np.diff(values)))
+    if game.has_chance and before:  # where the next position's value holds the luck of a roll
+        played = np.array([action for _, action in line.moves])
+        losses = for_mover(movers, values[:-1]) - _move_values(game, agent, key, movers, played)
     mistakes = [
         Mistake(
             n + 1,
@@ -112,6 +112,36 @@ def view_game(
         if losses[n] > 0 and action != actions[n]
     ]
     return GameView(values, sorted(mistakes, key=lambda mistake: -mistake.loss)[:worst])
+
+
+def _decide(
+    game: Rules, agent: Agent, key: jax.Array, states: Position, report: Report | None = None
+) -> Decision:
+    """Asks the agent about any number of positions, in batches of one size."""
+    count, decisions = len(states.turn), []
+    for start in range(0, count, _BATCH):
+        batch = take(states, np.arange(start, start + _BATCH) % count)
+        decisions.append(jax.device_get(agent.act(game, jax.random.fold_in(key, start), batch)[0]))
+        require_room(decisions[-1].action)
+        if report:
+            report(min(start + _BATCH, count), f"{min(start + _BATCH, count)}/{count} positions")
+    return Decision(*(np.concatenate(column)[:count] for column in zip(*decisions, strict=True)))
+
+
+def _move_values(
+    game: Rules, agent: Agent, key: jax.Array, states: Position, actions: np.ndarray
+) -> np.ndarray:
+    """Values a move in each position for its player, as the mean over any rolls that follow."""
+    children = jax.vmap(afterstate, (None, 0, 0))(game, states, actions)
+    places, shares = np.arange(len(actions)), np.ones(len(actions))
+    if game.has_chance:
+        chances = np.array(jax.vmap(roll_chances, (None, 0))(game, children))
+        chances[~np.asarray(children.rolling), 0] = 1
+        places, rolls = np.nonzero(chances)
+        children = jax.vmap(game.resolve)(take(children, places), rolls)
+        shares = chances[places, rolls]
+    values = for_parent(take(states, places), children, _decide(game, agent, key, children).value)
+    return np.bincount(places, shares * values)
 
 
 def _search(game: Rules, agent: TreeSearch, key: jax.Array, state: Position) -> Tree:

@@ -50,7 +50,9 @@ def play(
     if path.exists():
         raise UsageError(f"{path} exists already; give a new file for the game")
     with seated(player, game) as seat:
-        sitting = _Sitting(game, seat, name, int(colour == game.sides[1].lower()), path, seed)
+        sides = [side.lower() for side in game.sides]
+        person = sides.index(colour) if colour in sides else int(colour == "white")
+        sitting = _Sitting(game, seat, name, person, path, seed)
         try:
             sitting.run()
         finally:
@@ -111,7 +113,7 @@ class _Sitting:
 
     def _persons_move(self) -> bool:
         """Asks until the position changes. False if the person leaves."""
-        while (text := self._read("> ")) not in ("quit", "exit"):
+        while (text := (typed := self._read("> ")).lower()) not in ("quit", "exit"):
             if text == "undo":
                 if self._undo():
                     return True
@@ -125,7 +127,7 @@ class _Sitting:
                 print(*map(self._named, np.flatnonzero(self._game.legal(self._line.state))))
             elif text:
                 try:
-                    self._line.play(self._person, self._game.parse_move(text, self._line.state))
+                    self._line.play(self._person, self._game.parse_move(typed, self._line.state))
                     return True
                 except UsageError as error:
                     print(f"{printable(str(error), 120)}. Type another move, or {_COMMANDS}.")
@@ -133,7 +135,8 @@ class _Sitting:
 
     def _offer_undo(self) -> bool:
         with contextlib.suppress(KeyboardInterrupt):  # the game is over, so that is a way to leave
-            while (text := self._read("Type undo, or press Enter to leave: ")) not in ("", "quit"):
+            prompt = "Type undo, or press Enter to leave: "
+            while (text := self._read(prompt).lower()) not in ("", "quit"):
                 if text == "undo":
                     return self._undo()
         return False
@@ -199,7 +202,7 @@ class _Sitting:
 
     def _read(self, prompt: str) -> str:
         try:
-            return "".join(input(prompt).lower().split())
+            return "".join(input(prompt).split())
         except UnicodeDecodeError:
             return "?"
         except EOFError:

@@ -103,8 +103,8 @@ def select(condition: jax.Array, if_true: Tree, if_false: Tree) -> Tree:
     """Applies `jnp.where` to two pytrees, with `condition` on their leading axes."""
 
     def where(first: jax.Array, second: jax.Array) -> jax.Array:
-        trailing = (1,) * (jnp.ndim(second) - condition.ndim)
-        return jnp.where(condition.reshape(condition.shape + trailing), first, second)
+        trailing = (1,) * (jnp.ndim(second) - jnp.ndim(condition))
+        return jnp.where(jnp.reshape(condition, jnp.shape(condition) + trailing), first, second)
 
     return jax.tree.map(where, if_true, if_false)
 

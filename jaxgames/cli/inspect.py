@@ -41,9 +41,13 @@ def solve(
         moves: Moves to play first, such as "f5 d6".
         max_nodes: Give up, with exit status 1, after this many nodes.
     """
+    from jaxgames.core.play import starts_by_chance
+
     rules = jaxgames.make(game)
     if turn and not rules.places_stones:
         raise jaxgames.UsageError(f"in {rules.name}, --board says who is to move")
+    if (rules.has_chance and moves) or (board is None and starts_by_chance(rules)):
+        raise jaxgames.UsageError(f"{rules.name} has chance, so give the position by --board")
     start = rules.init() if board is None else rules.parse_position(board)
     if turn and isinstance(rules, jaxgames.Game):
         start = rules.give_turn(start, int(turn in "oO"))

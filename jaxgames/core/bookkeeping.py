@@ -3,6 +3,8 @@
 Each function takes a method as its author wrote it, and returns the one that callers get.
 """
 
+import contextvars
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +23,27 @@ Method = Callable[..., Any]
 _NARROWER = {"int64": "int32", "float64": "float32"}
 _MOST_ACTIONS = 2**15  # since `last` is an int16
 
+_running: contextvars.ContextVar[Any] = contextvars.ContextVar("running", default=None)
+
+
+def wrap(rule: Method, wrapper: Callable[[Method], Method]) -> Method:
+    """Returns the method that callers get. A game's rules call each other as they were written."""
+
+    def as_written(game: Any, *arguments: Any) -> Any:
+        token = _running.set(game)
+        try:
+            return rule(game, *arguments)
+        finally:
+            _running.reset(token)
+
+    wrapped = jax.jit(functools.wraps(rule)(wrapper(as_written)))
+
+    @functools.wraps(rule)
+    def method(game: Any, *arguments: Any, **keywords: Any) -> Any:
+        return (rule if _running.get() is game else wrapped)(game, *arguments, **keywords)
+
+    return method
+
 
 def init(rule: Method) -> Method:
     """Gives every field an array of a fixed dtype, and records the start in its past."""
@@ -35,9 +58,8 @@ def init(rule: Method) -> Method:
         try:
             state = rule(game, key)
         except TypeError as error:
-            if key is None:
-                raise UsageError(f"{game.name} starts by chance, so give init a key") from error
-            raise
+            rule(game, jax.random.key(0) if key is None else key)  # which raises any other fault
+            raise UsageError(f"{game.name} starts by chance, so give init a key") from error
         if not isinstance(state, Position):
             raise UsageError(f"{game.name}'s init should return a Position, not {state!r}")
         state = jax.tree.map(narrowed, state).replace(
@@ -71,12 +93,21 @@ def apply(rule: Method) -> Method:
             over=played.over | (state.ply + 1 >= game.max_plies),
         )
         if game.has_chance:
-            is_due = jnp.asarray(game.chances(played)).any()
+            is_due = game.chances(played).any()
             played = played.replace(rolling=is_due & ~played.over)
         stopped = state.replace(over=jnp.bool(True), forfeited=state.forfeited | ~state.over)
         return _recorded(game, state, is_legal & _takes_a_move(state), played, stopped)
 
     return counted
+
+
+def chances(rule: Method) -> Method:
+    """Gives the probabilities as an array of float32."""
+
+    def as_array(game: Any, state: Position) -> Array:
+        return jnp.asarray(rule(game, state), jnp.float32)
+
+    return as_array
 
 
 def resolve(rule: Method) -> Method:

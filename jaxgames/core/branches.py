@@ -16,7 +16,7 @@ def count_rolls(game: Rules) -> int:
     """Returns R, the number of different rolls, which is 0 in a game without chance."""
     if not game.has_chance:
         return 0
-    return len(jax.eval_shape(lambda: jnp.asarray(game.chances(game._start()))))
+    return len(jax.eval_shape(lambda: game.chances(game._start())))
 
 
 def count_branches(game: Rules) -> int:
@@ -26,7 +26,7 @@ def count_branches(game: Rules) -> int:
 
 def roll_chances(game: Rules, state: Position) -> Array:
     """Returns float32[R]: the probability of each roll, or zeros if none is due."""
-    return jnp.where(state.rolling, jnp.asarray(game.chances(state), jnp.float32), 0)
+    return jnp.where(state.rolling, game.chances(state), 0)
 
 
 def by_branch(game: Rules, state: Position, of_moves: Array, of_rolls: Array, rest: Any) -> Array:

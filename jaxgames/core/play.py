@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.interpreters.partial_eval import dce_jaxpr
 
-from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import select, take
 from jaxgames.core.hashing import identity_words
 from jaxgames.core.position import NO_MOVE, Position
@@ -19,11 +19,14 @@ from jaxgames.core.sampling import batch_keys, chance, choose_any, fold
 
 def is_random(game: Rules) -> bool:
     """Tells whether a game has any chance, in its start or after its moves."""
-    try:
-        jax.eval_shape(game.init)
-    except UsageError:
-        return True
-    return game.has_chance
+    return game.has_chance or starts_by_chance(game)
+
+
+def starts_by_chance(game: Rules) -> bool:
+    """Tells whether a game's `init` reads its key."""
+    start = jax.make_jaxpr(game._start)(jax.random.key(0)).jaxpr
+    _, (reads_key,) = dce_jaxpr(start, [True] * len(start.outvars))
+    return reads_key
 
 
 def keys_of_seeds(seeds: np.ndarray) -> Array:

@@ -3,7 +3,6 @@
 Axis letters, here and throughout: B games in a batch, A actions, R rolls, P planes, N tree nodes.
 """
 
-import functools
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -26,6 +25,7 @@ from jaxgames.core.words import as_stored, from_stored
 P = TypeVar("P", bound=Position)
 
 _USUAL_MAX_LEGAL = 384
+_WRAPPED = "init", "legal", "apply", "chances", "resolve", "outcome"
 
 
 class Feature(NamedTuple):
@@ -79,10 +79,10 @@ class Rules(Frozen, Generic[P]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for name in () if cls.places_stones else ("init", "legal", "apply", "resolve", "outcome"):
-            if rule := vars(cls).get(name):
-                wrapped = functools.wraps(rule)(getattr(bookkeeping, name)(rule))
-                setattr(cls, name, jax.jit(wrapped))
+        for name in () if cls.places_stones else _WRAPPED:
+            owner = next(each for each in cls.__mro__ if name in vars(each))
+            if owner is cls or not issubclass(owner, Rules):
+                setattr(cls, name, bookkeeping.wrap(vars(owner)[name], getattr(bookkeeping, name)))
 
     # What a game writes.
 

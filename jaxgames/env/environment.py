@@ -141,6 +141,4 @@ class Env(Frozen):
         return self.game.observe(position)
 
     def _from_other_side(self, position: Any) -> Any:
-        return require_stones(self.game, "the other player's view").give_turn(
-            position, 1 - position.turn
-        )
+        return require_stones(self.game, "a player_id").give_turn(position, 1 - position.turn)

@@ -116,7 +116,7 @@ def make(env_id: str | Rules) -> Env:
             id=env_id,
             version="v1",
         )
-    if (name := env_id.partition(":")[0]) not in registry.GAMES and "." not in name:
+    if (name := env_id.partition(":")[0]) not in (*registry.GAMES, "pgx") and "." not in name:
         raise unknown("environment", env_id, [*available_envs(), *registry.GAMES])
     return Env(game=registry.make(env_id), id=env_id)
 

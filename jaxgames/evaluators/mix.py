@@ -2,6 +2,7 @@
 
 from jax import Array
 
+from jaxgames.base.errors import UsageError
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
@@ -22,6 +23,10 @@ class Mix(Evaluator):
     rollout: Evaluator
     rollout_share: float = 0.5
 
+    @property
+    def before_chance(self) -> bool:
+        return self.value.before_chance
+
     def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         logits, _ = self.priors.batch(game, keys, states)
         _, value = self.value.batch(game, keys, states)
@@ -29,4 +34,6 @@ class Mix(Evaluator):
         return logits, value + self.rollout_share * (result - value)
 
     def adapt(self, game: Rules) -> Rules:
+        if len({each.before_chance for each in (self.priors, self.value, self.rollout)}) > 1:
+            raise UsageError("a Mix cannot join values from before the dice with those after them")
         return self.rollout.adapt(self.value.adapt(self.priors.adapt(game)))

@@ -67,6 +67,10 @@ class Pgx(Rules[PgxPosition]):
         return f"pgx:{self.id}"
 
     @property
+    def sides(self) -> tuple[str, str]:  # type: ignore[override]
+        return ("White", "Black") if self.id.endswith("chess") else ("Black", "White")
+
+    @property
     def num_actions(self) -> int:
         return _count_actions(self.id)
 

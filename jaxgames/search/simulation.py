@@ -144,7 +144,7 @@ def _descend(tree: Tree, past: Any, dynamics: Dynamics, strategy: Strategy) -> t
             block.append(jnp.where(block[-1] < 0, block[-1], following))
         nodes = lax.dynamic_update_slice_in_dim(nodes, jnp.stack(block[1:]), depth + 1, 0)
         if past is not None:
-            line = jnp.stack(block[:-1])
+            line = lax.dynamic_slice_in_dim(nodes, depth, levels)  # or XLA would copy `nodes`
             line = jnp.where(line < 0, nodes.max(axis=0), line).T
             past = dynamics.record(past, tree.data.read(games[:, None], line).embedding)
         return depth + levels, nodes, past

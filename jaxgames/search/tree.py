@@ -196,6 +196,9 @@ class Tree(Frozen):
         edges = games, jnp.where(data.parent == NONE, self.beyond, data.parent), data.slot
         children = self.children.at[edges].max(nodes, mode="drop")
 
+        linked = games[..., None], jnp.where(children == NONE, self.beyond, children)
+        visits = visits.at[linked].max(edge_visits, mode="drop")  # reuse may have cut the last
+
         def of_child(column: Array, otherwise: Array | float) -> Array:
             return jnp.where(children == NONE, otherwise, column[games[..., None], children])
 

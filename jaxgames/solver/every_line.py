@@ -8,6 +8,7 @@ from jax import Array
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import repeat, take
 from jaxgames.core.branches import count_branches, follow, open_branches
+from jaxgames.core.decision import require_room
 from jaxgames.core.play import first_of_each
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -36,6 +37,7 @@ def worst_outcome(game: Rules, player: Agent, seat: int, ties: bool = False) -> 
             moves = np.asarray(_legal(game, chunk))
             if (is_own := (chunk.turn == seat) & np.logical_not(chunk.rolling)).any():
                 decision, _ = player.act(game, key, chunk)
+                require_room(decision.action)
                 played = np.arange(game.num_actions) == np.asarray(decision.action)[:, None]
                 own = np.asarray(decision.policy) > 0 if ties else played
                 moves = np.where(

@@ -15,6 +15,7 @@ from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Frozen, Natural, stack, take
 from jaxgames.base.progress import Report, progress_bar
 from jaxgames.core.branches import afterstate
+from jaxgames.core.decision import require_room
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
@@ -102,6 +103,7 @@ def accuracy(
     if not len(playing):
         raise UsageError("accuracy needs at least one position in which the game is not over")
     actions = np.asarray(agent.act(agent.adapt(game), seed_key(seed), host)[0].action)
+    require_room(actions)
     solver, optimal = Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
     with progress_bar("solve", len(playing), progress) as report:
         for done, place in enumerate(playing, 1):
@@ -139,7 +141,8 @@ class Solver:
         lower, target, step = -upper, 0.0, 4.0
         while lower < upper:
             self._stage = f"score between {lower:+g} and {upper:+g}"
-            alpha, beta = float(np.float32(target - WINDOW)), float(np.float32(target))
+            beta = float(np.float32(target))
+            alpha = float(np.float32(beta - max(WINDOW, abs(np.spacing(np.float32(beta))))))
             found = self._probe(state, alpha, beta)
             lower = max(lower, found) if found > alpha else lower
             upper = min(upper, found) if found < beta else upper

@@ -16,6 +16,7 @@ from jaxgames.base.errors import NodeLimitError, UsageError
 from jaxgames.base.frozen import Count, Frozen, stack, take
 from jaxgames.base.progress import progress_bar
 from jaxgames.base.text import decode
+from jaxgames.core.decision import require_room
 from jaxgames.core.play import first_of_each, random_games
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -84,6 +85,7 @@ class SolvedPositions:
             raise UsageError("solved positions rate our own agents, and no outside engine")
         decision, _ = agent.act(agent.adapt(self.game), jax.random.key(0), self.states)
         actions, _, values = jax.device_get(decision)
+        require_room(actions)
         is_best = self.is_best[np.arange(len(actions)), actions]
         return Accuracy(is_best.astype(float), (values.astype(float) - self.values) ** 2)
 

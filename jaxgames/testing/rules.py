@@ -1,6 +1,7 @@
 """Checks a game's rules for what searches and learners rely on."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -124,8 +125,10 @@ def _text_promises(game: Rules, states: Position, actions: np.ndarray, place: in
         return {}
     read = state if game.places_stones else game.parse_position(game.position_text(state))
     is_same = (game.legal(read) == game.legal(state)).all() and read.turn == state.turn
-    named = game.parse_move(game.move_name(action, state), state)
+    named = game.parse_move(name := game.move_name(action, state), state)
     return {
+        "a move's name has 1 to 40 characters, and no space or comma": others
+        | bool(re.fullmatch(r"[^\s,]{1,40}", name)),
         "`parse_move` reads what `move_name` writes": others | (named == action),
         "`parse_position` reads what `position_text` writes": others | is_same,
     }
@@ -162,7 +165,7 @@ def _play_one(game: Rules, key: Array, state: Any, image: Position, orders: Any)
         ).all(),
     }
     if game.has_chance:
-        chances = jnp.asarray(game.chances(moved))
+        chances = game.chances(moved)
         is_whole = (chances >= 0).all() & (abs(chances.sum() - 1) < 1e-5)
         promises["`chances` are all 0, or add up to 1"] = ~moved.rolling | is_whole
     seen = (

@@ -86,7 +86,7 @@ class OpponentPlay(Frozen):
             states = self._after_replies(game, opponent, keys, states)
         has_ended = left.over & (left.ply > 0)
         outcomes = jnp.sign(jax.vmap(game.outcome)(left))
-        stats = EpisodeStats(has_ended, left.ply * has_ended, outcomes * has_ended)
+        stats = EpisodeStats(has_ended, left.ply * has_ended, outcomes * has_ended, left.forfeited)
         return OpponentPlayState(states, jax.vmap(game.without_past)(left), games.iteration), stats
 
     def _after_replies(

@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxgames.agents.base import Agent, checked_decision
 from jaxgames.base.devices import Devices
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, repeat, select
 from jaxgames.base.hosts import on_host
 from jaxgames.core.decision import require_room
@@ -66,10 +68,16 @@ class EpisodeStats(NamedTuple):
     games: Array
     plies: Array
     outcomes: Array  # for Black
+    forfeits: ArrayLike = 0
 
     def metrics(self) -> Metrics:
-        """Runs on the host."""
-        games, plies, outcomes = (np.sum(column).item() for column in on_host(self))
+        """Sums them up on the host, and refuses games that an illegal move has ended."""
+        games, plies, outcomes, forfeits = (np.sum(column).item() for column in on_host(self))
+        if forfeits:
+            raise UsageError(
+                "a player has made an illegal move, as a search does where there are more legal "
+                "ones than the game's max_legal"
+            )
         return {
             "games": games,
             "game_length": plies / games if games else None,

@@ -10,8 +10,12 @@ import pytest
 
 import jaxgames
 from jaxgames import Position, Rules, UsageError, agent, env, search, training
+from jaxgames.analysis import views
 from jaxgames.base.frozen import repeat, select, stack, take
+from jaxgames.core.play import starts_by_chance
 from jaxgames.evaluators import Hashed, Heuristic
+from jaxgames.formats.history import GameHistory
+from jaxgames.formats.record import Record
 from jaxgames.testing import check_agent, check_game
 from tests.support import KEY, TINY, as_on_an_accelerator
 
@@ -361,3 +365,60 @@ def test_what_cannot_serve_it_says_so(work, reason, tmp_path, monkeypatch):
 def test_check_game_finds_a_planted_fault(fault, promise):
     with pytest.raises(AssertionError, match=promise):
         check_game(type("Faulty", (Race,), fault)())
+
+
+class Careful(Race):
+    """Its rules call each other, and a lead that would count double ends the game."""
+
+    def legal(self, state):
+        return super().legal(state) & (self.apply(state, 0).left.min() >= 0)
+
+    def resolve(self, state, roll):
+        after = super().resolve(state, roll)
+        return after.replace(
+            over=after.over | ~self.legal(after).any() | (self.outcome(after) == 2)
+        )
+
+
+def test_rules_call_each_other_as_they_were_written():
+    start, careful = game.parse_position('{"left": [3, 3]}'), Careful()
+    rolled = jax.vmap(careful.resolve, (None, 0))(careful.apply(start, 1), jnp.array([0, 2]))
+    assert rolled.over.tolist() == [False, True] and rolled.ply.tolist() == [1, 1]
+
+
+def test_rules_from_a_plain_mixin_get_the_same_bookkeeping():
+    class Walking:
+        def apply(self, state, action):
+            return self.run(state, state.turn, 1)
+
+    class Walk(Walking, Race):
+        pass
+
+    assert Walk().apply(game.init(), 0).ply == 1 and Walk().apply(game.init(), 7).forfeited
+
+
+def test_a_start_that_reads_a_default_key_has_chance_and_another_fault_is_not_blamed_on_one():
+    class Shuffled(Race):
+        def init(self, key=None):
+            return Runners(left=jax.random.randint(KEY if key is None else key, 2, 3, 6))
+
+    class Broken(Race):
+        def init(self, key=None):
+            return len(5)
+
+    assert starts_by_chance(Shuffled()) and not starts_by_chance(game)
+    with pytest.raises(TypeError, match="has no len"):
+        Broken().init()
+
+
+def test_an_analysis_takes_the_mean_over_the_rolls():
+    exact = agent("alphabeta:depth=2")
+    view = views.view_position(game, exact, KEY, game.init())
+    np.testing.assert_allclose(2 * view.values, move_values((0, 5, 5), 3), atol=1e-5)
+    losses = set()
+    for seed in range(6):
+        line = GameHistory(game, Record("", seed=seed))
+        line.play(0, 0 if np.argmax(move_values((0, 5, 5), 2)) == 1 else 1)
+        mistakes = views.view_game(line, exact, KEY, 5, lambda *_: None).mistakes
+        losses.add(tuple(round(mistake.loss, 5) for mistake in mistakes))
+    assert len(losses) == 1

@@ -9,6 +9,7 @@ import pytest
 import jaxgames
 from benchmarks.mctx_search import Mctx
 from jaxgames import Position, Rules, UsageError, agent, make, search
+from jaxgames.analysis.views import view_position
 from jaxgames.base.frozen import repeat
 from jaxgames.base.memory import bytes_of
 from jaxgames.core.sampling import true_indices
@@ -96,6 +97,11 @@ def test_no_legal_move_is_dropped_in_silence(tmp_path):
         jaxgames.match(crowded, player, player, 2, opening_plies=0)
     with pytest.raises(UsageError, match="more legal moves than the game's max_legal"):
         jaxgames.train(TINY, {"game": crowded}, out=tmp_path, progress=False)
+    with pytest.raises(UsageError, match="more legal moves than the game's max_legal"):
+        view_position(crowded, player, KEY, crowded.init())
+    settings = {"game": crowded, "play.opponent": "uct:simulations=4", "play.games": 2}
+    with pytest.raises(UsageError, match="than the game's max_legal"):
+        jaxgames.train("td-tictactoe", settings | {"table.kind": "hash"}, out=tmp_path / "td", progress=False)
 
 
 def test_the_depth_first_searches_try_every_legal_move():
