@@ -23,6 +23,7 @@ nav:
       - experiments/examples/README.md
   - Look up:
       - docs/games.md
+      - docs/chess-and-backgammon.md
       - docs/agents.md
       - docs/training.md
       - docs/sweeps.md

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import jaxgames
-from benchmarks.rules import pgx_moves
+from benchmarks.rules import pgx_games
 from benchmarks.timing import measure, print_row, repeat
 from experiments.study import mean_interval
 from jaxgames import training
@@ -50,8 +50,8 @@ def main(model: str, records: str) -> None:
     for number in range(1, ROUNDS + 1):
         ours = measure(guided_playouts, game, bundle.members["rollout"], keys, starts)
         with jax.enable_x64(False):
-            moves, theirs = pgx_moves.__wrapped__("go_9x9", GAMES)["playouts"]
-        rates = int(ours.result.ply.sum()) / ours.seconds, moves / theirs.seconds
+            *_, actions, theirs = pgx_games.__wrapped__("go_9x9", GAMES)
+        rates = int(ours.result.ply.sum()) / ours.seconds, actions.size / theirs.seconds
         ratios.append(rates[0] / rates[1])
         print_row(number, *(f"{rate:,.0f}" for rate in rates), f"{ratios[-1]:.1f}")
     print(

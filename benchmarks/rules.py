@@ -21,9 +21,13 @@ from matplotlib.figure import Figure
 
 import jaxgames
 from benchmarks.timing import Timing, measure, print_row, repeat
-from jaxgames import Game, State, env
+from jaxgames import Position, Rules, env
+from jaxgames.core.play import random_moves
 
 KEY = jax.random.key(0)
+_LONGEST = 1100  # plies of a recorded game
+
+Moves = tuple[Array, Array]  # actions, and keys for any dice
 
 
 class Case(NamedTuple):
@@ -45,6 +49,9 @@ CASES = (
     Case("NoGo 9x9", "nogo", None, None, 4096),
     Case("Connect Four", "connect4", "connect_four", "connect_four", 4096),
     Case("Hex 11x11", "hex:swap=true", "hex", "hex(swap=true)", 4096),
+    Case("Chess", "chess", "chess", "chess", 1024, env=True),
+    Case("Gardner chess", "gardner", "gardner_chess", None, 1024, env=True),
+    Case("Backgammon", "backgammon", "backgammon", "backgammon", 4096, env=True),
 )
 
 
@@ -59,72 +66,81 @@ class Row(NamedTuple):
     compile_seconds: float
 
 
-def our_playouts(game: Game, batch: int) -> tuple[int, Timing]:
+def our_playouts(game: Rules, batch: int) -> tuple[int, Timing]:
     """Whole random games."""
     timing = measure(
-        jax.vmap(game.playout), jax.random.split(KEY, batch), repeat(game.init(), batch)
+        jax.vmap(game.playout), jax.random.split(KEY, batch), repeat(game.init(KEY), batch)
     )
     return int(timing.result.ply.sum()), timing
 
 
-def our_steps(game: Game, batch: int) -> tuple[int, Timing]:
+def our_steps(game: Rules, batch: int) -> tuple[int, Timing]:
     """`step` and `legal` along whole recorded games, for as long as nine in ten are going."""
-    start = repeat(game.init(), batch)
-    actions, is_going = _recorded_games(game, start)
+    start = repeat(game.init(KEY), batch)
+    actions, is_going = _recorded_games(game, game.step, start)
     plies = int((is_going.mean(axis=1) >= 0.9).sum())
 
-    def replay(states: State, actions: Array) -> Any:
-        def move(carry: tuple[State, Array], actions: Array) -> tuple[Any, None]:
-            states = jax.vmap(game.step)(carry[0], actions)
+    def replay(states: Position, moves: Moves) -> Any:
+        def move(carry: tuple[Position, Array], moves: Moves) -> tuple[Any, None]:
+            states = jax.vmap(game.step)(carry[0], *moves)
             # Every mask goes into the result, so that the compiler can skip none.
             return (states, carry[1] ^ jax.vmap(game.legal)(states)), None
 
-        return lax.scan(move, (states, jax.vmap(game.legal)(states)), actions)[0]
+        return lax.scan(move, (states, jax.vmap(game.legal)(states)), moves)[0]
 
-    return int(is_going[:plies].sum()), measure(replay, start, actions[:plies])
+    return int(is_going[:plies].sum()), measure(replay, start, _with_keys(actions[:plies]))
+
+
+def our_packed_steps(game: Rules, batch: int) -> tuple[int, Timing]:
+    """`step` alone, in a game whose position holds its legal moves as bitboards."""
+    start = repeat(game.init(KEY), batch)
+    actions, is_going = _recorded_games(game, game.step, start)
+    plies = int((is_going.mean(axis=1) >= 0.9).sum())
+    return int(is_going[:plies].sum()), _replayed(game, start, actions[:plies])
 
 
 def our_env_steps(name: str, batch: int) -> tuple[int, Timing]:
     """`env.step`, with pgx's own observations, along whole recorded games as above."""
     ours = env.make(name)
     start = repeat(ours.init(KEY), batch)
-    actions, is_going = _recorded_games(ours.game, start.position)
+    actions, is_going = _recorded_games(ours.game, ours.game._step, start.position)
     plies = int((is_going.mean(axis=1) >= 0.9).sum())
     return int(is_going[:plies].sum()), _each_step(ours, start, actions[:plies])
 
 
 def pgx_playouts(name: str, batch: int) -> tuple[int, Timing]:
     """Random moves."""
-    _, _, actions, timing = _pgx_games(name, batch)
+    _, _, actions, timing = pgx_games(name, batch)
     return actions.size, timing
 
 
 def pgx_steps(name: str, batch: int) -> tuple[int, Timing]:
     """`step` alone, on those moves. Its state holds the legal mask."""
-    peer, start, actions, _ = _pgx_games(name, batch)
+    peer, start, actions, _ = pgx_games(name, batch)
     return actions.size, _replayed(peer, start, actions)
 
 
 def pgx_env_steps(name: str, batch: int) -> tuple[int, Timing]:
     """The same, with every step's outputs read."""
-    peer, start, actions, _ = _pgx_games(name, batch)
+    peer, start, actions, _ = pgx_games(name, batch)
     return actions.size, _each_step(peer, start, actions)
 
 
 @functools.cache
-def _pgx_games(name: str, batch: int) -> tuple[Any, Any, Array, Timing]:
+def pgx_games(name: str, batch: int) -> tuple[Any, Any, Array, Timing]:
+    """The environment, its start, the actions of random games, and the time that they took."""
     peer = pgx.make(name)
     # Connect Four has no pass to leave out, and can be over after seven moves.
     most, moves = (6, 7) if name == "connect_four" else (8, peer.num_actions - 1)
     plies = max(1, min(most, 2_000_000 // (batch * peer.num_actions)))
-    keys = jax.random.split(KEY, plies)
+    keys = _ply_keys(plies)
     start = repeat(peer.init(KEY), batch)
 
     def move(states: Any, key: Array) -> tuple[Any, Array]:
         # The cheapest uniform choice that we found, and never the pass, which could end a game.
         lots = jax.random.bits(key, (batch, moves), jnp.uint16) | 1
         actions = lax.argmax(lots * states.legal_action_mask[:, :moves], 1, jnp.int32)
-        return jax.vmap(peer.step)(states, actions), actions
+        return jax.vmap(peer.step)(states, actions, _dice(key, batch)), actions
 
     random = measure(lambda states: lax.scan(move, states, keys), start)
     final, actions = random.result
@@ -132,7 +148,12 @@ def _pgx_games(name: str, batch: int) -> tuple[Any, Any, Array, Timing]:
     return peer, start, actions, random._replace(result=None)
 
 
-_PGX_TASKS = {"playouts": pgx_playouts, "step and legal": pgx_steps, "env.step": pgx_env_steps}
+_PGX_TASKS = {
+    "playouts": pgx_playouts,
+    "step": pgx_steps,
+    "step and legal": pgx_steps,
+    "env.step": pgx_env_steps,
+}
 
 
 def open_spiel_rate(name: str) -> int:
@@ -153,6 +174,8 @@ def run(case: Case, batches: list[int]) -> Iterator[Row]:
     tasks = {"playouts": our_playouts, "step and legal": our_steps}
     if getattr(game, "ko", None) == "positional":
         del tasks["playouts"]  # they use simple ko
+    if not game.places_stones:
+        tasks["step"] = our_packed_steps
     if case.env:
         tasks["env.step"] = lambda game, batch: our_env_steps(case.pgx, batch)
     for task, ours in tasks.items():
@@ -171,9 +194,11 @@ def run(case: Case, batches: list[int]) -> Iterator[Row]:
 
 def plot(rows: list[Row], path: Path) -> None:
     """A panel for each game."""
-    figure = Figure(figsize=(2.6 * len(CASES), 3.8), layout="constrained")
+    figure = Figure(figsize=(1.4 * len(CASES), 7), layout="constrained")
     colours = {"jaxgames": "C0", "pgx": "C1"}
-    for panel, case in zip(figure.subplots(1, len(CASES), sharey=True), CASES, strict=True):
+    for panel, case in zip(
+        figure.subplots(2, len(CASES) // 2, sharey=True).flat, CASES, strict=True
+    ):
         own = [row for row in rows if row.game == case.title]
         for library, task in dict.fromkeys((row.library, row.task) for row in own):
             points = [
@@ -183,20 +208,28 @@ def plot(rows: list[Row], path: Path) -> None:
             if library == "OpenSpiel":
                 panel.axhline(points[0][1], color="C2", linestyle=":", label=label)
             else:
-                style = {"playouts": "o-", "step and legal": "s--", "env.step": "^:"}[task]
+                style = {"playouts": "o-", "step and legal": "s--", "env.step": "^:"}.get(
+                    task, "x-."
+                )
                 panel.plot(
                     *zip(*points, strict=True), style, ms=4, color=colours[library], label=label
                 )
         panel.set(title=case.title, xscale="log", yscale="log", xlabel="games in a batch")
         panel.grid(alpha=0.25)
     figure.axes[0].set_ylabel("moves a second")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
+    figure.legend(*figure.axes[-1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.suptitle(jaxgames.machine(), fontsize=10)
     figure.savefig(path, dpi=100)
 
 
-def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None:
-    """Print the table, and write rules.csv and rules.png. --quick measures only the table."""
+def main(*names: str, out: Path = Path("benchmarks/results"), quick: bool = False) -> None:
+    """Print the table, and write rules.csv and rules.png.
+
+    Args:
+        names: Measure only the games whose titles hold one of these words, and write nothing.
+        out: The folder for the files.
+        quick: Measure only the table's batches, and write nothing.
+    """
     print(f"{jaxgames.machine()}, pgx {pgx.__version__}\n")
     header = (
         "Game",
@@ -210,7 +243,7 @@ def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None
     )
     print_row(*header, is_header=True)
     rows: list[Row] = []
-    for case in CASES:
+    for case in (each for each in CASES if any(name in each.title for name in names or [""])):
         rows += (
             own := list(
                 run(case, sorted({case.batch, *(() if quick else (1, 16, 256, 4096, 16384))}))
@@ -228,7 +261,7 @@ def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None
             compiling = " / ".join(f"{row.compile_seconds} s" for row in (ours, peer) if row)
             cells = rates["jaxgames"], rates.get("pgx", ""), ratio, rates.get("OpenSpiel", "")
             print_row(case.title, task, case.batch, *cells, compiling)
-    if not quick:
+    if not (quick or names):
         out.mkdir(parents=True, exist_ok=True)
         with (out / "rules.csv").open("w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows([Row._fields, *rows])
@@ -236,35 +269,46 @@ def main(*, out: Path = Path("benchmarks/results"), quick: bool = False) -> None
 
 
 def _replayed(environment: Any, start: Any, actions: Array) -> Timing:
-    def replay(states: Any, actions: Array) -> Any:
-        return lax.scan(lambda s, a: (jax.vmap(environment.step)(s, a), None), states, actions)
+    def replay(states: Any, moves: Moves) -> Any:
+        return lax.scan(lambda s, m: (jax.vmap(environment.step)(s, *m), None), states, moves)
 
-    return measure(replay, start, actions)
+    return measure(replay, start, _with_keys(actions))
 
 
 def _each_step(environment: Any, start: Any, actions: Array) -> Timing:
     """The same, but every step's outputs go into the result, so that the compiler can skip none."""
 
     def outputs(states: Any) -> list[Array]:
-        return [states.observation, states.legal_action_mask, states.rewards > 0]
+        return [states.observation.astype(bool), states.legal_action_mask, states.rewards > 0]
 
-    def move(carry: tuple[Any, list[Array]], actions: Array) -> tuple[Any, None]:
-        states = jax.vmap(environment.step)(carry[0], actions)
+    def move(carry: tuple[Any, list[Array]], moves: Moves) -> tuple[Any, None]:
+        states = jax.vmap(environment.step)(carry[0], *moves)
         return (states, jax.tree.map(jnp.logical_xor, carry[1], outputs(states))), None
 
-    return measure(lambda s, a: lax.scan(move, (s, outputs(s)), a)[0], start, actions)
+    return measure(lambda s, a: lax.scan(move, (s, outputs(s)), a)[0], start, _with_keys(actions))
 
 
-def _recorded_games(game: Game, start: State) -> tuple[Array, Array]:
+def _recorded_games(game: Rules, step: Any, start: Position) -> tuple[Array, Array]:
     """The actions of random games [plies, B], and whether each game was still going."""
 
-    def move(states: State, key: Array) -> tuple[State, tuple[Array, Array]]:
-        sensible = jax.vmap(game.sensible)(states).to_grid().reshape(-1, game.num_points)
-        lots = (jax.random.bits(key, sensible.shape, jnp.uint16) | 1) * sensible
-        actions = jnp.where(lots.any(axis=1), lax.argmax(lots, 1, jnp.int32), game.num_points)
-        return jax.vmap(game.step)(states, actions), (actions, ~states.over)
+    def move(states: Position, key: Array) -> tuple[Position, tuple[Array, Array]]:
+        actions = random_moves(game, key, states)
+        return jax.vmap(step)(states, actions, _dice(key, len(actions))), (actions, ~states.over)
 
-    return lax.scan(move, start, jax.random.split(KEY, game.max_plies))[1]
+    return lax.scan(move, start, _ply_keys(min(game.max_plies, _LONGEST)))[1]
+
+
+def _ply_keys(plies: int) -> Array:
+    return jax.vmap(jax.random.fold_in, (None, 0))(KEY, jnp.arange(plies))
+
+
+def _dice(ply_key: Array, batch: int) -> Array:
+    return jax.random.split(jax.random.fold_in(ply_key, 2**30), batch)
+
+
+def _with_keys(actions: Array) -> Moves:
+    """Adds the keys that the games were recorded with."""
+    return actions, jax.vmap(_dice, (0, None))(_ply_keys(len(actions)), actions.shape[1])
 
 
 if __name__ == "__main__":

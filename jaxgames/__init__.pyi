@@ -34,6 +34,7 @@ from .games.registry import make as make
 from .learners.base import Learner as Learner
 from .models.loading import load as load
 from .protocols.gtp.server import serve_gtp as serve_gtp
+from .protocols.uci.server import serve_uci as serve_uci
 from .runs.export import export as export
 from .runs.loop import Run as Run
 from .runs.loop import train as train

@@ -21,8 +21,13 @@ ROOT = Path(__file__).parents[1]
 KEY = jax.random.key(0)
 LOADER = loader_for()
 COMMAND = [sys.executable, "-m", "jaxgames"]
-GNUGO, GRHINO = "/usr/games/gnugo", "/usr/games/gtp-rhino"
+STOCKFISH = "/usr/games/stockfish"
+GNUGO, GRHINO, GNUBG = "/usr/games/gnugo", "/usr/games/gtp-rhino", "/usr/games/gnubg"
 
+needs_gnubg = pytest.mark.skipif(not Path(GNUBG).exists(), reason="needs Debian's gnubg package")
+needs_stockfish = pytest.mark.skipif(
+    not Path(STOCKFISH).exists(), reason="needs Debian's stockfish"
+)
 needs_gnugo = pytest.mark.skipif(not Path(GNUGO).exists(), reason="needs Debian's gnugo package")
 needs_grhino = pytest.mark.skipif(not Path(GRHINO).exists(), reason="needs Debian's grhino package")
 

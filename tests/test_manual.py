@@ -13,6 +13,7 @@ TUTORIALS = "adding-a-game.md", "any-game.md"  # which start with a file for tes
 PRINTED = {
     "README.md": r"White \(O\) to move after E5 -0\.[01]",
     "agents.md": r"\[-?0\.( +-?0\.){8}\].*value=0, score=None, best_moves=\['b2'\]",
+    "chess-and-backgammon.md": r"RNBQKB1R w KQkq - 2 3 Nxe5\n.*White \(O\) to play",
     "experiments.md": r"0\.25\n",
     "loop.md": r"score +[789]\d\.\d%.*512 positions",
     "games.md": r"White \(O\) to move after c3\n-?0\.[01]",

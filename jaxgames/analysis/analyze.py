@@ -49,8 +49,9 @@ def analyze(
         require_picture(Path(out))
     line = _replay(record, agent, move)
     key = seed_key(seed)
-    first, second = line.game.sides
-    players = f"{record.black or first} ({first}) against {record.white or second} ({second})"
+    first = line.game.sides[0]
+    named = zip(record.players, line.game.sides, strict=True)
+    players = " against ".join(f"{name or side} ({side})" for name, side in named)
     view: PositionView | GameView
     if move is None:
         # People pass with dead stones on the board, which by our rules would be a blunder.

@@ -94,13 +94,13 @@ def view_game(
     game = line.game
     before = [line.facing(colour or 0, after_moves=n) for n, (colour, _) in enumerate(line.moves)]
     states = stack([*before, line.state])
-    actions, _, values = _decide(game, agent, key, states, report)
-    values = np.asarray(for_mover(states, values))
+    actions, _, for_movers = _decide(game, agent, key, states, report)
+    values = np.asarray(for_mover(states, for_movers))
     movers = take(states, slice(-1))
     losses = np.asarray(for_mover(movers, -np.diff(values)))
     if game.has_chance and before:  # where the next position's value holds the luck of a roll
         played = np.array([action for _, action in line.moves])
-        losses = for_mover(movers, values[:-1]) - _move_values(game, agent, key, movers, played)
+        losses = np.asarray(for_movers[:-1]) - _move_values(game, agent, key, movers, played)
     mistakes = [
         Mistake(
             n + 1,
@@ -125,7 +125,7 @@ def _decide(
         require_room(decisions[-1].action)
         if report:
             report(min(start + _BATCH, count), f"{min(start + _BATCH, count)}/{count} positions")
-    return Decision(*(np.concatenate(column)[:count] for column in zip(*decisions, strict=True)))
+    return jax.tree.map(lambda *columns: np.concatenate(columns)[:count], *decisions)
 
 
 def _move_values(

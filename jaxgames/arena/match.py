@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxgames.arena.code import code_of
-from jaxgames.arena.openings import VARIETY, book_openings, draw_openings, read_book
+from jaxgames.arena.openings import VARIETY, Book, book_openings, cut_book, draw_openings, read_book
 from jaxgames.arena.players import Player
 from jaxgames.arena.referee import play_games
 from jaxgames.arena.result import MatchResult
@@ -27,13 +27,11 @@ from jaxgames.base.progress import Report, progress_bar
 from jaxgames.config.defaults import Defaults
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
-from jaxgames.protocols.gtp.engine import Engine, Session
+from jaxgames.protocols.engine import OutsideEngine
 from jaxgames.storage import migrations
 from jaxgames.storage.provenance import Provenance
 
 _PAIRS_BETWEEN_LOOKS = 32
-
-Book = list[list[int]]
 
 
 class MatchConfig(Frozen):
@@ -72,7 +70,7 @@ def match(
         games: An even number.
         seed: Decides the openings and all other chance.
         opening_plies: Random moves that start each pair. By default, enough to vary them well.
-        out: A new folder for the result, and an SGF file of each game. If the match is stopped,
+        out: A new folder for the result, and a record of each game. If the match is stopped,
             the same call goes on there.
         names: What the players go by there.
         progress: Whether to show progress on standard error.
@@ -93,7 +91,7 @@ def match(
     game = adapt(game, [first, second])
     test = None if sprt is None else SequentialTest.between(sprt)
     lines = None if openings is None else read_book(Path(openings).expanduser(), game)
-    book = lines and [*map(list, dict.fromkeys(tuple(line[:opening_plies]) for line in lines))]
+    book = lines and cut_book(lines, opening_plies)
     with progress_bar("match", terms.games, progress) as report:
         if out is None:
             return play_match(game, (first, second), terms, report, Unfinished(), book, test)
@@ -157,9 +155,9 @@ def require_playable(
     if plies is not None:
         draw_openings(game, jax.random.key(0), 1, plies)
     for player in players:
-        if isinstance(player, Engine):
+        if isinstance(player, OutsideEngine):
             if starts_engines:
-                Session(player, game).close()
+                player.start(game).close()
             elif not shutil.which(player.words[0]):
                 raise UsageError(f"the engine {player.command!r} is no program on this machine")
         else:
@@ -195,7 +193,7 @@ def play_match(
         openings = draw_openings(game, opening_key, pairs, terms.opening_plies, terms.variety)
     else:
         openings = book_openings(game, opening_key, pairs, book)
-    limits = [player.processes for player in players if isinstance(player, Engine)]
+    limits = [player.processes for player in players if isinstance(player, OutsideEngine)]
     waves = math.ceil(pairs / min([_PAIRS_BETWEEN_LOOKS if test else pairs, *limits]))
     width, symmetries = math.ceil(pairs / waves), game.permutations()[1]
 
@@ -213,7 +211,8 @@ def play_match(
     def result(test: SequentialTest | None = None) -> MatchResult:
         sides = [[each for batch in batches[colour::2] for each in batch] for colour in (0, 1)]
         counted = sum(
-            len({(lowest_image(each.moves), each.seed) for each in side}) for side in sides
+            len({(lowest_image(each.moves), each.seed, each.position) for each in side})
+            for side in sides
         )
         costs: Any = tuple(so_far.costs[:2]), tuple(map(int, so_far.costs[2:]))
         return MatchResult.from_games(sides[0] + sides[1], costs[0], costs[1], counted, test)

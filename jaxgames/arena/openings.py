@@ -1,14 +1,15 @@
 """Openings, random or from a book, so that deterministic agents do not repeat one game."""
 
+import dataclasses
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import take
+from jaxgames.base.frozen import stack, take
 from jaxgames.core.hashing import identity_words, row_hash
 from jaxgames.core.play import (
     first_of_each,
@@ -23,11 +24,14 @@ from jaxgames.core.rules import Rules, planes_of
 from jaxgames.formats.checking import even_line, records
 from jaxgames.games.placement.game import without_history
 from jaxgames.games.placement.state import State
+from jaxgames.games.placement.turns import start_of
 
 VARIETY = 0.75
 
 _TRIES_PER_OPENING = 8
 _END = -1
+
+Book = list[list[Any]]  # lines of actions, after the text of a position if they begin from one
 
 
 class Openings(NamedTuple):
@@ -35,8 +39,10 @@ class Openings(NamedTuple):
 
     states: Position  # [B]
     moves: np.ndarray  # int[B, plies], with `_END` after a line that is shorter than the longest
-
     seeds: np.ndarray  # int32[B], each of which decides all the chance in its game
+    positions: np.ndarray | None = (
+        None  # the text of each line's first position, or "" for the start
+    )
 
     def lines(self) -> list[list[int]]:
         """Lists each opening's moves."""
@@ -89,13 +95,16 @@ def draw_openings(
     return jax.device_put(take(jax.device_get(best), np.resize(kept, count)))
 
 
-def read_book(path: Path, game: Rules) -> list[list[int]]:
+def read_book(path: Path, game: Rules) -> Book:
     """Reads the moves of each of a file's games."""
     if is_random(game):
         raise UsageError(f"{game.name} has chance, so a book's moves might not be legal")
-    lines = []
+    lines: Book = []
     for number, record in enumerate(records(path, game=without_history(game)), 1):
-        if not (line := even_line(record, game)):
+        line: list[Any] = even_line(dataclasses.replace(record, position=""), game)
+        if record.position and not record.error and record.game and record.game.title == game.title:
+            line = [record.position, *line]
+        if not line:
             reason = record.error or f"it is no even game of {game.title}"
             raise UsageError(f"{record.file}: opening {number} cannot be played: {reason}")
         lines.append(line)
@@ -104,20 +113,33 @@ def read_book(path: Path, game: Rules) -> list[list[int]]:
     return lines
 
 
-def book_openings(game: Rules, key: Array, count: int, book: list[list[int]]) -> Openings:
+def cut_book(book: Book, plies: int | None) -> Book:
+    """Returns a book's different lines, each cut to at most some plies."""
+    cut = (line[: None if plies is None else plies + isinstance(line[0], str)] for line in book)
+    return [*map(list, dict.fromkeys(map(tuple, cut)))]
+
+
+def book_openings(game: Rules, key: Array, count: int, book: Book) -> Openings:
     """Takes `count` of a book's lines in a random order, less those that end the game."""
-    longest = max(map(len, book))
-    moves = np.array([line + [_END] * (longest - len(line)) for line in book], np.int32)
-    moves = moves.reshape(len(book), longest)[np.asarray(jax.random.permutation(key, len(book)))]
-    seeds = _seeds(key, len(moves))
-    states = start_all(game, keys := keys_of_seeds(seeds))
+    book = [book[n] for n in np.asarray(jax.random.permutation(key, len(book)))]
+    positions = np.array([line[0] if line and isinstance(line[0], str) else "" for line in book])
+    seeds = _seeds(key, len(book))
+    if any(positions):  # each is read alone, so only as many as may be needed
+        most = _TRIES_PER_OPENING * count
+        book, positions, seeds = book[:most], positions[:most], seeds[:most]
+    lines = [line[bool(position) :] for line, position in zip(book, positions, strict=True)]
+    longest, keys = max(map(len, lines)), keys_of_seeds(seeds)
+    moves = np.array([line + [_END] * (longest - len(line)) for line in lines], np.int32)
+    states = start_all(game, keys)
+    if any(positions):
+        states = stack([jax.device_get(start_of(game, str(each), None)) for each in positions])
     for actions in moves.T:
         states = step_where(game, keys, states, actions, actions != _END)
     if not len(kept := first_of_each(game, states)):
         raise UsageError("every game of the book is over by its last move; give --opening-plies")
-    return jax.device_put(
-        take(Openings(jax.device_get(states), moves, seeds), np.resize(kept, count))
-    )
+    chosen = np.resize(kept, count)
+    openings = jax.device_put(take(Openings(jax.device_get(states), moves, seeds), chosen))
+    return openings._replace(positions=positions[chosen])
 
 
 def _seeds(key: Array, count: int) -> np.ndarray:

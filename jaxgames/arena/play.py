@@ -16,14 +16,14 @@ from jaxgames.formats.record import Record
 from jaxgames.games.placement.game import require_stones
 from jaxgames.models.loading import load
 from jaxgames.models.storage import save_model
-from jaxgames.protocols.gtp.engine import Engine
+from jaxgames.protocols.engine import OutsideEngine
 
 
 def play(
     game: Rules,
     player: Player,
     *,
-    colour: Literal["black", "white"] = "black",
+    colour: Literal["black", "white"] | None = None,
     out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     name: str = "jaxgames",
@@ -34,8 +34,8 @@ def play(
     Args:
         game: The rules.
         player: The person's opponent.
-        colour: The person's.
-        out: A new SGF file for the game. By default, the next free `games/GAME-N.sgf`.
+        colour: The person's. By default, that which moves first.
+        out: A new file for the game. By default, the next free `games/GAME-N.sgf` or `.pgn`.
         seed: Makes the player's moves repeatable.
         name: What the player goes by in the file.
         learn: A file of a table, which the player uses and which then learns from the game. A new
@@ -67,7 +67,9 @@ def play(
 def _table(game: Rules, player: Player, path: Path) -> Table:
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name a file for the table")
-    if isinstance(player, Engine | Policy) or not isinstance(player.evaluator, Table | Uniform):
+    if isinstance(player, OutsideEngine | Policy) or not isinstance(
+        player.evaluator, Table | Uniform
+    ):
         raise UsageError("only a table learns from a game: use greedy, alone or with a table")
     table = load(path) if path.exists() else player.evaluator
     if isinstance(table, Uniform):

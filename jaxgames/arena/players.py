@@ -14,20 +14,23 @@ from jaxgames.agents.shortlist import Shortlist
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import owner_of, with_origins
 from jaxgames.config.settings import build, changed_values, find_class, keys_of
-from jaxgames.config.specs import format_spec, parse_spec, require_known
+from jaxgames.config.specs import ENGINES, format_spec, parse_spec, require_known
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.patterns import Patterns
 from jaxgames.evaluators.table.table import Table
 from jaxgames.evaluators.trained import Trained, bare
 from jaxgames.models.loading import is_model, load, shipped_models
+from jaxgames.protocols.engine import OutsideEngine
+from jaxgames.protocols.gnubg import Gnubg
 from jaxgames.protocols.gtp.engine import Engine
+from jaxgames.protocols.uci.engine import UciEngine
 from jaxgames.search.alphago import AlphaGo
 from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.puct import Puct
 from jaxgames.search.uct import Uct
 
-Player = Agent | Engine
+Player = Agent | OutsideEngine
 
 AGENTS: dict[str, type[Agent]] = {
     "random": Random,
@@ -42,6 +45,7 @@ AGENTS: dict[str, type[Agent]] = {
     "gumbel": Gumbel,
     "alphago": AlphaGo,
 }
+_ENGINES = dict(zip(ENGINES, (Engine, UciEngine, Gnubg), strict=True))
 _NEED_A_MODEL = (Policy, Shortlist, Puct, Gumbel, AlphaGo)
 _USUAL_AGENTS = {ModelBundle: "alphago", Patterns: "alphabeta", Table: "greedy"}
 # Two models that meet under one search's name must meet at one cost.
@@ -57,8 +61,9 @@ def agent(spec: Any, **settings: Any) -> Any:
     Args:
         spec: `name:key=value,...`. The name is `random`, `mc`, `minimax`, `alphabeta`, `uct`,
             `policy`, `greedy`, `shortlist`, `puct`, `gumbel` or `alphago`, or the import path of an
-            `Agent`. `gtp:COMMAND LINE` names an outside engine. A model, or whatever `load` takes,
-            in place of the name means the search that its file recommends, with its budget.
+            `Agent`. `gtp:COMMAND LINE`, `uci:COMMAND LINE` and `gnubg:plies=N` name outside
+            engines. A model, or whatever `load` takes, in place of the name means the search that
+            its file recommends, with its budget.
         **settings: More of its fields. `model` is any evaluator or whatever `load` takes, and
             `network` goes to `load`.
 
@@ -67,9 +72,9 @@ def agent(spec: Any, **settings: Any) -> Any:
     """
     if not isinstance(spec, str):
         return _recommended(spec, settings)
-    if spec.partition(":")[0] == "gtp":
-        require_known("gtp setting", settings, keys_of(Engine))
-        return build(Engine, {"command": spec.partition(":")[2], **settings})
+    if (protocol := spec.partition(":")[0]) in _ENGINES:
+        require_known(f"{protocol} setting", settings, keys_of(OutsideEngine))
+        return build(_ENGINES[protocol], {"command": spec.partition(":")[2], **settings})
     if spec.partition(":")[0].strip() not in AGENTS:
         # A path may hold a colon, so the settings are what follows the last.
         name, _, pairs = spec.rpartition(":")
@@ -150,10 +155,10 @@ def _carried(cls: type[Agent], model: Any) -> dict[str, Any]:
     return {k: v for k, v in settings.items() if k not in _BUDGETS and owner_of(cls, k)}
 
 
-def spec_of_agent(player: Agent | Engine) -> str:
+def spec_of_agent(player: Player) -> str:
     """Returns the text from which `agent` builds this one, which a config can store."""
-    if isinstance(player, Engine):
-        return f"gtp:{player.command}"
+    if isinstance(player, OutsideEngine):
+        return f"{player.example.partition(':')[0]}:{player.command}"
     cls = type(player)
     if player.evaluator is not cls.evaluator:
         raise UsageError(

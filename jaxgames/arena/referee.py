@@ -16,10 +16,10 @@ from jaxgames.base.frozen import take
 from jaxgames.core.play import is_random, keys_of_seeds, step_where
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
-from jaxgames.formats.record import result_text
+from jaxgames.formats.record import colours, result_text
 from jaxgames.games.placement.game import Game
 from jaxgames.games.placement.state import State
-from jaxgames.protocols.gtp.client import EngineError
+from jaxgames.protocols.process import EngineError
 
 _RESULT_LETTERS = {"resignation": "R", "time-out": "T"}  # SGF's; any other fault is a forfeit
 
@@ -34,6 +34,7 @@ class Played(NamedTuple):
     detail: str = ""
     seed: int | None = None  # which decides its chance, if it has any
     points: float | None = None  # the exact outcome, unless the game is one of stones
+    position: str = ""  # where it began, unless at the start
 
 
 def play_games(
@@ -44,7 +45,7 @@ def play_games(
     has_engine: bool,
     report: Callable[[int, int], None],
 ) -> list[Played]:
-    """Plays Black's seat against White's. `report` hears each ply, and how many games are over.
+    """Plays the first seat against the second. `report` hears each ply, and the games over.
 
     An opening that is over already only fills the batch, and gives no game.
     """
@@ -89,6 +90,7 @@ def play_games(
         exact: dict[str, Any] = {
             "seed": seeds[place] if has_chance else None,
             "points": None if game.places_stones else margin,
+            "position": "" if openings.positions is None else str(openings.positions[place]),
         }
         if place in faults:
             played.append(_forfeit(game, line, *faults[place])._replace(**exact))
@@ -104,7 +106,7 @@ def play_games(
 
 
 def _forfeit(game: Rules, line: list[int], loser: int, fault: EngineError) -> Played:
-    result = f"{'WB'[loser]}+{_RESULT_LETTERS.get(fault.kind, 'F')}"
+    result = f"{colours(game)[1 - loser]}+{_RESULT_LETTERS.get(fault.kind, 'F')}"
     return Played(tuple(line), 2 * loser - 1, result, fault.kind, f"{game.sides[loser]} {fault}")
 
 

@@ -48,8 +48,8 @@ class MatchResult(Counts):
         elo_high: The upper end.
         counted_games: Those that the intervals and the test rest on. A game that a player repeats
             from the same side, or mirrors, counts once.
-        as_first: The counts and the score of the games with Black.
-        as_second: Those with White.
+        as_first: The counts and the score of the games in which it moved first.
+        as_second: Those of the others.
         endings: The games by how they ended: by the rules, resignation, time-out and so on.
         points: Its mean outcome, if some game was worth more or less than a plain win, or None.
         played: Each game's `moves` and `outcome`: those as first, and then as second.
@@ -183,5 +183,5 @@ def _count(played: list[Played], scores: np.ndarray) -> Counts:
         draws=int(np.sum(scores == 0.5)),
         losses=int(np.sum(scores == 0)),
         score=float(scores.mean()),
-        distinct_games=len({(game.moves, game.seed) for game in played}),
+        distinct_games=len({(game.moves, game.seed, game.position) for game in played}),
     )

@@ -1,4 +1,4 @@
-"""A match on disk: an SGF file for each game, and match.json, which is written last."""
+"""A match on disk: a record of each game, and match.json, which is written last."""
 
 import functools
 import hashlib
@@ -22,7 +22,7 @@ from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import bare
 from jaxgames.formats.record import Move, Record
-from jaxgames.formats.sgf_writer import to_sgf
+from jaxgames.formats.writing import save_record, suffix_of
 from jaxgames.games.placement.turns import turns_along
 from jaxgames.games.registry import spec_of
 from jaxgames.networks.flops import evaluation_flops
@@ -65,21 +65,21 @@ def save_match(
     result: MatchResult,
     code: Provenance,
 ) -> None:
-    """Writes a match, in the first half of whose games the first player has Black."""
+    """Writes a match, in the first half of whose games the first player moves first."""
     for number, played in enumerate(result.played):
-        black, white = (name for name, _ in players[:: 1 if number < result.as_first.games else -1])
-        moves = tuple(map(Move, turns_along(game, played.moves, played.seed), played.moves))
+        names = (name for name, _ in players[:: 1 if number < result.as_first.games else -1])
+        turns = turns_along(game, played.moves, played.seed, played.position)
         record = Record(
             "",
             game,
-            moves,
+            tuple(map(Move, turns, played.moves)),
             result=played.result,
-            black=black,
-            white=white,
             comment=played.detail,
             seed=played.seed,
+            position=played.position,
         )
-        write_atomically(folder / "games" / f"{number + 1:05d}.sgf", to_sgf(record))
+        path = folder / "games" / f"{number + 1:05d}{suffix_of(game)}"
+        save_record(path, record.with_players(*names))
     content = {
         "format": FORMAT,
         "version": VERSION,

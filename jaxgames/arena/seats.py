@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,10 +18,8 @@ from jaxgames.core.decision import require_room
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys
-from jaxgames.games.placement.game import Game, require_stones
-from jaxgames.games.placement.state import State
-from jaxgames.protocols.gtp.client import EngineError
-from jaxgames.protocols.gtp.engine import Engine, Session
+from jaxgames.protocols.engine import OutsideEngine, Session
+from jaxgames.protocols.process import EngineError
 from jaxgames.search.mcts import TreeSearch
 
 Lines = Sequence[Sequence[int]]  # each game's moves from the start
@@ -54,7 +52,9 @@ class Seat:
 @contextlib.contextmanager
 def seated(player: Player, game: Rules) -> Iterator[Seat]:
     """Yields a seat that leaves no process behind."""
-    seat = _EngineSeat(player, game) if isinstance(player, Engine) else _AgentSeat(player, game)
+    seat = (
+        _EngineSeat(player, game) if isinstance(player, OutsideEngine) else _AgentSeat(player, game)
+    )
     with contextlib.closing(seat):
         yield seat
 
@@ -102,10 +102,8 @@ class _AgentSeat(Seat):
 
 
 class _EngineSeat(Seat):
-    _game: Game
-
-    def __init__(self, engine: Engine, game: Rules) -> None:
-        super().__init__(require_stones(game, "a GTP engine"))
+    def __init__(self, engine: OutsideEngine, game: Rules) -> None:
+        super().__init__(game)
         self._engine = engine
         self._sessions: list[Session] = []
         # No more think at once than there are cores, so that each gets a whole one.
@@ -113,24 +111,24 @@ class _EngineSeat(Seat):
 
     def begin(self, states: Position) -> None:
         while len(self._sessions) < len(states.turn):
-            self._sessions.append(Session(self._engine, self._game))
+            self._sessions.append(self._engine.start(self._game))
+        on_host = jax.device_get(states)
+        for place in range(len(states.turn)):
+            self._sessions[place].begin(take(on_host, place))
 
     def choose(self, key: Array, states: Position, lines: Lines) -> list[int | EngineError]:
+        states = jax.device_get(states)
+
         def ask(place: int) -> tuple[int | EngineError, float]:
             began = time.perf_counter()
             try:
-                return self._sessions[place].choose(lines[place]), time.perf_counter() - began
+                action = self._sessions[place].choose(lines[place], take(states, place))
+                return action, time.perf_counter() - began
             except EngineError as error:
                 return error, time.perf_counter() - began
 
-        # A forced pass is made for the engine, as those for Othello expect.
-        has_choice = (
-            np.asarray(self._game.moves(cast(State, states)).any())
-            if self._game.passing == "forced"
-            else True
-        )
-        places = np.flatnonzero(~np.asarray(states.over) & has_choice).tolist()
-        answers: list[int | EngineError] = [self._game.pass_action] * len(lines)
+        places = np.flatnonzero(~states.over).tolist()
+        answers: list[int | EngineError] = [0] * len(lines)
         for place, (answer, seconds) in zip(places, self._threads.map(ask, places), strict=True):
             answers[place] = answer
             self.seconds, self.moves = self.seconds + seconds, self.moves + 1

@@ -15,16 +15,15 @@ from jaxgames.arena.match import adapt
 from jaxgames.arena.players import Player
 from jaxgames.arena.seats import Seat, seated
 from jaxgames.base.errors import UsageError
-from jaxgames.base.files import write_atomically
 from jaxgames.base.frozen import repeat
 from jaxgames.base.text import printable
 from jaxgames.core.play import is_random
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory, is_forced_pass
-from jaxgames.formats.record import Record, result_text
-from jaxgames.formats.sgf_writer import to_sgf
-from jaxgames.protocols.gtp.client import EngineError
+from jaxgames.formats.record import Record, colours, result_text
+from jaxgames.formats.writing import save_record, suffix_of
+from jaxgames.protocols.process import EngineError
 
 _COMMANDS = "undo, hint, moves, resign or quit"
 
@@ -32,19 +31,19 @@ _COMMANDS = "undo, hint, moves, resign or quit"
 def play(
     game: Rules,
     player: Player,
-    colour: Literal["black", "white"],
+    colour: Literal["black", "white"] | None,
     out: str | os.PathLike[str] | None,
     seed: int | None,
     name: str,
 ) -> Record:
     """Plays one game, with the arguments of `jaxgames.play`."""
-    if colour not in ("black", "white"):
+    if colour not in ("black", "white", None):
         raise UsageError(f"colour should be black or white, not {colour!r}")
     game = adapt(game, [player])
     free = (
         path
         for n in itertools.count(1)
-        if not (path := Path(f"games/{game.name.replace(':', '-')}-{n}.sgf")).exists()
+        if not (path := Path(f"games/{game.name.replace(':', '-')}-{n}{suffix_of(game)}")).exists()
     )
     path = next(free) if out is None else Path(out)
     if path.exists():
@@ -75,14 +74,14 @@ class _Sitting:
         seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         start = Record("", seed=seed % 2**31 if is_random(game) else None)
         self._line, self._result, self._key = GameHistory(game, start), "", seed_key(seed)
+        self._colours = colours(game)
         seat.begin(repeat(self._line.state, 1))
 
     def record(self) -> Record:
         record = self._line.record()
-        black, white = ("person", self._name)[:: -1 if self._person else 1]
-        result = self._result or record.result
+        record = record.with_players(*("person", self._name)[:: -1 if self._person else 1])
         return dataclasses.replace(
-            record, file=str(self._path), black=black, white=white, result=result
+            record, file=str(self._path), result=self._result or record.result
         )
 
     def run(self) -> None:
@@ -95,7 +94,7 @@ class _Sitting:
             state = self._line.state
             if state.over and getattr(self._game, "_has_dead_stones", False) and not self._result:
                 self._lift_dead_stones()
-            write_atomically(self._path, to_sgf(self.record()))
+            save_record(self._path, self.record())
             if self._result or state.over:
                 print(f"\n{self._game.picture(state)}\n{self._verdict()}")
                 is_on = sys.stdin.isatty() and self._offer_undo()
@@ -118,7 +117,7 @@ class _Sitting:
                 if self._undo():
                     return True
             elif text == "resign":
-                self._result = f"{'WB'[self._person]}+R"
+                self._result = f"{self._colours[1 - self._person]}+R"
                 return True
             elif text == "hint":
                 hint = self._ask()
@@ -152,7 +151,7 @@ class _Sitting:
         except (EngineError, UsageError) as fault:
             print(f"{self._game.sides[side]} gives up the game: {fault}.")
             has_resigned = isinstance(fault, EngineError) and fault.kind == "resignation"
-            self._result = f"{'WB'[side]}+{'R' if has_resigned else 'F'}"
+            self._result = f"{self._colours[1 - side]}+{'R' if has_resigned else 'F'}"
 
     def _lift_dead_stones(self) -> None:
         opinion = self._seat.dead_stones(0, [move.action for move in self._line.moves])
@@ -169,7 +168,7 @@ class _Sitting:
 
     def _undo(self) -> bool:
         """Goes back to before the last move that the person chose."""
-        if self._result == f"{'WB'[self._person]}+R":
+        if self._result == f"{self._colours[1 - self._person]}+R":
             self._result = ""
             return True
 
@@ -191,7 +190,7 @@ class _Sitting:
         if result == "0":
             return "A draw."
         margin = f" by {result[2:]}" if result[2:3].isdigit() else ""
-        return f"You {'win' if result[0] == 'BW'[self._person] else 'lose'}{margin}."
+        return f"You {'win' if result[0] == self._colours[self._person] else 'lose'}{margin}."
 
     def _example(self) -> str:
         legal = np.flatnonzero(self._game.legal(self._line.state))

@@ -92,7 +92,7 @@ def records(
         if count % 10_000 == 0:
             note(f"{count:,} records so far")
     if not count:
-        raise jaxgames.UsageError("found no .sgf, .wtb, .ggf, .pgn or transcript file there")
+        raise jaxgames.UsageError("found no .sgf, .wtb, .ggf, .pgn, .epd or transcript file there")
     note(f"{count:,} records: {count - bad:,} good, {bad:,} bad")
     return int(bad > 0)
 
@@ -147,7 +147,7 @@ def _listing(record: Any) -> str:
         parts += [f"komi {record.komi:g}"] if record.komi is not None else []
         parts += [f"{len(record.moves)} moves", printable(record.result or "no result", 40)]
     if record.black or record.white:
-        parts.append(f"{printable(record.black, 40)} against {printable(record.white, 40)}")
+        parts.append(" against ".join(printable(name, 40) for name in record.players))
     if record.error:
         parts.append(f"BAD: {record.error}")
     return printable(f"{record.file}: {', '.join(parts)}")

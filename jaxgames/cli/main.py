@@ -33,6 +33,7 @@ for _command in (
     play.tournament,
     play.play,
     play.gtp,
+    play.uci,
     inspect.solve,
     inspect.records,
     inspect.analyze,

@@ -9,11 +9,11 @@ from cyclopts import Parameter
 
 import jaxgames
 from jaxgames.cli.options import ChangedCode, Json
-from jaxgames.config.specs import format_spec, parse_spec
-from jaxgames.protocols.gtp.client import PROCESSES, TIMEOUT
+from jaxgames.config.specs import ENGINES, format_spec, parse_spec
+from jaxgames.protocols.process import PROCESSES, TIMEOUT
 
-_Timeout = Annotated[float, Parameter(help="Seconds that a gtp: engine has for each answer.")]
-_Processes = Annotated[int, Parameter(help="Games at once, and so processes, for a gtp: engine.")]
+_Timeout = Annotated[float, Parameter(help="Seconds that an engine has for each answer.")]
+_Processes = Annotated[int, Parameter(help="Games at once, and so processes, for an engine.")]
 _OpeningPlies = Annotated[
     int | None,
     Parameter(help="Random moves that start each pair. By default, enough to vary them well."),
@@ -114,7 +114,7 @@ def play(
     agent: str,
     /,
     *,
-    colour: Annotated[Literal["black", "white"], Parameter(alias="--color")] = "black",
+    colour: Annotated[Literal["black", "white"] | None, Parameter(alias="--color")] = None,
     out: Path | None = None,
     seed: int | None = None,
     learn: bool = False,
@@ -124,8 +124,8 @@ def play(
     Args:
         game: A game, such as othello.
         agent: Your opponent, such as alphabeta:depth=6.
-        colour: Yours. Black moves first.
-        out: A new SGF file for the game. By default, the next free games/GAME-N.sgf.
+        colour: Yours. By default, that which moves first.
+        out: A new file for the game. By default, the next free games/GAME-N.sgf, or .pgn in chess.
         seed: Makes the agent's moves repeatable.
         learn: Let the agent's table learn from the game, and keep it for the same command again.
             The agent greedy, with no model, starts from an empty table.
@@ -155,13 +155,24 @@ def gtp(
     jaxgames.serve_gtp(rules, player, seed=seed, handicap_compensation=handicap_compensation)
 
 
+def uci(agent: str, /, *, game: str = "chess", seed: int = 0) -> None:
+    """Serve an agent to a chess GUI, by the Universal Chess Interface on standard input and output.
+
+    Args:
+        agent: An agent, such as uct or alphabeta:depth=4.
+        game: Chess, with any settings that the agent's model needs.
+        seed: Decides the agent's chance.
+    """
+    jaxgames.serve_uci(jaxgames.agent(agent), game=jaxgames.make(game), seed=seed)
+
+
 def _table_file(game: "jaxgames.Rules", agent: str) -> Path:
     """Where `--learn` keeps its table: never in a run's snapshot, which belongs to the run."""
     from jaxgames.arena.players import AGENTS
     from jaxgames.config.settings import changed_values
     from jaxgames.models.loading import is_model, run_and_iteration, shipped_path
 
-    model = None if agent.startswith("gtp:") else agent
+    model = None if agent.partition(":")[0] in ENGINES else agent
     if model and (model in AGENTS or not is_model(model)):
         name, settings = parse_spec(model)
         model = settings.get("model") if name in AGENTS or not is_model(name) else name
@@ -178,5 +189,5 @@ def _table_file(game: "jaxgames.Rules", agent: str) -> Path:
 
 
 def _player(spec: str, timeout: float, processes: int) -> Any:
-    is_engine = spec.partition(":")[0] == "gtp"
+    is_engine = spec.partition(":")[0] in ENGINES
     return jaxgames.agent(spec, **{"timeout": timeout, "processes": processes} if is_engine else {})

@@ -11,6 +11,8 @@ from jaxgames.base.text import Text
 
 DEEPEST = 32  # levels of tables in a config
 
+ENGINES = "gtp", "uci", "gnubg"  # the names before the colon of outside engines
+
 
 def split_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:
     """Returns the text of each key in `key=value` words. An error shows their `form`."""
@@ -55,7 +57,7 @@ def format_spec(name: str, values: Mapping[str, Any]) -> str:
 def code_named(text: str) -> list[str]:
     """Says which program a setting's text would start, or which paths it would import."""
     name, _, rest = text.partition(":")
-    if name == "gtp" and rest:
+    if name in ("gtp", "uci") and rest:
         return [f"runs the command {rest}"]
     # A kind may be named again among the settings, and a model's path may hold a colon.
     pairs = (pair.partition("=") for pair in re.split("[:,]", rest))

@@ -1,7 +1,7 @@
 """pgx's games by their ids, with its observations and its ways to end a game."""
 
 import re
-from typing import NoReturn
+from typing import Any, NoReturn, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +17,7 @@ from jaxgames.core.rules import Rules
 from jaxgames.core.words import half, unsigned
 from jaxgames.env.environment import Env
 from jaxgames.games import registry
+from jaxgames.games.backgammon.board import CHECKERS
 from jaxgames.games.placement.state import State
 
 EnvId = str  # where pgx lists its ids, since `make` takes any game's name too
@@ -37,6 +38,7 @@ class Othello(games.Othello):
 
 
 _TWO_PLANES = {"connect_four": games.Connect4, "othello": Othello, "tic_tac_toe": games.TicTacToe}
+_CHESS = {"chess": (games.Chess, "v2"), "gardner_chess": (games.Gardner, "v0")}
 
 
 class _PgxEnv(Env):
@@ -66,6 +68,36 @@ class _HexEnv(_PgxEnv):
         return _planes([position.mover, position.opponent], position.turn == 1, position.ply == 1)
 
 
+class _ChessEnv(Env):
+    """Shows AlphaZero's planes as a diagram does, with the player's first rank at the bottom."""
+
+    def _observation(self, position: Any) -> Array:
+        game = cast(games.Chess, self.game)
+        return game._planes(
+            position, np.rot90(np.arange(game.num_points).reshape(game.shape)).ravel()
+        )
+
+
+class Backgammon(games.Backgammon):
+    """As pgx has it: where no die can be played, each of the first six actions passes."""
+
+    _PASSES = 6
+
+
+class _BackgammonEnv(Env):
+    """Shows the checkers on the points, the bars and the trays, and then the dice."""
+
+    def _observation(self, position: Any) -> Array:
+        own, other = position.mover.counts(), position.opponent.counts()
+        aside = (
+            own[1],
+            -other[1],
+            CHECKERS - position.mover.total,
+            position.opponent.total - CHECKERS,
+        )
+        return jnp.concatenate([own[2:] - other[:1:-1], jnp.stack(aside), position.dice_left()])
+
+
 def _planes(boards: list[Bitboard], *flags: Array) -> Array:
     filled = [jnp.broadcast_to(flag, boards[0].shape) for flag in flags]
     return jnp.stack([*(board.to_grid() for board in boards), *filled], axis=-1)
@@ -82,7 +114,7 @@ def _two_planes(first: Bitboard, second: Bitboard) -> Array:
 
 def available_envs() -> tuple[str, ...]:
     """Lists the ids of pgx's that `make` knows."""
-    return "connect_four", "go_9x9", "go_19x19", "hex", "othello", "tic_tac_toe"
+    return tuple(sorted([*_TWO_PLANES, *_CHESS, "backgammon", "go_9x9", "go_19x19", "hex"]))
 
 
 def make(env_id: str | Rules) -> Env:
@@ -90,8 +122,9 @@ def make(env_id: str | Rules) -> Env:
 
     Args:
         env_id: One of pgx's ids, for pgx's own actions, observations and rewards: `tic_tac_toe`,
-            `connect_four`, `hex`, `othello`, or `go_9x9` in any size. Or any `Rules`, or a name
-            that `jaxgames.make` takes, for that game's own rules and its `observe`.
+            `connect_four`, `hex`, `othello`, `chess`, `gardner_chess`, `backgammon`, or `go_9x9` in
+            any size. Or any `Rules`, or a name that `jaxgames.make` takes, for that game's own
+            rules and its `observe`.
 
     Returns:
         The environment.
@@ -107,6 +140,10 @@ def make(env_id: str | Rules) -> Env:
         return Env(game=env_id, id=env_id.name)
     if env_id in _TWO_PLANES:
         return _PgxEnv(game=_TWO_PLANES[env_id](), id=env_id)
+    if env_id in _CHESS:
+        return _ChessEnv(game=_CHESS[env_id][0](), id=env_id, version=_CHESS[env_id][1])
+    if env_id == "backgammon":
+        return _BackgammonEnv(game=Backgammon(), id=env_id, version="v2")
     if env_id == "hex":
         return _HexEnv(game=games.Hex(swap=True), id=env_id)
     if found := re.fullmatch(r"go_([0-9]{1,2})x\1", env_id):

@@ -35,7 +35,7 @@ def records(
     """Reads game records, and replays each to find its first illegal move and its score.
 
     Args:
-        *paths: SGF, WTHOR, GGF, PGN and transcript files, or folders and archives of them.
+        *paths: SGF, WTHOR, GGF, PGN, EPD and transcript files, or folders and archives of them.
         game: The rules, where the files do not say.
         encoding: That of all the files, such as `latin-1`. By default, each file's is what it
             states, or else a guess, which a warning tells of.
@@ -102,11 +102,13 @@ def _named_if_bad(path: str, game: Rules) -> Iterator[Record]:
 def even_line(record: Record, game: Rules) -> list[int]:
     """Returns what `even_lines` gives for one record."""
     is_same = record.game and record.game.title == game.title
-    is_even = is_same and not record.error
+    is_even = is_same and not record.error and not record.position
     if is_even and isinstance(game, Game) and (record.black_stones or record.white_stones):
         is_even = np.array_equal(record.stones(), game.start())
     actions = [move.action for move in record.moves] if is_even else []
-    pairs = zip(turns_along(game, actions, record.seed), record.moves, strict=False)
+    if not game.places_stones:  # whose records the rules have given the sides to
+        return actions
+    pairs = zip(turns_along(game, actions), record.moves, strict=False)
     return actions[: next((n for n, (turn, move) in enumerate(pairs) if move.colour != turn), None)]
 
 

@@ -10,6 +10,7 @@ from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.formats.record import Move, Record, result_text
 from jaxgames.games.placement.game import Game
+from jaxgames.games.placement.turns import start_of
 
 
 class GameHistory:
@@ -21,11 +22,10 @@ class GameHistory:
         self._start = dataclasses.replace(start or Record(""), game=game, moves=())
         self.moves: list[Move] = []
         self._key = jax.random.key(self._start.seed or 0)
-        self.states: list[Any] = [
-            game.setup(*self._start.stones(), self._start.turn)
-            if isinstance(game, Game)
-            else game._start(self._key)
-        ]
+        if isinstance(game, Game):
+            self.states: list[Any] = [game.setup(*self._start.stones(), self._start.turn)]
+        else:
+            self.states = [start_of(game, self._start.position, self._start.seed)]
 
     @classmethod
     def from_record(cls, game: Rules, record: Record, moves: int | None = None) -> Self:

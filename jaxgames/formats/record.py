@@ -14,7 +14,7 @@ MAX_MOVES = 10_000
 
 
 class Move(NamedTuple):
-    """A colour, 0 for Black, and an action. A transcript leaves the colour to the rules."""
+    """A side, 0 for the first player, and an action. A transcript leaves the side to the rules."""
 
     colour: int | None
     action: int
@@ -45,11 +45,21 @@ class Record:
     black: str = ""
     white: str = ""
     comment: str = ""
-    score: float | None = None  # Black's margin in the last position, by our rules
+    score: float | None = None  # the first player's margin in the last position, by our rules
     error: Problem | None = None
     handicap: int = 0  # how many of Black's stones are that
-
     seed: int | None = None  # which decides the chance in a game that has any
+    position: str = ""  # where a game without stones began, unless at its start
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The names of the first player and the second."""
+        return tuple(self.black if each == "B" else self.white for each in colours(self.game))
+
+    def with_players(self, first: str, second: str) -> "Record":
+        """Returns the record with the names of its `first` player and its `second`."""
+        names = dict(zip(colours(self.game), (first, second), strict=True))
+        return dataclasses.replace(self, black=names["B"], white=names["W"])
 
     def require_sound(self, moves: int | None = None) -> Rules:
         """Returns the game, unless the record has an error, or one within its first `moves`."""
@@ -70,10 +80,10 @@ class Record:
         return black, white
 
     def outcome(self) -> int | None:
-        """Returns the recorded result for Black, or None for a win on time or by forfeit."""
+        """Returns the first player's recorded result, or None for a win on time or by forfeit."""
         result = (self.result or "").strip().upper()
         if won := re.fullmatch(r"([BW])\s*\+\s*(R.*|[0-9].*)?", result):
-            return 1 if won[1] == "B" else -1
+            return 1 if won[1] == colours(self.game)[0] else -1
         return 0 if result in ("0", "DRAW", "JIGO") else None
 
     def summary(self) -> dict[str, Any]:
@@ -88,16 +98,22 @@ class Record:
             "score": self.score,
             "black": self.black,
             "white": self.white,
+            **({"position": self.position} if self.position else {}),
             "error": self.error and self.error._asdict(),
         }
 
 
+def colours(game: Rules | None) -> str:
+    """Returns SGF's letters for the first player and the second."""
+    return "WB" if game and game.sides[0] == "White" else "BW"
+
+
 def result_text(game: Rules, margin: float) -> str:
-    """Writes Black's margin as SGF does. A plain win is `B+` or `W+`."""
+    """Writes the first player's margin as SGF does. A plain win is `B+` or `W+`."""
     if margin == 0:
         return "0"
     is_plain = not game.has_margin and (game.places_stones or abs(margin) == 1)
-    return ("B+" if margin > 0 else "W+") + ("" if is_plain else f"{abs(margin):g}")
+    return colours(game)[int(margin < 0)] + "+" + ("" if is_plain else f"{abs(margin):g}")
 
 
 def komi_in(game: Rules) -> float | None:

@@ -182,7 +182,7 @@ def _game(
         name = "nogo" if rules.lower().replace("-", "") == "nogo" else _NAMES[number or "1"]
         game = make(name, size=19) if name == DEFAULT_GAME else make(name)
     if not isinstance(game, Game):
-        return game
+        return game.replace(**getattr(game, "_for_records", {}))
     if size:
         game = game.replace(size="x".join(reversed(size.replace(" ", "").split(":"))))
     if hasattr(game, "swap") and not (given or spec):  # the file does not say, and may swap

@@ -3,7 +3,7 @@
 from sgfmill import sgf_grammar
 
 from jaxgames.base.text import printable
-from jaxgames.formats.record import Record, komi_in
+from jaxgames.formats.record import Record, colours, komi_in
 from jaxgames.games.placement.game import Game
 from jaxgames.games.placement.notation import action_names
 from jaxgames.games.placement.turns import positions_along
@@ -38,7 +38,10 @@ def to_sgf(record: Record) -> bytes:
         names = [*map(game.move_name, actions, positions_along(game, actions, record.seed))]
     nodes = [
         root,
-        *({"BW"[m.colour or 0]: [name]} for m, name in zip(record.moves, names, strict=True)),
+        *(
+            {colours(game)[m.colour or 0]: [name]}
+            for m, name in zip(record.moves, names, strict=True)
+        ),
     ]
     tree = sgf_grammar.Coarse_game_tree()
     tree.sequence = [

@@ -17,18 +17,21 @@ from jaxgames.base.files import LOCK
 from jaxgames.base.text import decode
 from jaxgames.core.rules import Rules
 from jaxgames.formats.othello import looks_like_ggf, read_ggf, read_wthor
+from jaxgames.formats.pgn import looks_like_chess, read_epd, read_pgn
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
 from jaxgames.formats.sgf_encoding import decode_sgf
 from jaxgames.formats.transcripts import looks_like_transcript, read_transcripts
+from jaxgames.games.chess.rules import Chess
 from jaxgames.games.placement.game import Game
 
 MAX_FILE_BYTES = 64 * 2**20
 
 _MOST_NAMED = 20
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_RECORDS = (".sgf", ".sgfs", ".wtb", ".ggf", ".pgn", ".txt")
+_RECORDS = (".sgf", ".sgfs", ".wtb", ".ggf", ".pgn", ".epd", ".fen", ".txt")
 _BESIDE_GAMES = (LOCK, "match.json", "tournament.json", "results.json", "unfinished.json")
+_READERS = {"sgf": read_sgf, "moves": read_transcripts, "pgn": read_pgn, "epd": read_epd}
 _COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _UNREADABLE = (
     OSError,
@@ -162,7 +165,7 @@ class _Reader(NamedTuple):
             self.guessed.append(f"{file} ({encoding})")
         if kind == "ggf":
             return read_ggf(text, file)
-        return (read_sgf if kind == "sgf" else read_transcripts)(text, file, self.game)
+        return _READERS[kind](text, file, self.game)
 
     def _kind(self, data: bytes, suffix: str) -> str | None:
         start, game = "\n".join(decode(data, encoding=self.encoding).text.splitlines()), self.game
@@ -170,6 +173,11 @@ class _Reader(NamedTuple):
             return "ggf"
         if re.search(r"(?m)^[ \t]*+\(\s*+;", start):
             return "sgf"
+        if suffix in (".epd", ".fen"):
+            return "epd"
+        is_pgn = suffix == ".pgn" or looks_like_transcript(start)
+        if isinstance(game, Chess) or (is_pgn and not game and looks_like_chess(start)):
+            return "pgn"
         if not isinstance(game, Game | None):
             return "moves"
         has_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)

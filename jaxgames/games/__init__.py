@@ -1,6 +1,8 @@
 """The built-in games, as classes to use or to subclass. `jaxgames.make` builds them by name."""
 
+from jaxgames.games.backgammon.rules import Backgammon
 from jaxgames.games.breakthrough import Breakthrough
+from jaxgames.games.chess.rules import Chess, Gardner
 from jaxgames.games.connect4 import Connect4
 from jaxgames.games.go.rules import Go
 from jaxgames.games.gomoku import Gomoku, TicTacToe
@@ -8,4 +10,16 @@ from jaxgames.games.hex import Hex
 from jaxgames.games.nogo import NoGo
 from jaxgames.games.othello import Othello
 
-__all__ = ["Breakthrough", "Connect4", "Go", "Gomoku", "Hex", "NoGo", "Othello", "TicTacToe"]
+__all__ = [
+    "Backgammon",
+    "Breakthrough",
+    "Chess",
+    "Connect4",
+    "Gardner",
+    "Go",
+    "Gomoku",
+    "Hex",
+    "NoGo",
+    "Othello",
+    "TicTacToe",
+]

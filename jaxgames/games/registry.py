@@ -5,7 +5,9 @@ from typing import Any
 from jaxgames.config.settings import build, find_class, keys_of, values_of
 from jaxgames.config.specs import format_spec, parse_spec, require_known
 from jaxgames.core.rules import Rules
+from jaxgames.games.backgammon.rules import Backgammon
 from jaxgames.games.breakthrough import Breakthrough
+from jaxgames.games.chess.rules import Chess, Gardner
 from jaxgames.games.connect4 import Connect4
 from jaxgames.games.from_pgx import Pgx, PgxBackgammon, from_pgx
 from jaxgames.games.go.rules import Go
@@ -23,6 +25,9 @@ GAMES: dict[str, type[Rules]] = {
     "connect4": Connect4,
     "hex": Hex,
     "breakthrough": Breakthrough,
+    "chess": Chess,
+    "gardner": Gardner,
+    "backgammon": Backgammon,
 }
 PGX = "pgx"
 
@@ -31,8 +36,9 @@ def make(name: str, /, **settings: Any) -> Any:
     """Builds a game: `make("go", size=13)`, or `make("go:size=13")`.
 
     Args:
-        name: `tictactoe`, `connect4`, `gomoku`, `hex`, `othello`, `nogo`, `go` or `breakthrough`;
-            `pgx:ID` for an environment of pgx's; or the import path of any `Rules`.
+        name: `tictactoe`, `connect4`, `gomoku`, `hex`, `othello`, `nogo`, `go`, `breakthrough`,
+            `chess`, `gardner` or `backgammon`; `pgx:ID` for an environment of pgx's; or the import
+            path of any `Rules`.
         **settings: Its fields.
 
     Returns:

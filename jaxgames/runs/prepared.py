@@ -26,7 +26,7 @@ from jaxgames.formats.checking import even_lines, training_games
 from jaxgames.learners import contract
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.models.loading import load
-from jaxgames.protocols.gtp.engine import Engine
+from jaxgames.protocols.engine import OutsideEngine
 from jaxgames.runs.config import Config
 from jaxgames.storage.definitions import sources_of
 from jaxgames.storage.provenance import Provenance
@@ -126,7 +126,7 @@ class PreparedRun:
 
     def _find_agent(self, spec: str) -> Agent:
         player = self._find_player(spec)
-        if isinstance(player, Engine):
+        if isinstance(player, OutsideEngine):
             raise UsageError(
                 f"training plays on the device, where {spec} cannot; "
                 "an outside engine can be the evaluation.opponent"

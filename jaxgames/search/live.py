@@ -1,9 +1,10 @@
 """A search that shows its tree as it grows, for a person who is watching."""
 
 import functools
+import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import mctx
@@ -12,32 +13,46 @@ from jax import Array
 
 from jaxgames.base.frozen import repeat
 from jaxgames.core.branches import count_branches
+from jaxgames.core.decision import Decision
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.search.mcts import TreeSearch
 from jaxgames.search.tree import ROOT, Tree
 
 SIMULATIONS = 10_000  # unless the agent has more
-_SECONDS_A_STEP = 0.1
+
 _VARIATION_PLIES = 12
 
 
-def growing(
-    agent: TreeSearch, game: Rules, key: Array, state: Position, allowed: np.ndarray
-) -> Iterator[Callable[[], mctx.Tree]]:
-    """Searches the `allowed` [A] moves of a `state` in short steps.
+class Step(NamedTuple):
+    """The tree after a step of a search, which holds until the next."""
 
-    After each, it yields a function that fetches the tree, and holds until the next.
-    """
+    tree: Callable[[], mctx.Tree]
+    decision: Callable[[], Decision]
+
+
+def growing(
+    agent: TreeSearch,
+    game: Rules,
+    key: Array,
+    state: Position,
+    allowed: np.ndarray,
+    seconds_a_step: float = 0.1,
+    most: float = math.inf,
+) -> Iterator[Step]:
+    """Searches the `allowed` [A] moves of a `state` in steps, up to the `most` simulations."""
     states, keys = repeat(state, 1), key[None]
     agent = agent.replace(simulations=max(agent.simulations, SIMULATIONS))
     tree, done, stride = _plant(agent, game, keys, states, allowed), 0, 1
-    while done < agent.simulations:
-        began, stop = time.monotonic(), min(done + stride, agent.simulations)
+    while done < (end := int(max(min(agent.simulations, most), 1))):
+        began, stop = time.monotonic(), min(done + stride, end)
         tree = jax.block_until_ready(_grow(agent, game, keys, tree, states.past, done, stop))
-        done, is_quick = stop, time.monotonic() - began < _SECONDS_A_STEP
+        done, is_quick = stop, time.monotonic() - began < seconds_a_step
         stride = 2 * stride if is_quick else max(stride // 2, 1)
-        yield functools.partial(_fetch, game, tree)
+        yield Step(
+            functools.partial(_fetch, _to_mctx, tree, count_branches(game)),
+            functools.partial(_fetch, _decision, agent, game, keys, states, tree),
+        )
 
 
 def most_visited_line(tree: mctx.Tree, first: int) -> list[int]:
@@ -56,12 +71,13 @@ def most_visited_line(tree: mctx.Tree, first: int) -> list[int]:
     return line
 
 
-def _fetch(game: Rules, tree: Tree) -> mctx.Tree:
+def _fetch(read: Callable[..., Any], *arguments: Any) -> Any:
     # A copy, since on a CPU the array would share memory that the next step takes over.
-    return jax.tree.map(lambda leaf: np.array(leaf)[0], _to_mctx(tree, count_branches(game)))
+    return jax.tree.map(lambda leaf: np.array(leaf)[0], read(*arguments))
 
 
 _to_mctx = jax.jit(Tree.to_mctx, static_argnums=1)
+_decision = jax.jit(TreeSearch._decision)
 
 
 @jax.jit

@@ -132,6 +132,10 @@ class TreeSearch(Agent):
     ) -> tuple[Decision, Any]:
         keys = batch_keys(key, states)
         tree = self._grown(game, keys, states, memory)
+        memory = tree.replace(noise=None) if self._kept > 1 else None
+        return self._decision(game, keys, states, tree), memory
+
+    def _decision(self, game: Rules, keys: Array, states: Position, tree: Tree) -> Decision:
         roots = view(tree.replace(pending=None), slice(None), ROOT, 0)
         slot, policy, value = jax.vmap(self.decide)(fold(keys, _CHOICE), roots)
         action = tree.action(tree.games, ROOT, slot.astype(jnp.int32))
@@ -142,8 +146,7 @@ class TreeSearch(Agent):
             policy = spread.at[tree.games[:, None], roots.actions].add(policy)
             action = jnp.where(tree.is_cut, NO_ROOM, jnp.maximum(action, 0))
             value = jnp.where(tree.is_cut, jnp.nan, value)
-        memory = tree.replace(noise=None) if self._kept > 1 else None
-        return Decision(action, policy[:, : game.num_actions], value), memory
+        return Decision(action, policy[:, : game.num_actions], value)
 
     def blank_memory(self, game: Rules, states: Position) -> Any:
         self.check_memory(game, states, _TO_LOWER)

@@ -11,7 +11,6 @@ import pytest
 
 from jaxgames import UsageError, agent, make, match, records
 from jaxgames.games.go.dead_stones import adjudicate
-from jaxgames.protocols.gtp.engine import Session
 from tests.support import GNUGO, GRHINO, grids, needs_gnugo, needs_grhino
 
 ttt = make("tictactoe")
@@ -123,7 +122,7 @@ def test_gnu_go_wins_cleans_up_and_agrees_with_our_records(tmp_path):
 @needs_gnugo
 def test_gnu_go_names_its_dead_stones():
     game, walls = make("go"), np.column_stack([np.arange(4, 81, 9), np.arange(5, 81, 9)]).ravel()
-    session = Session(agent(f"gtp:{GNUGO} --mode gtp"), game)
+    session = agent(f"gtp:{GNUGO} --mode gtp").start(game)
     try:
         assert session.dead_stones([*walls, 20, 0, 56, 81, 81]) == {0}
     finally:
@@ -145,8 +144,8 @@ def test_grhino_plays_through_passes(tmp_path):
 
 def test_an_engine_that_does_not_know_komi_plays_with_a_warning(fake):
     with pytest.warns(UserWarning, match="does not know the command komi"):
-        session = Session(fake("loose"), make("go", size=3))
+        session = fake("loose").start(make("go", size=3))
     try:
-        assert session.choose([]) == 6
+        assert session.choose([], None) == 6
     finally:
         session.close()

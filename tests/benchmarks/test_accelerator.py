@@ -1,8 +1,12 @@
 """The scripts for GPUs. CI also runs the census itself."""
 
+import importlib
+import pkgutil
+
 import numpy as np
 import pytest
 
+import benchmarks
 from benchmarks.accelerator import agreement
 from benchmarks.census import hlo
 
@@ -68,3 +72,8 @@ def test_a_planted_difference_is_found(name, size):
 def test_what_is_written_for_accelerators_agrees_with_the_cpus_own_paths():
     rows = list(agreement.check())
     assert len(rows) == 7 and [row for row in rows if row["difference"] > 1e-4] == []
+
+
+def test_every_benchmark_can_be_imported():
+    modules = [each.name for each in pkgutil.walk_packages(benchmarks.__path__, "benchmarks.")]
+    assert len([importlib.import_module(name) for name in modules]) > 15

@@ -42,6 +42,8 @@ def assert_alike(ours, theirs, fields=(*FIELDS, "legal_action_mask")):
         pytest.param("go_5x5", 128, 51, marks=pytest.mark.slow),
         pytest.param("go_9x9", 16, 163, marks=pytest.mark.slow),
         pytest.param("go_19x19", 2, 20, marks=pytest.mark.slow),
+        pytest.param("gardner_chess", 64, 257, marks=pytest.mark.slow),
+        pytest.param("chess", 8, 513, marks=pytest.mark.slow),
     ],
 )
 @pytest.mark.parametrize("x64", [True, pytest.param(False, marks=pytest.mark.slow)])
@@ -71,6 +73,44 @@ def test_random_games_are_the_same_in_every_field(name, games, plies, x64):
         states = [step(state, actions) for step, state in zip(steps, states, strict=True)]
     assert states[0].terminated.all() == (name != "go_19x19")
     assert repeats or name != "go_5x5"
+
+
+@pytest.mark.slow
+def test_backgammon_is_pgxs_but_for_the_duty_to_play_both_dice_or_the_larger():
+    ours, peer, rng = (
+        env.make("backgammon"),
+        jaxgames.make("pgx:backgammon"),
+        np.random.default_rng(0),
+    )
+    keys, narrower = jax.random.split(KEY, 32), 0
+    state, theirs = jax.vmap(ours.init)(keys), jax.vmap(peer.init)(keys)
+    players, going = np.array(state.current_player), np.ones(32, bool)
+    while going.any():
+        position = state.position
+        roll = (
+            6 * (position.high - 1) + jnp.where(position.low > 0, position.low, position.high) - 1
+        )
+        is_new = (position.low > 0) | (position.left == 4)
+        theirs = jax.vmap(peer.resolve)(theirs.replace(rolling=is_new), roll)
+        np.testing.assert_array_equal(
+            state.observation[going], jax.vmap(peer.observe)(theirs)[going]
+        )
+        legal, also_legal = np.asarray(state.legal_action_mask), jax.vmap(peer.legal)(theirs)
+        differs = (legal != also_legal).any(axis=1) & going
+        assert not (legal & ~also_legal)[going].any() and position.low[differs].all()
+        actions, narrower = (
+            (rng.random(legal.shape) * legal).argmax(axis=1),
+            narrower + differs.sum(),
+        )
+        state, theirs = (
+            jax.vmap(ours.step)(state, actions, keys),
+            jax.vmap(peer.apply)(theirs, actions),
+        )
+        np.testing.assert_array_equal(
+            state.rewards[np.arange(32), players], jax.vmap(peer.outcome)(theirs) * going
+        )
+        going = ~np.asarray(state.terminated)
+    assert narrower and ours.observation_shape == (34,)
 
 
 def test_othello_ends_with_two_passes_as_in_pgx():

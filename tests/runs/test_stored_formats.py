@@ -118,7 +118,7 @@ def test_runs_that_learnt_from_records_open_whole_with_their_models_of_version_2
         snapshot = jaxgames.load(folder)
         with warnings.catch_warnings(action="ignore"):
             run = jaxgames.train(f"{folder}/config.toml", out=folder, progress=False)
-        assert_same(run.model.replace(searches=""), snapshot)
+        assert_same(*map(jax.tree.leaves, (run.model, snapshot)))
 
 
 def test_a_sweep_of_version_1_is_found_finished_and_exports_the_same_examples(tmp_path):

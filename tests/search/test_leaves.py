@@ -63,6 +63,6 @@ def test_a_virtual_loss_spreads_a_round():
 def test_a_watched_search_grows_one_tree():
     game, allowed = make("tictactoe"), np.arange(9) != 4
     steps = growing(agent("puct", model=Hashed()), game, KEY, game.init(), allowed)
-    visits = np.array([fetch().children_visits[0] for fetch in steps])
+    visits = np.array([step.tree().children_visits[0] for step in steps])
     assert len(visits) > 5 and (np.diff(visits, axis=0) >= 0).all()
     assert visits[-1].sum() == 10_000 and not visits[-1, 4]

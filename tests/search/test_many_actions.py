@@ -101,7 +101,9 @@ def test_no_legal_move_is_dropped_in_silence(tmp_path):
         view_position(crowded, player, KEY, crowded.init())
     settings = {"game": crowded, "play.opponent": "uct:simulations=4", "play.games": 2}
     with pytest.raises(UsageError, match="than the game's max_legal"):
-        jaxgames.train("td-tictactoe", settings | {"table.kind": "hash"}, out=tmp_path / "td", progress=False)
+        jaxgames.train(
+            "td-tictactoe", settings | {"table.kind": "hash"}, out=tmp_path / "td", progress=False
+        )
 
 
 def test_the_depth_first_searches_try_every_legal_move():

@@ -13,19 +13,26 @@ from jaxgames.core.rules import Rules
 from jaxgames.games.placement.game import Game
 
 
-def positions_along(game: Rules, actions: Sequence[int], seed: int | None = None) -> list[Position]:
+def start_of(game: Rules, position: str, seed: int | None) -> Position:
+    """Returns the position that a text describes, or else the start that a seed decides."""
+    return game.parse_position(position) if position else game._start(jax.random.key(seed or 0))
+
+
+def positions_along(
+    game: Rules, actions: Sequence[int], seed: int | None = None, position: str = ""
+) -> list[Position]:
     """Returns a game's start and the position after each move. A `seed` decides its chance."""
-    key = jax.random.key(seed or 0)
-    return list(
-        itertools.accumulate(actions, lambda s, a: game._step(s, a, key), initial=game._start(key))
-    )
+    key, start = jax.random.key(seed or 0), start_of(game, position, seed)
+    return list(itertools.accumulate(actions, lambda s, a: game._step(s, a, key), initial=start))
 
 
-def turns_along(game: Rules, actions: Sequence[int], seed: int | None = None) -> list[int]:
+def turns_along(
+    game: Rules, actions: Sequence[int], seed: int | None = None, position: str = ""
+) -> list[int]:
     """Returns the side to move in each of those positions."""
     if isinstance(game, Game) and always_alternates(game):
         return [ply % 2 for ply in range(len(actions) + 1)]
-    return [int(state.turn) for state in positions_along(game, actions, seed)]
+    return [int(state.turn) for state in positions_along(game, actions, seed, position)]
 
 
 def always_alternates(game: Game) -> bool:

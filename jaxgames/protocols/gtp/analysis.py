@@ -71,13 +71,13 @@ def analyse(
         yield _info(_from_decision(game, agent, key, state, request), request, names)
         return
     due = time.monotonic()
-    for fetch in growing(agent, game, key, state, request.allowed):
+    for step in growing(agent, game, key, state, request.allowed):
         if time.monotonic() < due:
             yield ""
             continue
-        yield _info(_from_tree(fetch(), request), request, names)
+        yield _info(_from_tree(step.tree(), request), request, names)
         due = time.monotonic() + request.seconds
-    yield _info(_from_tree(fetch(), request), request, names)
+    yield _info(_from_tree(step.tree(), request), request, names)
 
 
 def _from_tree(tree: Tree, request: Request) -> list[_Candidate]:

@@ -1,70 +1,58 @@
-"""An outside GTP engine as a player. Our rules referee, so it is only ever asked for moves."""
+"""An outside engine as a player, by the Go Text Protocol."""
 
 import contextlib
-import os
-import shlex
 import warnings
 from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
 
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Count, Frozen, Positive, SettingError
+from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.formats.record import komi_in
 from jaxgames.games.placement.game import require_stones
+from jaxgames.games.placement.state import State
 from jaxgames.games.placement.turns import turns_along
-from jaxgames.protocols.gtp.client import PROCESSES, TIMEOUT, Connection, EngineError, RefusalError
+from jaxgames.protocols.engine import OutsideEngine, Session
+from jaxgames.protocols.gtp.client import Connection, RefusalError
+from jaxgames.protocols.process import EngineError
 
 _COLOURS = "bw"
 _CLEANUP = "kgs-genmove_cleanup"
 
 
-class Engine(Frozen):
-    """A command line, split as a shell would split it, and never given to one."""
+class Engine(OutsideEngine):
+    """The command line of an engine that speaks GTP."""
 
-    command: str
-    timeout: Positive = TIMEOUT  # seconds for each answer
-    processes: Count = PROCESSES  # one for each game at once, so that an engine can keep its tree
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        try:
-            if not self.words:
-                raise ValueError("it is empty")
-        except ValueError as error:
-            raise SettingError(
-                f"command should be a command line, as in gtp:gnugo --mode gtp; {error}"
-            ) from None
-
-    @property
-    def words(self) -> list[str]:
-        """The program and its arguments."""
-        return [os.path.expanduser(word) for word in shlex.split(self.command)]  # noqa: PTH111
+    example = "gtp:gnugo --mode gtp"
 
     def adapt(self, game: Rules) -> Rules:
-        """Refuses a game that GTP cannot describe."""
+
         game = require_stones(game, "a GTP engine")
         if game.shape[0] != game.shape[1]:
             raise UsageError(f"GTP knows only square boards, not {game.size}")
         return game
 
+    def start(self, game: Rules) -> Session:
+        return _Session(self, game)
 
-class Session:
-    """One process of an engine, kept in step with one game at a time."""
+
+class _Session(Session):
+    _process: Connection
 
     def __init__(self, engine: Engine, game: Rules) -> None:
-        """Starts the engine. One that cannot even set up the board is the user's to mend."""
         self._engine, self._game = engine, require_stones(game, "a GTP engine")
         self._told: list[int] = []
-        try:
-            self._connect()
-        except EngineError as error:
-            raise UsageError(f"the engine {engine.command!r} {error}") from error
+        super().__init__(engine)
 
-    def choose(self, moves: Sequence[int]) -> int:
-        """Returns the engine's move after `moves`, legal or not, or raises EngineError."""
+    def choose(self, moves: Sequence[int], state: Position) -> int:
+        # A forced pass is made for the engine, as those for Othello expect.
+        if self._game.passing == "forced" and np.asarray(self._game.legal(cast(State, state)))[-1]:
+            return self._game.pass_action
         self._tell(moves)
         colour = _COLOURS[turns_along(self._game, moves)[-1]]
-        answer = self._connection.ask(f"{self._genmove} {colour}")
+        answer = self._process.ask(f"{self._genmove} {colour}")
         self._told.append(-1)  # it has moved, so whatever happens, its board is no longer ours
         if answer.lower() == "resign":
             raise EngineError("resignation", "resigned")
@@ -75,40 +63,36 @@ class Session:
         return self._told[-1]
 
     def dead_stones(self, moves: Sequence[int]) -> set[int] | None:
-        """Returns the stones that the engine calls dead at the end, or None if it will not say."""
+
         try:
             self._tell(moves)
-            names = self._connection.ask("final_status_list dead", many_lines=True).split()
+            names = self._process.ask("final_status_list dead", many_lines=True).split()
             return {self._game.parse_move(name) for name in names}
         except (EngineError, UsageError):
             return None
 
-    def close(self) -> None:
-        """Ends the process."""
-        self._connection.close()
-
     def _connect(self) -> None:
-        self._connection = Connection(self._engine.words, float(self._engine.timeout))
+        self._process = Connection(self._engine.words, float(self._engine.timeout))
         self._genmove = "genmove"
         try:
-            self._connection.ask(f"boardsize {self._game.size}")
+            self._process.ask(f"boardsize {self._game.size}")
             self._clear()
             if self._game._has_dead_stones:
                 # Asked so, an engine captures dead stones before it passes, as area scoring needs.
                 with contextlib.suppress(RefusalError):
-                    if self._connection.ask(f"known_command {_CLEANUP}") == "true":
+                    if self._process.ask(f"known_command {_CLEANUP}") == "true":
                         self._genmove = _CLEANUP
         except BaseException:
             self.close()
             raise
 
     def _clear(self) -> None:
-        self._connection.ask("clear_board")
+        self._process.ask("clear_board")
         self._told = []
         if (points := komi_in(self._game)) is not None:
             komi = f"{points:g}"
             try:
-                self._connection.ask(f"komi {komi}")
+                self._process.ask(f"komi {komi}")
             except RefusalError as error:
                 if "unknown" not in str(error).lower():  # it knows komi, and will not play by ours
                     raise
@@ -119,14 +103,14 @@ class Session:
                 )
 
     def _tell(self, moves: Sequence[int]) -> None:
-        if self._connection.is_closed:
+        if self._process.is_closed:
             self._connect()
         if list(moves[: len(self._told)]) != self._told:
             self._clear()
         turns = turns_along(self._game, moves)
         for action in moves[len(self._told) :]:
             try:
-                self._connection.ask(
+                self._process.ask(
                     f"play {_COLOURS[turns[len(self._told)]]} {self._game.move_name(action)}"
                 )
             except RefusalError:

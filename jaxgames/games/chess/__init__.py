@@ -1,0 +1,1 @@
+"""Chess, and Gardner's chess on five files and ranks."""

@@ -1,0 +1,194 @@
+"""Chess against published counts, python-chess and OpenSpiel."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+
+import jaxgames
+from jaxgames import UsageError, agent, make, networks
+from jaxgames.base.frozen import repeat, stack, take
+from jaxgames.testing import check_game
+from tests.support import KEY, random_games
+
+chess = pytest.importorskip("chess")
+
+game = make("chess")
+endless = make("chess:boards=1,draws=false")
+BATCH = 512
+KIWIPETE = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -"
+
+
+_legal, _step = jax.jit(jax.vmap(endless.legal)), jax.jit(jax.vmap(endless.step))
+
+
+def perft(states, depth):
+    """Counts the leaves at each depth below a batch of positions."""
+    counts = np.zeros(depth, int)
+    for start in range(0, count := len(states.turn), BATCH):
+        batch = take(states, np.arange(start, start + BATCH) % count)
+        legal = np.asarray(_legal(batch))[: count - start]
+        counts[0] += np.count_nonzero(legal)
+        if depth > 1 and legal.any():
+            places, actions = np.nonzero(legal)
+            parts = np.resize(np.arange(len(places)), (-(-len(places) // BATCH), BATCH))
+            children = jax.device_get([_step(take(batch, places[p]), actions[p]) for p in parts])
+            joined = jax.tree.map(lambda *each: np.concatenate(each), *children)
+            counts[1:] += perft(take(joined, slice(len(places))), depth - 1)
+    return counts.tolist()
+
+
+def perft_of(fen, depth):
+    return perft(jax.device_get(repeat(endless.parse_position(fen), 1)), depth)
+
+
+def test_the_best_known_perft_counts():
+    assert perft_of(chess.STARTING_FEN, 4) == [20, 400, 8902, 197281]
+    assert perft_of(KIWIPETE, 3) == [48, 2039, 97862]
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+def test_the_perft_of_each_legal_position_in_the_published_files(data):
+    lines = (data / "chess/perft.epd").read_text().splitlines()
+    tricky = (data / "chess/tricky.perft").read_text().split("\nepd ")[1:]
+    refused = 0
+    for text in lines + tricky:
+        fen = re.match(r"[^;\n]*", text)[0]
+        counts = [int(n) for n in re.findall(r"(?:;D|perft )\d+ (\d+)", text) if int(n) < 1_500_000]
+        try:
+            assert perft_of(fen, len(counts)) == counts, fen
+        except UsageError:
+            assert not chess.Board(fen).is_valid(), fen
+            refused += 1
+    assert len(lines + tricky) == 83 and refused < 15
+
+
+def as_text(state):
+    return game.position_text(state), sorted(
+        game.move_name(action, state) for action in np.flatnonzero(game.legal(state))
+    )
+
+
+@pytest.mark.parametrize("count", [1, pytest.param(32, marks=pytest.mark.slow)])
+def test_random_games_are_python_chesss_and_open_spiels(count):
+    spiel = pytest.importorskip("pyspiel").load_game("chess")
+    boards, peers = (
+        [chess.Board() for _ in range(count)],
+        [spiel.new_initial_state() for _ in range(count)],
+    )
+    for states, actions, _, outcomes in random_games(game, count):
+        for n in np.flatnonzero(states.ply == states.ply.max()):
+            state, board, peer = take(states, n), boards[n], peers[n]
+            is_drawn = board.is_repetition() or board.halfmove_clock >= 100
+            is_over = is_drawn or board.is_game_over()
+            assert state.over == (is_over or state.ply == 512) and peer.is_terminal() == is_over
+            assert outcomes[n] == board.is_checkmate() * (1 - 2 * board.turn)
+            if not state.over:
+                assert as_text(state) == (board.fen(), sorted(map(str, board.legal_moves)))
+                assert len(peer.legal_actions()) == board.legal_moves.count()
+                move = board.parse_uci(game.move_name(actions[n], state))
+                name = board.san(move)
+                assert game.san(actions[n], state) == name
+                assert game.parse_move(name, state) == actions[n]
+                board.push(move)
+                peer.apply_action(peer.parse_move_to_action(name))
+
+
+@pytest.mark.parametrize(
+    "fen", [KIWIPETE, "r3k3/1P6/8/3pP3/8/8/8/4K2R w Kq d6", "8/8/8/K1pP3r/8/8/8/7k w - c6"]
+)
+def test_every_action_that_is_not_legal_forfeits_and_every_other_is_python_chesss(fen):
+    state, board = game.parse_position(fen), chess.Board(fen)
+    after = jax.device_get(jax.vmap(game.step, (None, 0))(state, np.arange(4672)))
+    np.testing.assert_array_equal(~after.forfeited, game.legal(state))
+    assert as_text(state) == (board.fen(), sorted(map(str, board.legal_moves)))
+    for action in np.flatnonzero(~after.forfeited):
+        board.push_uci(game.move_name(action, state))
+        assert game.position_text(take(after, action)) == board.fen()
+        board.pop()
+
+
+@pytest.mark.parametrize(
+    ("fen", "moves", "outcome"),
+    [
+        (chess.STARTING_FEN, "f3 e5 g4 Qh4#", -1),
+        (chess.STARTING_FEN, "Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8", 0),
+        ("k7/8/1K6/8/8/8/8/7R w - - 99 80", "Rh7", 0),
+        ("k7/8/1K6/8/8/8/8/7R w - - 99 80", "Rh8", 1),
+        ("k7/8/1K6/8/8/8/8/2Q5 w", "Qc7", 0),
+        ("kb6/8/8/8/8/8/1p6/2B4K w", "Bxb2", 0),
+    ],
+)
+def test_how_games_end(fen, moves, outcome):
+    state = game.replay(moves, game.parse_position(fen))
+    assert state.over and game.outcome(state) == outcome
+
+
+def test_moves_as_people_write_them():
+    clean = game.replay("e4 e5 Nf3 Nc6 Bc4 Bc5 O-O")
+    for line in "E2E4 e7-e5 nf3 ♞c6 Bf1c4!? bc5 0-0", "e2e4 e7e5 g1f3 b8c6 f1c4 f8c5 e1g1":
+        assert game.position_text(game.replay(line)) == game.position_text(clean)
+    state = game.parse_position("4k3/P7/8/8/2p5/1P1B4/8/N1N1K3 w")
+    assert [game.move_name(game.parse_move(m, state), state) for m in ("bxc4", "Bxc4")] == [
+        "b3c4",
+        "d3c4",
+    ]
+    for text, reason in (
+        ("a8", "could be a8=R. or"),
+        ("Qh5", "is not legal"),
+        ("zz", "no move in SAN"),
+    ):
+        with pytest.raises(UsageError, match=reason):
+            game.parse_move(text, state)
+
+
+@pytest.mark.parametrize(
+    ("fen", "reason"),
+    [
+        ("8/8/8/8/8/8/8/K7 w", "one king"),
+        ("k6P/8/8/8/8/8/8/K7 w", "a pawn stands on the first or the last rank"),
+        ("k6R/8/8/8/8/8/8/K7 w", "not to move is in check"),
+        ("k7/8/8/8/8/QQ6/PPPPPPPP/K7 b", "more pieces"),
+        ("k7/8/8/4P3/8/8/8/K7 w - d6", "no pawn can just have passed"),
+        ("bqnbrkrn/pppppppp/8/8/8/8/PPPPPPPP/BQNBRKRN w GEge -", "Chess960"),
+        ("bqnbrkrn/pppppppp/8/8/8/8/PPPPPPPP/BQNBRKRN w KQkq -", "Chess960"),
+        ("k7/8/8/8/8/8/K7 w", "8 ranks"),
+        ("", "start with the ranks"),
+    ],
+)
+def test_an_impossible_fen_is_refused_with_the_reason(fen, reason):
+    with pytest.raises(UsageError, match=reason):
+        game.parse_position(fen)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["chess:max_moves=60", "gardner"])
+def test_it_is_sound_and_its_policy_head_is_convolutional(name):
+    check_game(rules := make(name), 8)
+    model = networks.build(rules, "batchnorm", KEY)
+    assert model.weights["policy"]["kernel"].shape == (32, rules.move_planes)
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+def test_alpha_beta_finds_every_short_mate(data):
+    rules, by_length = make("chess:boards=1"), {}
+    for line in (data / "chess/short-mates.epd").read_text().splitlines():
+        by_length.setdefault(int(re.search(r"#(\d)", line)[1]), []).append(
+            rules.parse_position(line)
+        )
+    assert sum(map(len, by_length.values())) == 44
+    for moves, states in by_length.items():
+        decision, _ = agent("alphabeta", depth=2 * moves - 1).act(rules, KEY, stack(states))
+        assert (decision.value == 1).all()
+
+
+@pytest.mark.slow
+def test_a_match_is_stored_and_read_again(tmp_path):
+    players = agent("greedy"), agent("random")
+    result = jaxgames.match(make("gardner"), *players, 8, out=tmp_path)
+    records = list(jaxgames.records(tmp_path / "games"))
+    assert [(r.error, r.outcome()) for r in records] == [(None, p.outcome) for p in result.played]
+    assert result.score > 0.6
