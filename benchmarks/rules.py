@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import cyclopts
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pgx
 import pyspiel
 from jax import Array, lax
@@ -25,7 +26,7 @@ from jaxgames import Position, Rules, env
 from jaxgames.core.play import random_moves
 
 KEY = jax.random.key(0)
-_LONGEST = 1100  # plies of a recorded game
+
 
 Moves = tuple[Array, Array]  # actions, and keys for any dice
 
@@ -77,8 +78,7 @@ def our_playouts(game: Rules, batch: int) -> tuple[int, Timing]:
 def our_steps(game: Rules, batch: int) -> tuple[int, Timing]:
     """`step` and `legal` along whole recorded games, for as long as nine in ten are going."""
     start = repeat(game.init(KEY), batch)
-    actions, is_going = _recorded_games(game, game.step, start)
-    plies = int((is_going.mean(axis=1) >= 0.9).sum())
+    actions, moves_made = _recorded_games(game, game.step, start)
 
     def replay(states: Position, moves: Moves) -> Any:
         def move(carry: tuple[Position, Array], moves: Moves) -> tuple[Any, None]:
@@ -88,24 +88,22 @@ def our_steps(game: Rules, batch: int) -> tuple[int, Timing]:
 
         return lax.scan(move, (states, jax.vmap(game.legal)(states)), moves)[0]
 
-    return int(is_going[:plies].sum()), measure(replay, start, _with_keys(actions[:plies]))
+    return moves_made, measure(replay, start, _with_keys(actions))
 
 
 def our_packed_steps(game: Rules, batch: int) -> tuple[int, Timing]:
     """`step` alone, in a game whose position holds its legal moves as bitboards."""
     start = repeat(game.init(KEY), batch)
-    actions, is_going = _recorded_games(game, game.step, start)
-    plies = int((is_going.mean(axis=1) >= 0.9).sum())
-    return int(is_going[:plies].sum()), _replayed(game, start, actions[:plies])
+    actions, moves_made = _recorded_games(game, game.step, start)
+    return moves_made, _replayed(game, start, actions)
 
 
 def our_env_steps(name: str, batch: int) -> tuple[int, Timing]:
     """`env.step`, with pgx's own observations, along whole recorded games as above."""
     ours = env.make(name)
     start = repeat(ours.init(KEY), batch)
-    actions, is_going = _recorded_games(ours.game, ours.game._step, start.position)
-    plies = int((is_going.mean(axis=1) >= 0.9).sum())
-    return int(is_going[:plies].sum()), _each_step(ours, start, actions[:plies])
+    actions, moves_made = _recorded_games(ours.game, ours.game._step, start.position)
+    return moves_made, _each_step(ours, start, actions)
 
 
 def pgx_playouts(name: str, batch: int) -> tuple[int, Timing]:
@@ -222,13 +220,16 @@ def plot(rows: list[Row], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def main(*names: str, out: Path = Path("benchmarks/results"), quick: bool = False) -> None:
+def main(
+    *names: str, out: Path = Path("benchmarks/results"), quick: bool = False, games: int = 0
+) -> None:
     """Print the table, and write rules.csv and rules.png.
 
     Args:
         names: Measure only the games whose titles hold one of these words, and write nothing.
         out: The folder for the files.
         quick: Measure only the table's batches, and write nothing.
+        games: The batch for the table. By default, each game has its own.
     """
     print(f"{jaxgames.machine()}, pgx {pgx.__version__}\n")
     header = (
@@ -243,7 +244,8 @@ def main(*names: str, out: Path = Path("benchmarks/results"), quick: bool = Fals
     )
     print_row(*header, is_header=True)
     rows: list[Row] = []
-    for case in (each for each in CASES if any(name in each.title for name in names or [""])):
+    chosen = (each for each in CASES if any(name in each.title for name in names or [""]))
+    for case in (each._replace(batch=games or each.batch) for each in chosen):
         rows += (
             own := list(
                 run(case, sorted({case.batch, *(() if quick else (1, 16, 256, 4096, 16384))}))
@@ -288,14 +290,14 @@ def _each_step(environment: Any, start: Any, actions: Array) -> Timing:
     return measure(lambda s, a: lax.scan(move, (s, outputs(s)), a)[0], start, _with_keys(actions))
 
 
-def _recorded_games(game: Rules, step: Any, start: Position) -> tuple[Array, Array]:
-    """The actions of random games [plies, B], and whether each game was still going."""
-
-    def move(states: Position, key: Array) -> tuple[Position, tuple[Array, Array]]:
-        actions = random_moves(game, key, states)
-        return jax.vmap(step)(states, actions, _dice(key, len(actions))), (actions, ~states.over)
-
-    return lax.scan(move, start, _ply_keys(min(game.max_plies, _LONGEST)))[1]
+def _recorded_games(game: Rules, step: Any, states: Position) -> tuple[Array, int]:
+    """The actions of random games [plies, B] while nine in ten are going, and how many count."""
+    step, actions, count = jax.jit(jax.vmap(step)), list[Array](), 0
+    while (is_going := ~states.over).mean() >= 0.9:
+        key = jax.random.fold_in(KEY, len(actions))
+        actions.append(random_moves(game, key, states))
+        states, count = step(states, actions[-1], _dice(key, len(is_going))), count + is_going.sum()
+    return jnp.asarray(np.array(actions)), int(count)
 
 
 def _ply_keys(plies: int) -> Array:

@@ -16,7 +16,7 @@ from jaxgames.core.bitboard import Bitboard, Shape, union
 from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.position import for_mover
 from jaxgames.core.rules import Rules
-from jaxgames.core.words import half, random_word, where, word
+from jaxgames.core.words import random_word, where, word
 from jaxgames.games.chess import fen, moves, san
 from jaxgames.games.chess.board import Board, Pieces, flipped, rank
 
@@ -68,7 +68,7 @@ class Chess(Rules[Board]):
         return _start(self._START, self.boards, jnp.result_type(int).name)
 
     def legal(self, state: Board) -> Array:
-        origins = moves.stacked(once(moves.origins(state.pieces, state.targets)))
+        origins = once(moves.stacked(once(moves.origins(state.pieces, state.targets))))
         return _unpacked(origins, np.arange(self.num_points)).ravel()
 
     def is_legal(self, state: Board, action: Array) -> Array:
@@ -270,11 +270,7 @@ def _pushed(newest: Any, older: Any) -> Any:
 
 def _unpacked(sets: Bitboard, squares: np.ndarray) -> Array:
     """Returns bool[squares, K] from a bitboard whose word has an axis of K sets."""
-    found = jnp.uint32(0)
-    for part in range(1 + (squares.max() >= 32)):
-        masks = np.where(squares // 32 == part, 1 << squares % 32, 0).astype(np.uint32)
-        found |= half(sets.words[0], part) & masks[:, None]
-    return found != 0
+    return (sets.words[0] & word(np.uint64(1) << squares.astype(np.uint64)[:, None])) != 0
 
 
 def _cannot_mate(pieces: Pieces) -> Array:
