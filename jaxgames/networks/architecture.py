@@ -16,6 +16,7 @@ from jaxgames.config.specs import split_names
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Feature, Rules, planes_of
 from jaxgames.games.placement.game import MAX_HISTORY, require_stones, stack_planes
+from jaxgames.games.placement.state import State
 from jaxgames.networks import flax_modules
 from jaxgames.networks.flax_modules import Module, Variables
 from jaxgames.networks.modules import (
@@ -104,7 +105,7 @@ class Architecture(Pluggable):
 
     def planes(self, game: Rules, state: Position) -> Array:
         """Builds the input, float32[rows, columns, P], for one `state` of `game`."""
-        earlier = getattr(state, "earlier", ())
+        earlier = state.earlier if isinstance(state, State) else ()
         if len(earlier) < (history := self._history(game)):
             raise UsageError(
                 f"this network looks at earlier boards; make the game with history={history}"

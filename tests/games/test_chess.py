@@ -56,13 +56,14 @@ def test_the_perft_of_each_legal_position_in_the_published_files(data):
     refused = 0
     for text in lines + tricky:
         fen = re.match(r"[^;\n]*", text)[0]
-        counts = [int(n) for n in re.findall(r"(?:;D|perft )\d+ (\d+)", text) if int(n) < 1_500_000]
+        pairs = np.int64(re.findall(r"(?:;D|perft )(\d+) (\d+)", text))
+        depths, counts = pairs[pairs[:, 1] < 1_500_000].T
         try:
-            assert perft_of(fen, len(counts)) == counts, fen
+            assert np.take(perft_of(fen, depths.max()), depths - 1).tolist() == counts.tolist(), fen
         except UsageError:
             assert not chess.Board(fen).is_valid(), fen
             refused += 1
-    assert len(lines + tricky) == 83 and refused < 15
+    assert len(lines + tricky) == 83 and refused == 9
 
 
 def as_text(state):
@@ -174,15 +175,10 @@ def test_it_is_sound_and_its_policy_head_is_convolutional(name):
 @pytest.mark.slow
 @pytest.mark.optimised
 def test_alpha_beta_finds_every_short_mate(data):
-    rules, by_length = make("chess:boards=1"), {}
-    for line in (data / "chess/short-mates.epd").read_text().splitlines():
-        by_length.setdefault(int(re.search(r"#(\d)", line)[1]), []).append(
-            rules.parse_position(line)
-        )
-    assert sum(map(len, by_length.values())) == 44
-    for moves, states in by_length.items():
-        decision, _ = agent("alphabeta", depth=2 * moves - 1).act(rules, KEY, stack(states))
-        assert (decision.value == 1).all()
+    rules, lines = make("chess:boards=1"), (data / "chess/short-mates.epd").read_text().splitlines()
+    states = stack([rules.parse_position(line) for line in lines])
+    decision, _ = agent("alphabeta:depth=5,deepening=true").act(rules, KEY, states)
+    assert decision.value.tolist() == [1] * 44
 
 
 @pytest.mark.slow
