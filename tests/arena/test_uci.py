@@ -100,4 +100,5 @@ def test_python_chess_plays_our_agent_with_clocks_and_stops_it():
             time.sleep(3)
             analysis.stop()
             assert analysis.wait().move.uci() == "a1a8"
-    assert board.ply() == 12 and analysis.info["score"].white().score() > 500
+            assert analysis.info["score"].white().score() > 500
+    assert board.ply() == 12

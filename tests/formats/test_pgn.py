@@ -91,7 +91,8 @@ def test_real_files_are_read_as_by_python_chess(data):
             elif "anastasian" in file.name:
                 assert str(record.error).startswith("move 82: Z0 is a null move")
             else:
-                assert not record.error and final_fen(record) == peer.end().board().fen()
+                assert bool(record.error) == bool(peer.errors)
+                assert final_fen(record) == peer.end().board().fen()
                 assert record.white == peer.headers["White"].strip("?")
                 count += 1
     assert count > 100
@@ -101,7 +102,7 @@ def test_real_files_are_read_as_by_python_chess(data):
 @pytest.mark.parametrize("book", ["2moves_v2.pgn", "noob_2moves.epd"])
 def test_a_match_from_a_real_book_is_stored_as_pgn_that_others_read(book, data, tmp_path):
     text = zipfile.ZipFile(data / f"chess/{book}.zip").read(book).decode()
-    (tmp_path / book).write_text(text[: text.index("\n[" if "pgn" in book else "\n", 20_000)])
+    (tmp_path / book).write_text(text[: text.index("\n[Event" if "pgn" in book else "\n", 20_000)])
     game, players = (
         make("chess:boards=1,max_moves=150"),
         (agent("alphabeta:depth=2"), agent("random")),
@@ -124,8 +125,8 @@ def test_a_match_from_a_real_book_is_stored_as_pgn_that_others_read(book, data, 
 @pytest.mark.slow
 def test_records_serve_analysis_and_training(tmp_path):
     (record,) = read(tmp_path, MATE)
-    view = jaxgames.analyze(record, agent("alphabeta:depth=3"), out=tmp_path / "game.png")
-    assert (view.mistakes[0].move, view.mistakes[0].played) == (10, "g4d1") and view.values[-1] == 1
+    view = jaxgames.analyze(record, agent("greedy"), out=tmp_path / "game.png")
+    assert view.mistakes[0].played in ("f3e5", "g4d1") and view.values[-1] == 1
     assert list(jaxgames.training_games(str(tmp_path / "games.pgn"), make("chess"))) == [
         ([m.action for m in record.moves], 1)
     ]

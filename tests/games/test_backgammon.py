@@ -19,7 +19,8 @@ from tests.support import GNUBG, KEY, needs_gnubg
 pyspiel = pytest.importorskip("pyspiel")
 
 game, spiel = make("backgammon"), pyspiel.load_game("backgammon(scoring_type=full_scoring)")
-ROLLS = [f"{high}{low}" for high in range(1, 7) for low in range(1, high + 1)]
+ROLLS = [f"{high}{low}" for high in range(1, 7) for low in range(1, high)]
+ROLLS += [f"{die}{die}" for die in range(1, 7)]
 BATCH = 2048
 START = "4HPwATDgc/ABMA"
 
@@ -73,7 +74,9 @@ def test_each_roll_in_each_position_reaches_what_gnu_backgammon_lists(file, data
     assert len(answers) == 21 * len(names) == 21_000
     for start in range(0, len(names), 100):
         texts = [f"{name} {roll}" for name in names[start : start + 100] for roll in ROLLS]
-        states = stack([jax.device_get(game.parse_position(text)) for text in texts])
+        unrolled = stack([game.parse_position(text) for text in texts[::21]])
+        unrolled = take(unrolled.replace(rolling=np.ones(100, bool)), np.arange(2100) // 21)
+        states = jax.device_get(jax.vmap(game.resolve)(unrolled, np.arange(2100) % 21))
         boards = zip(*jax.device_get(counts(states)), strict=True)
         for text, ours, board, answer in zip(
             texts, reached(states), boards, answers[21 * start :], strict=False
@@ -155,8 +158,8 @@ def test_it_is_sound_and_a_match_counts_points_and_is_read_again(tmp_path):
     check_game(game, 16)
     result = jaxgames.match(game, agent("greedy"), agent("random"), 16, out=tmp_path)
     records = list(jaxgames.records(tmp_path / "games"))
-    assert [(r.error, r.score) for r in records] == [(None, p.outcome) for p in result.played]
-    assert max(abs(each.outcome) for each in result.played) > 1
+    assert [(r.error, r.score) for r in records] == [(None, p.points) for p in result.played]
+    assert max(abs(each.points) for each in result.played) > 1
 
 
 @needs_gnubg
