@@ -43,8 +43,9 @@ def looks_like_chess(start: str) -> bool:
     """Tells a PGN file of chess from one of Othello, which has no pieces and four first moves."""
     if fen := re.search(r'\[FEN "(\S*)', start):
         return "k" in fen[1].lower()
-    piece = r"\b[NBRQK][a-h1-8]?x?[a-h][1-8]\b|\[(ECO|Variant) "
-    return bool(re.search(piece, start) or re.search(r"(\]|\A)\s*1\.\s*(?!d3|c4)[a-h][2-4]", start))
+    signs = r"\b[NBRQK][a-h1-8]?x?[a-h][1-8]\b|\[(ECO|Variant) "
+    first_move = r"(\]\s*(1\.)?|\A\s*1\.)\s*((?!d3|c4)[a-h][2-4]|[bg]1[acfh]3)"
+    return bool(re.search(f"{signs}|{first_move}", start))
 
 
 def read_pgn(text: str, file: str, game: Rules | None) -> Iterator[Record]:

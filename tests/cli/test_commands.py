@@ -88,7 +88,7 @@ def test_solve_says_when_it_reached_its_limit(capsys):
         ("solve tictactoe --board XX", "has 2 cells, and 3x3 has 9"),
         ("solve tictactoe --board XXO-----?", "not '?'"),
         ("solve tictactoe --moves a1,a1", "move 2 is illegal: a1 is occupied"),
-        ("match chess random random", "unknown game 'chess'"),
+        ("match shogi random random", "unknown game 'shogi'"),
         ("match nogo policy:model={run} random", "trained on tictactoe:size=3"),
         ("match tictactoe:size=4 random policy:model={run}", "cannot play tictactoe:size=4"),
     ],

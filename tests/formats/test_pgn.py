@@ -74,6 +74,12 @@ def test_a_bad_game_says_why_and_loses_no_other(text, reason, tmp_path):
     assert reason in str(bad.error) and plain(good) == plain(*read(tmp_path, MATE))
 
 
+def test_chess_is_told_from_othello_by_its_first_move(tmp_path):
+    for moves, name in ("g1f3 c7c5", "chess"), ("1. e4 e5", "chess"), ("1. c4 e3", "othello"):
+        (record,) = read(tmp_path, f'[Event "?"]\n\n{moves} *\n')
+        assert (record.game.name, record.error) == (name, None)
+
+
 def test_lines_of_moves_and_of_positions(tmp_path):
     lines = read(tmp_path, "e2e4 e7e5\r\n\r\nd4 d5 c4\r\n", "book.txt", game=make("chess"))
     assert [(len(each.moves), each.error) for each in lines] == [(2, None), (3, None)]
@@ -125,8 +131,8 @@ def test_a_match_from_a_real_book_is_stored_as_pgn_that_others_read(book, data, 
 @pytest.mark.slow
 def test_records_serve_analysis_and_training(tmp_path):
     (record,) = read(tmp_path, MATE)
-    view = jaxgames.analyze(record, agent("greedy"), out=tmp_path / "game.png")
-    assert view.mistakes[0].played in ("f3e5", "g4d1") and view.values[-1] == 1
+    view = jaxgames.analyze(record, agent("alphabeta:depth=2"), out=tmp_path / "game.png")
+    assert view.mistakes[0].played == "f3e5" and view.values[-1] == 1
     assert list(jaxgames.training_games(str(tmp_path / "games.pgn"), make("chess"))) == [
         ([m.action for m in record.moves], 1)
     ]
