@@ -160,9 +160,9 @@ def test_any_game_is_an_environment_with_its_own_planes():
     assert_same(state.observation, game.observe(game.replay([0])))
     assert env.make("gomoku:size=7").observation_shape == (7, 7, 5) and "<svg" in state.to_svg()
     with pytest.raises(
-        UsageError, match="unknown environment 'chess'; choose from connect_four, go_9x9"
+        UsageError, match="unknown environment 'shogi'; choose from backgammon, chess"
     ):
-        env.make("chess")
+        env.make("shogi")
 
 
 def test_our_agents_and_models_play_in_it():
