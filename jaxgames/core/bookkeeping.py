@@ -114,7 +114,7 @@ def resolve(rule: Method) -> Method:
     """Leaves a position that awaits no roll as it is."""
 
     def once(game: Any, state: Position, roll: ArrayLike) -> Position:
-        rolled = _like(state, rule(game, state, jnp.asarray(roll)), f"{game.name}'s resolve")
+        rolled = _like(state, rule(game, state, jnp.int32(roll)), f"{game.name}'s resolve")
         rolled = rolled.replace(rolling=jnp.bool(False))
         return _recorded(game, state, state.rolling & ~state.over, rolled, state)
 

@@ -222,7 +222,7 @@ def test_a_chance_node_visits_its_rolls_by_their_chances_and_backs_up_their_mean
 
 
 def test_a_chance_nodes_first_roll_is_drawn_without_bias():
-    player = agent("gumbel:simulations=6", model=Hashed())
+    player = agent("gumbel:simulations=12", model=Hashed())
     tree = player.search(game, KEY, repeat(game.init(), 4000))
     is_below = tree.parents == tree.children_index[:, 0, 1:2]
     rolls = tree.action_from_parent[np.arange(4000), is_below.argmax(axis=1)][is_below.any(axis=1)]
