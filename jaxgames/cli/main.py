@@ -1,6 +1,7 @@
 """The `jaxgames` command, and how it reports what went wrong."""
 
 import functools
+import io
 import os
 import signal
 import sys
@@ -43,6 +44,8 @@ for _command in (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status: 2 for a user's mistake."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in a file may be beyond its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, stop)
     wrapt.register_post_import_hook(_use_cache, "jax")
     is_program = arguments is None  # or else a user's program has called this, and owns JAX

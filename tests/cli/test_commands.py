@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -122,3 +123,11 @@ def test_a_sweep_starts_in_a_process_that_has_not_imported_jax(tmp_path):
     (config := tmp_path / "match.toml").write_text('game = "tictactoe"\nagent = "random"')
     words = ["sweep", config, "seed=0,1", "--opponent", "random", "--dry-run"]
     assert subprocess.check_output([*COMMAND, *words], text=True).count("waiting") == 2
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(tmp_path, monkeypatch):
+    (tmp_path / "game.sgf").write_text("(;GM[1]SZ[5]CA[UTF-8]PB[Légal];B[cc])", "utf-8")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["records", str(tmp_path / "game.sgf")]) == 0
+    terminal.flush()
+    assert rb"L\xe9gal" in terminal.buffer.getvalue()
