@@ -40,9 +40,7 @@ class Openings(NamedTuple):
     states: Position  # [B]
     moves: np.ndarray  # int[B, plies], with `_END` after a line that is shorter than the longest
     seeds: np.ndarray  # int32[B], each of which decides all the chance in its game
-    positions: np.ndarray | None = (
-        None  # the text of each line's first position, or "" for the start
-    )
+    positions: np.ndarray | None = None  # the text of where each begins, or "" for the start
 
     def lines(self) -> list[list[int]]:
         """Lists each opening's moves."""

@@ -18,6 +18,7 @@ from jaxgames.core.decision import require_room
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import batch_keys
+from jaxgames.formats.history import is_forced_pass
 from jaxgames.protocols.engine import OutsideEngine, Session
 from jaxgames.protocols.process import EngineError
 from jaxgames.search.mcts import TreeSearch
@@ -127,8 +128,11 @@ class _EngineSeat(Seat):
             except EngineError as error:
                 return error, time.perf_counter() - began
 
-        places = np.flatnonzero(~states.over).tolist()
-        answers: list[int | EngineError] = [0] * len(lines)
+        last, has_choice = self._game.num_actions - 1, ~states.over
+        if is_forced_pass(self._game, last):  # which engines for Othello expect to be made for them
+            has_choice &= ~np.asarray(jax.vmap(self._game.legal)(states))[:, last]
+        places = np.flatnonzero(has_choice).tolist()
+        answers: list[int | EngineError] = [last] * len(lines)
         for place, (answer, seconds) in zip(places, self._threads.map(ask, places), strict=True):
             answers[place] = answer
             self.seconds, self.moves = self.seconds + seconds, self.moves + 1

@@ -3,16 +3,12 @@
 import contextlib
 import warnings
 from collections.abc import Sequence
-from typing import cast
-
-import numpy as np
 
 from jaxgames.base.errors import UsageError
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.formats.record import komi_in
 from jaxgames.games.placement.game import require_stones
-from jaxgames.games.placement.state import State
 from jaxgames.games.placement.turns import turns_along
 from jaxgames.protocols.engine import OutsideEngine, Session
 from jaxgames.protocols.gtp.client import Connection, RefusalError
@@ -28,7 +24,6 @@ class Engine(OutsideEngine):
     example = "gtp:gnugo --mode gtp"
 
     def adapt(self, game: Rules) -> Rules:
-
         game = require_stones(game, "a GTP engine")
         if game.shape[0] != game.shape[1]:
             raise UsageError(f"GTP knows only square boards, not {game.size}")
@@ -47,9 +42,6 @@ class _Session(Session):
         super().__init__(engine)
 
     def choose(self, moves: Sequence[int], state: Position) -> int:
-        # A forced pass is made for the engine, as those for Othello expect.
-        if self._game.passing == "forced" and np.asarray(self._game.legal(cast(State, state)))[-1]:
-            return self._game.pass_action
         self._tell(moves)
         colour = _COLOURS[turns_along(self._game, moves)[-1]]
         answer = self._process.ask(f"{self._genmove} {colour}")
