@@ -15,7 +15,7 @@ from jaxgames import training
 from jaxgames.agents.base import Agent
 from jaxgames.agents.policy import Policy
 from jaxgames.base.devices import Devices, paced
-from jaxgames.base.frozen import repeat, select
+from jaxgames.base.frozen import repeat, select, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -25,7 +25,7 @@ from jaxgames.learners.sections import SelfPlay, Targets
 from jaxgames.learners.warm_start import initial_model
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model, untrained
-from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory
+from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory, sparse
 from jaxgames.training.losses import LossFn
 from jaxgames.training.types import Metrics
 from jaxgames.training.utility import ScoreUtility
@@ -180,11 +180,17 @@ class SelfPlayLearner(Learner):
     @jax.jit
     def _begin(self, game: Rules, key: Array) -> tuple[Position, Replay, Trajectory | None]:
         selfplay = self.selfplay
-        recent = Trajectory.empty(game, game.max_plies + selfplay.moves, selfplay.games)
+        rows = game.max_plies + selfplay.moves, selfplay.games
+        recent = repeat(take(self._packed(game, Trajectory.empty(game, 1, 1)), (0, 0)), *rows)
         examples = self._examples(game, recent)
         replay = Replay.like(examples, selfplay.capacity(game))
         kept = None if self.targets.kind == "result" else Devices.current().split(recent, axis=1)
         return training.start(game, selfplay.games, key), replay, kept
+
+    def _packed(self, game: Rules, moves: Trajectory) -> Trajectory:
+        """Returns moves as they are kept. A user's own targets see a policy over all actions."""
+        is_packed = sparse.is_sparse(game) and not self.targets.plugin
+        return sparse.packed(game, moves) if is_packed else moves
 
     def _examples(self, game: Rules, trajectory: Trajectory) -> Examples:
         """Returns a trajectory's examples as they are stored."""
@@ -199,6 +205,7 @@ class SelfPlayLearner(Learner):
     def _store(
         self, game: Rules, replay: Replay, recent: Trajectory | None, new: Trajectory
     ) -> tuple[Replay, Trajectory | None]:
+        new = self._packed(game, new)
         if recent is None:  # a result can be filled in later, with no need to keep the moves
             replay = training.fill_results(replay, new, game if self.selfplay.heads() else None)
             return replay.add(self._examples(game, new)), None
@@ -224,7 +231,8 @@ class SelfPlayLearner(Learner):
             examples = replay._take_nearby(*replay._places(chosen))
         policy = examples.policy.astype(jnp.float32)  # rounding has moved its sum
         policy /= jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6)
-        return update_on(game, update_key, state, examples.replace(policy=policy), self._loss())
+        examples = sparse.unpacked(game, examples.replace(policy=policy))
+        return update_on(game, update_key, state, examples, self._loss())
 
     def _batches(self, key: Array) -> list[Any]:
         """Returns what `_update` takes as `chosen`, for each update of an iteration."""

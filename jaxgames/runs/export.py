@@ -19,6 +19,7 @@ from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.config import read_config
 from jaxgames.runs.stored import saved_values, stored_defaults
+from jaxgames.training import Examples, sparse
 
 FORMAT, VERSION = "jaxgames-examples", 2
 
@@ -57,8 +58,11 @@ def export(
     rows = jax.tree.map(lambda ring: np.concatenate(ring[:, places]), replay.rows)
 
     @jax.jit
-    @jax.vmap
-    def unpack(state: Position) -> dict[str, jax.Array]:
+    def unpack(examples: Examples) -> dict[str, jax.Array]:
+        policy = sparse.unpacked(game, examples).policy
+        return jax.vmap(describe)(examples.states) | {"policy": policy}
+
+    def describe(state: Position) -> dict[str, jax.Array]:
         planes = learner.network.planes(game, state).astype(np.float16)
         stones = (
             zip(("black", "white"), state.by_colour(), strict=True)
@@ -69,12 +73,12 @@ def export(
 
     count = len(rows.value)
     chunks = [
-        jax.device_get(unpack(take(rows.states, np.arange(start, start + _CHUNK) % count)))
+        jax.device_get(unpack(take(rows, np.arange(start, start + _CHUNK) % count)))
         for start in range(0, count, _CHUNK)
     ]
-    policy = rows.policy.astype(np.float32)
-    arrays = {
-        **{name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]},
+    arrays = {name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]}
+    policy = arrays["policy"].astype(np.float32)
+    arrays |= {
         "policy": policy / np.maximum(policy.sum(axis=1, keepdims=True), 1e-6),
         "has_policy": policy.any(axis=1),
         "value": rows.value.astype(np.float32),

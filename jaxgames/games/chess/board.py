@@ -15,6 +15,7 @@ from jaxgames.core.words import as_stored
 from jaxgames.games.chess import drawing
 
 KINDS = "PNBRQK"
+FIFTY_MOVES = 100  # plies
 
 
 class Pieces(NamedTuple):

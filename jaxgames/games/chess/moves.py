@@ -109,6 +109,21 @@ def generate(pieces: Pieces, castling: Bitboard, en_passant: Bitboard) -> Moves:
     return Moves(once(tuple(targets[step] for step in DIRECTIONS)), legal_en_passant, checks > 0)
 
 
+def attacks(pieces: Pieces, is_mover: bool) -> list[list[Bitboard]]:
+    """Returns what a side attacks in each direction: by pawns, leaps, diagonals, lines and king."""
+    own, empty = pieces.mover if is_mover else pieces.opponent, ~(pieces.mover | pieces.opponent)
+    rays = [
+        [_ray(own & sliders, empty, step) for step in steps]
+        for sliders, steps in ((pieces.bishops, LINES[4:]), (pieces.rooks, LINES[:4]))
+    ]
+    return [
+        [(own & pieces.pawns).shift(*(s if is_mover else _back(s))) for s in _CAPTURES],
+        [(own & pieces.knights).shift(*step) for step in LEAPS],
+        *once(rays),
+        [(own & pieces.kings).neighbours(LINES)],
+    ]
+
+
 def origins(pieces: Pieces, targets: tuple[Bitboard, ...]) -> list[Bitboard]:
     """Returns, for each plane, the squares from which its move is legal."""
     side, empty = pieces.mover.shape[0], ~(pieces.mover | pieces.opponent)

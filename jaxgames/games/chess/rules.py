@@ -15,12 +15,11 @@ from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard, Shape, union
 from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.position import for_mover
-from jaxgames.core.rules import Rules
+from jaxgames.core.rules import Feature, Rules
 from jaxgames.core.words import random_word, where, word
-from jaxgames.games.chess import fen, moves, san
-from jaxgames.games.chess.board import Board, Pieces, flipped, rank
+from jaxgames.games.chess import fen, moves, planes, san
+from jaxgames.games.chess.board import FIFTY_MOVES, Board, Pieces, flipped, rank
 
-_FIFTY_MOVES = 100  # plies
 _MOST_BOARDS = 8
 _WORTH = 1, 3, 3, 5, 9, 0  # of the kinds of piece
 
@@ -44,6 +43,10 @@ class Chess(Rules[Board]):
     move_planes = 73
     minor_settings = ("max_moves", "draws")
     sides = ("White", "Black")
+    features = dict(Rules.features) | {
+        "pieces": Feature(planes.pieces),
+        "attacks": Feature(planes.attacks),
+    }
     _SIDE: ClassVar[int] = 8
     _START: ClassVar[str] = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
     _for_records: ClassVar = {"draws": False, "max_moves": 10_001}
@@ -69,7 +72,7 @@ class Chess(Rules[Board]):
 
     def legal(self, state: Board) -> Array:
         origins = once(moves.stacked(once(moves.origins(state.pieces, state.targets))))
-        return _unpacked(origins, np.arange(self.num_points)).ravel()
+        return planes.unpacked(origins, np.arange(self.num_points)).ravel()
 
     def is_legal(self, state: Board, action: Array) -> Array:
         move, pieces = moves.move_of(self._SIDE, action), state.pieces
@@ -198,7 +201,7 @@ class Chess(Rules[Board]):
             **fields._asdict(),
             targets=None,
             in_check=jnp.bool(False),
-            hashes=word(jnp.zeros(_FIFTY_MOVES + self.boards, jnp.uint32)),
+            hashes=word(jnp.zeros(FIFTY_MOVES + self.boards, jnp.uint32)),
             earlier=take(nothing, slice(len(fields.pieces), None)) if self.boards > 1 else None,
         )
         return self._judged(state)
@@ -211,7 +214,7 @@ class Chess(Rules[Board]):
         is_over = ~union(found.targets).any()
         if self.draws:
             repeats = (state.hashes == newest).sum(dtype=jnp.int32)
-            is_over |= (repeats >= 2) | (state.clock >= _FIFTY_MOVES) | _cannot_mate(state.pieces)
+            is_over |= (repeats >= 2) | (state.clock >= FIFTY_MOVES) | _cannot_mate(state.pieces)
         hashes = _pushed(jax.tree.map(lambda bits: bits[None], newest), state.hashes)
         return state.replace(**found._asdict(), hashes=hashes, over=once(is_over))
 
@@ -230,7 +233,7 @@ class Chess(Rules[Board]):
         numbers = [state.turn, state.ply / type(self).max_moves]
         numbers += [
             *((state.castling & each).any() for each in corners),
-            state.clock / _FIFTY_MOVES,
+            state.clock / FIFTY_MOVES,
         ]
         filled = moves.stacked([everywhere] * len(numbers))
         sets = once(
@@ -239,7 +242,7 @@ class Chess(Rules[Board]):
         values = jnp.concatenate(
             [jnp.ones(14 * self.boards, jnp.float32), jnp.stack(jax.tree.map(jnp.float32, numbers))]
         )
-        return jnp.where(_unpacked(sets, squares), values, 0).reshape(*self.shape, -1)
+        return jnp.where(planes.unpacked(sets, squares), values, 0).reshape(*self.shape, -1)
 
 
 class Gardner(Chess):
@@ -266,11 +269,6 @@ def _pushed(newest: Any, older: Any) -> Any:
     if older is None:
         return None
     return jax.tree.map(lambda new, old: jnp.concatenate([new, old[: -len(new)]]), newest, older)
-
-
-def _unpacked(sets: Bitboard, squares: np.ndarray) -> Array:
-    """Returns bool[squares, K] from a bitboard whose word has an axis of K sets."""
-    return (sets.words[0] & word(np.uint64(1) << squares.astype(np.uint64)[:, None])) != 0
 
 
 def _cannot_mate(pieces: Pieces) -> Array:
