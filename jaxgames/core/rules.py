@@ -57,6 +57,8 @@ class Rules(Frozen, Generic[P]):
         max_outcome: The largest result. Agents and networks measure values in this unit.
         move_planes: K, if action `point * K + k` is a move from that point of the planes. The
             built-in networks then have a convolutional policy head, and otherwise a dense one.
+        moves_in_a_turn: The most moves that make up one turn, as the checkers' do in backgammon.
+            `greedy` looks ahead to the end of such a turn.
         minor_settings: The settings in which a model may differ, with only a warning.
         sides: What the first player and the second are called.
         features: Further planes that a network may ask for, by name.
@@ -71,6 +73,7 @@ class Rules(Frozen, Generic[P]):
 
     max_outcome: ClassVar[float] = 1.0
     move_planes: ClassVar[int] = 0
+    moves_in_a_turn: ClassVar[int] = 1
     minor_settings: ClassVar[Sequence[str]] = ()
     sides: ClassVar[tuple[str, str]] = ("Black", "White")
     features: ClassVar[Mapping[str, Feature]] = {"observation": Feature(planes_of)}
@@ -144,6 +147,13 @@ class Rules(Frozen, Generic[P]):
 
     def candidates(self, state: P) -> Array:
         """Marks the moves in `state` that are worth trying in a playout, as bool[A]."""
+        return self.legal(state)
+
+    def continuations(self, state: P, action: Array) -> Array:
+        """Marks the moves to try in `state` after an `action` of the same turn, as bool[A].
+
+        Leave out those whose turns can be played in another order, which is then tried alone.
+        """
         return self.legal(state)
 
     def safe_moves(self, state: P, allowed: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -51,10 +50,11 @@ class NetworkTD(ValueLearner):
         keys, agent = indexed_keys(key, self.play.games), Greedy(evaluator=model)
 
         def move(games: OpponentPlayState, number: Array) -> tuple[OpponentPlayState, Any]:
+            decision, evaluations = agent._counted(game, fold(fold(keys, number), 0), games.states)
             after, step, stats = self.exploration.move(
-                game, self.play, agent, opponent, fold(keys, number), games
+                game, self.play, model, decision, opponent, fold(keys, number), games
             )
-            return after, (step, stats, jax.vmap(game.legal)(games.states).sum())
+            return after, (step, stats, evaluations)
 
         numbers = jnp.arange(self.play.moves, dtype=jnp.uint32)
         games, (steps, stats, evaluations) = lax.scan(move, games, numbers)

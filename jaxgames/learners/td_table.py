@@ -102,8 +102,9 @@ class TableTD(Learner):
         def move(state: TableTDState, number: Array) -> tuple[TableTDState, Any]:
             table = state.table
             agent = Greedy(evaluator=table) if self._is_greedy else self.search.agent(table)
+            decision, _ = agent.act(game, fold(fold(keys, number), 0), state.play.states)
             games, (states, target, is_learnt), stats = self.exploration.move(
-                game, self.play, agent, opponent, fold(keys, number), state.play
+                game, self.play, table, decision, opponent, fold(keys, number), state.play
             )
             table, errors, is_full = table.update(
                 game, states, for_mover(states, target), is_learnt, self.step_size, self.step_decay

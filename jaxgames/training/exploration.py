@@ -12,11 +12,12 @@ from jax import Array
 
 from jaxgames.agents.base import Agent
 from jaxgames.base.frozen import Fraction, Frozen
+from jaxgames.core.decision import Decision
 from jaxgames.core.play import start_all, with_exploration
 from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold
-from jaxgames.evaluators.base import afterstate_values
+from jaxgames.evaluators.base import Evaluator, afterstate_values
 from jaxgames.training.opponent_play import OpponentPlay, OpponentPlayState
 from jaxgames.training.selfplay import EpisodeStats
 from jaxgames.training.targets import lambda_returns
@@ -40,14 +41,14 @@ class Exploration(Frozen):
         self,
         game: Rules,
         play: OpponentPlay,
-        agent: Agent,
+        evaluator: Evaluator,
+        decision: Decision,
         opponent: Agent | None,
         keys: Array,
         games: OpponentPlayState,
     ) -> tuple[OpponentPlayState, TDTarget, EpisodeStats]:
-        """Plays one move in each game, the agent's or a random one, and the reply."""
+        """Plays one move in each game, the `decision`'s or a random one, and the reply."""
         states = games.states
-        decision, _ = agent.act(game, fold(keys, 0), states)
         actions = with_exploration(game, keys, states, decision.action, self.rate)
         is_greedy = (actions == decision.action) | states.over
         starts = start_all(game, keys)
@@ -55,7 +56,7 @@ class Exploration(Frozen):
 
         target = for_mover(states, decision.value)
         if self.learn:
-            reached = afterstate_values(agent.evaluator, game, fold(keys, 4), after.left)
+            reached = afterstate_values(evaluator, game, fold(keys, 4), after.left)
             target = jnp.where(is_greedy, target, for_mover(after.left, reached))
         return (
             after,

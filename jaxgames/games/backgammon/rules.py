@@ -58,6 +58,7 @@ class Backgammon(Rules[Board]):
     num_actions = 6 * PLACES
     max_plies = 4000
     max_outcome = 3.0
+    moves_in_a_turn = 4
     _PASSES: ClassVar[int] = 1  # the actions from 0 that pass
 
     @property
@@ -79,6 +80,14 @@ class Backgammon(Rules[Board]):
 
     def is_legal(self, state: Board, action: Array) -> Array:
         return once(_allows(state, (action // 6).astype(jnp.uint32), action % 6 + 1, self._PASSES))
+
+    def continuations(self, state: Board, action: Array) -> Array:
+        """Marks the moves in `state` that start no further back than the `action` before.
+
+        Any turn can be played with its hindmost checkers first.
+        """
+        places = np.arange(self.num_actions, dtype=np.int32) // 6
+        return self.legal(state) & ((places >= action // 6) | (places == PASS))
 
     def apply(self, state: Board, action: ArrayLike) -> Board:
         place, die = jnp.uint32(action) // 6, jnp.int32(action) % 6 + 1
