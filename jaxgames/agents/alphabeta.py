@@ -187,9 +187,11 @@ class AlphaBeta(Agent):
         self, game: Rules, keys: Array, states: Position, alpha: Array, beta: Array
     ) -> tuple[_Frame, Array]:
         logits, values = evaluate(self.evaluator, game, keys, states)
+        count = game.num_actions
+        actions = jnp.where(jax.vmap(game.legal)(states), jnp.arange(count, dtype=jnp.int32), count)
         frame = _Frame(
             state=states.replace(past=None),
-            sort_keys=ordering.sort_keys(logits, jax.vmap(game.legal)(states)),
+            sort_keys=ordering.sort_keys(logits, actions, count),
             last_key=jnp.full(len(keys), ordering.FIRST),
             alpha=alpha,
             beta=beta,

@@ -11,13 +11,12 @@ from jax import Array, lax
 FIRST, NONE = np.int32(2**31 - 1), np.int32(-(2**31))
 
 
-def sort_keys(priorities: Array, legal: Array) -> Array:
-    """Makes int32[..., A] keys from priorities. Among equals, the lower action goes first."""
+def sort_keys(priorities: Array, actions: Array, num_actions: int) -> Array:
+    """Makes int32 keys for `actions`, or NONE for any out of range. Of equals, the lower leads."""
     bits = lax.bitcast_convert_type(priorities, jnp.int32)
     in_order = bits ^ (bits >> 31 & FIRST)  # negative floats count downwards
-    actions = np.arange(legal.shape[-1], dtype=np.int32)
-    mask = _action_mask(len(actions))
-    return jnp.where(legal, in_order & ~mask | mask - 1 - actions, NONE)
+    mask = _action_mask(num_actions)
+    return jnp.where(actions < num_actions, in_order & ~mask | mask - 1 - actions, NONE)
 
 
 def following(sort_keys: Array, last: Array) -> Array:

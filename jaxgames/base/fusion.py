@@ -1,12 +1,31 @@
-"""Keeps XLA's CPU compiler from doing the same bit arithmetic many times over."""
+"""Tells XLA's CPU compiler where one kernel should end and the next begin."""
 
-from typing import TypeVar
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend import core
+from jax.interpreters.partial_eval import dce_jaxpr
+
+from jaxgames.base.devices import is_cpu
 
 Tree = TypeVar("Tree")
+
+# What XLA can compile inside one kernel. Scatters, sorts, and calls of its libraries are not.
+_PLAIN = """
+    abs add and argmax argmin bitcast_convert_type broadcast_in_dim clamp clz concatenate cond
+    convert_element_type copy cumsum custom_jvp_call div dynamic_slice dynamic_update_slice eq exp
+    gather ge gt integer_pow iota jit le log logistic lt lt_to max min mul ne neg not or pad
+    platform_index population_count reduce_and reduce_max reduce_min reduce_or reduce_sum rem
+    reshape rev scan select_n shift_left shift_right_arithmetic shift_right_logical sign slice
+    split squeeze stack sub tanh tile transpose unstack while xor
+"""
+_LIBRARY_SUM = 4096  # from this many numbers on, XLA hands a reduction to a library
 
 
 def once(tree: Tree) -> Tree:
@@ -18,6 +37,32 @@ def once(tree: Tree) -> Tree:
     only LLVM can see to be 1 makes the division free.
     """
     return lax.platform_dependent(tree, cpu=_divide_by_one, default=lambda tree: tree)
+
+
+def in_one_kernel(function: Callable[..., Tree], *arguments: Any) -> Tree:
+    """Returns `function(*arguments)`, which a CPU runs as one kernel if its operations allow that.
+
+    XLA runs a loop by calling a kernel for each of its operations, and where the arrays are tiny
+    the calls take most of the time. It compiles a loop whole only if that touches very few bytes.
+    The mark that it then sets works on any call.
+    """
+    jitted = jax.jit(functools.partial(function))
+    leaves, structure = jax.tree.flatten(jitted(*arguments))
+    used, _ = dce_jaxpr(jitted.trace(*arguments).jaxpr.jaxpr, [True] * len(leaves))
+    if is_cpu() and _is_plain(used):
+        leaves[0] = set_xla_metadata(leaves[0], xla_cpu_small_call="true", inlineable="false")
+    return jax.tree.unflatten(structure, leaves)
+
+
+def _is_plain(program: core.Jaxpr) -> bool:
+    for step in program.eqns:
+        name = step.primitive.name
+        is_sum = name.startswith(("reduce", "cum"))
+        if name not in _PLAIN.split() or (
+            is_sum and np.prod(step.invars[0].aval.shape) >= _LIBRARY_SUM
+        ):  # type: ignore[attr-defined]
+            return False
+    return all(map(_is_plain, core.subjaxprs(program)))
 
 
 def _divide_by_one(tree: Tree) -> Tree:

@@ -82,6 +82,8 @@ class Rules(Frozen, Generic[P]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        if "foregone" not in vars(cls):  # under other rules, it might not hold
+            cls.foregone = Rules.foregone  # type: ignore[method-assign]
         for name in () if cls.places_stones else _WRAPPED:
             owner = next(each for each in cls.__mro__ if name in vars(each))
             if owner is cls or not issubclass(owner, Rules):
@@ -163,6 +165,14 @@ class Rules(Frozen, Generic[P]):
     def heuristic(self, state: P) -> ArrayLike:
         """Guesses at the mover's chances in an unfinished `state`, between -1 and 1."""
         return 0.0
+
+    def foregone(self, state: P) -> ArrayLike:
+        """Gives the mover's result in `state` with best play, if that is plain, or else NaN.
+
+        The solver then looks no further. In a game with a margin, the result is the margin.
+        A subclass does not inherit this, since its rules may be others.
+        """
+        return np.float32(np.nan)
 
     def move_order(self, state: P) -> Array:
         """Gives float32[A]: the higher, the sooner alpha-beta tries that move in `state`."""

@@ -43,6 +43,15 @@ class Connect4(Gomoku):
         lead = 0.2 * jnp.float32(own.count() - other.count()) + 0.02 * jnp.float32(centre)
         return jnp.where((own & self.moves(state)).any(), 0.99, 0.9 * jnp.tanh(lead))
 
+    def foregone(self, state: State) -> Array:
+        """Sees a win in one move, and a loss to two threats that one move cannot both meet."""
+        own, other = self.planes(state)
+        forced = other & self.moves(state)
+        is_lost = (forced.count() > 1) | (forced.shift(-1, 0) & other).any()
+        return jnp.where(
+            (own & self.moves(state)).any(), 1, jnp.where(is_lost, -1, np.float32("nan"))
+        )
+
     def fault(self, state: State) -> str | None:
         floating = state.empty.shift(-1, 0) - state.empty
         if floating.any():

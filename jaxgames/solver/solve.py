@@ -19,9 +19,11 @@ from jaxgames.core.decision import require_room
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
+from jaxgames.games.placement.state import State
 
-_NODES_BETWEEN_REPORTS = 20_000
-_ENTRIES = 2**22
+_NODES_BETWEEN_REPORTS = 50_000
+_ENTRIES, _FEW_ENTRIES = 2**22, 2**17  # the larger takes longer to clear than an ending to solve
+_ENDING = 14  # empty points
 _ROUNDING = 1e-6  # between expectations that are equal
 
 
@@ -67,9 +69,10 @@ def solve(
     state = game.init() if state is None else state
     _Limit(max_nodes=max_nodes)
     is_batch = np.ndim(state.turn) > 0
-    states = [take(state, n) for n in range(len(state.turn))] if is_batch else [state]
+    host = jax.device_get(state)
+    states = [take(host, n) for n in range(len(host.turn))] if is_batch else [host]
     with progress_bar("solve", None, progress) as report:
-        solver = Solver(game, states[0], max_nodes, report) if states else None
+        solver = Solver(game, host, max_nodes, report) if states else None
         solutions = [solver.solution(each, best_moves) for each in states if solver]
     return solutions if is_batch else solutions[0]
 
@@ -104,7 +107,7 @@ def accuracy(
         raise UsageError("accuracy needs at least one position in which the game is not over")
     actions = np.asarray(agent.act(agent.adapt(game), seed_key(seed), host)[0].action)
     require_room(actions)
-    solver, optimal = Solver(game, take(host, playing[0]), None, lambda done, remark: None), 0
+    solver, optimal = Solver(game, host, None, lambda done, remark: None), 0
     with progress_bar("solve", len(playing), progress) as report:
         for done, place in enumerate(playing, 1):
             state = take(host, place)
@@ -114,10 +117,15 @@ def accuracy(
 
 
 class Solver:
-    """Any number of searches in one game, which share a table. `limit` bounds `nodes`."""
+    """Any number of searches in one game, which share a table. `limit` bounds `nodes`.
+
+    `like` is a position, or a batch, with as many empty points as any that it will be asked about.
+    """
 
     def __init__(self, game: Rules, like: Position, max_nodes: int | None, report: Report) -> None:
-        self._game, self._table = game, table.empty(game, like, _ENTRIES)
+        is_ending = isinstance(like, State) and np.max(like.empty.count()) <= _ENDING
+        self._game = game
+        self._table = table.empty(game, game._start(), _FEW_ENTRIES if is_ending else _ENTRIES)
         self.limit = math.inf if max_nodes is None else max_nodes
         self._report, self._stage = report, ""
         self.nodes = 0

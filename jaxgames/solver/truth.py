@@ -158,7 +158,7 @@ def _solve(asked: _Asked) -> SolvedPositions:
         np.zeros(len(known), np.float32),
         np.zeros((len(known), game.num_actions), bool),
     )
-    solver = Solver(game, known[0].state, None, lambda done, remark: None)
+    solver = Solver(game, stack([each.state for each in known]), None, lambda done, remark: None)
     with progress_bar("solve", len(known), asked.progress) as report:
         for number, (state, value, of_moves) in enumerate(known):
             solver.limit = solver.nodes + _MOST_NODES

@@ -7,7 +7,14 @@ import numpy as np
 from jax import Array, lax
 
 from jaxgames.agents.depth_first import search, table
-from jaxgames.agents.depth_first.horizon import WINDOW, Horizon, ToDepth, ToTheEnd
+from jaxgames.agents.depth_first.horizon import (
+    WINDOW,
+    Horizon,
+    Outlook,
+    ToDepth,
+    ToTheEnd,
+    look_at_each,
+)
 from jaxgames.core.branches import afterstate
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
@@ -41,8 +48,14 @@ def deepen(
     """
     legal, depth = game.legal(state), min(depth, game.max_plies)
     first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2)  # only an end is a leaf
-    is_over, shallow, _ = first.look(game, state, legal)
-    shallow = jnp.where(legal, shallow, -jnp.inf)
+
+    def note(noted: tuple[Array, ...], _: Array, moves: Array, seen: Outlook) -> tuple[Array, ...]:
+        return tuple(
+            old.at[moves].set(new, mode="drop") for old, new in zip(noted, seen[:2], strict=True)
+        )
+
+    nothing = jnp.zeros_like(legal), jnp.full(len(legal), -jnp.inf, jnp.float32)
+    is_over, shallow = look_at_each(first, game, state, legal, note, nothing)
 
     def try_moves(horizon: Horizon, root: _Root) -> _Root:
         order = jnp.argsort(-root.values).astype(jnp.int32)

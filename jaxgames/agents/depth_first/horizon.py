@@ -1,7 +1,7 @@
-"""Where a search stops: at the end of the game, or at a depth. Either judges all moves at once."""
+"""Where a search stops: at the end of the game, or at a depth."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,12 +20,11 @@ WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and
 # Moves that leave few replies go first, as they are the cheapest to prove. The heuristic, which
 # lies in (-1, 1), counts for this many replies.
 _HEURISTIC_WEIGHT = 6.0
-_AT_ONCE = 16  # moves that an evaluator is asked about
-_MOST_ALL_AT_ONCE = 400  # actions, up to which the solver tries the illegal ones too
+_FEW = 8  # branches, up to which the illegal ones are looked at too
 
 
 class Outlook(NamedTuple):
-    """What each branch leads to, for the mover."""
+    """What each of some branches leads to, for the mover."""
 
     is_leaf: Array
     values: Array  # of the leaves
@@ -35,24 +34,24 @@ class Outlook(NamedTuple):
 class ToTheEnd(Frozen):
     """Values are `final_score`s."""
 
+    at_once: ClassVar[int] = 4  # branches, of which few are left near the end
+
     def depth_at(self, state: Position) -> Array:
         """Returns the plies left, as a table's entry has them."""
         return jnp.int32(-1)
 
-    def look(self, game: Rules, state: Position, is_open: Array) -> Outlook:
-        """Looks at the branches that `is_open` marks, or at more."""
+    def look(self, game: Rules, state: Position, branches: Array) -> Outlook:
+        """Looks at what some `branches` lead to."""
 
         def judge(child: Any) -> Outlook:
             replies = (
                 game.moves(child).count() if isinstance(game, Game) else game.legal(child).sum()
             )
             cost = replies + _HEURISTIC_WEIGHT * game.heuristic(child)
-            result = for_parent(state, child, final_score(game, child))
-            return Outlook(child.over, result, -jnp.float32(cost))
+            result = jnp.where(child.over, final_score(game, child), game.foregone(child))
+            return Outlook(~jnp.isnan(result), for_parent(state, child, result), -jnp.float32(cost))
 
-        if len(is_open) > _MOST_ALL_AT_ONCE:
-            return _a_few_at_a_time(game, state, is_open, jax.vmap(judge))
-        return jax.vmap(judge)(_children(game, state, jnp.arange(len(is_open), dtype=jnp.int32)))
+        return jax.vmap(judge)(_children(game, state, branches))
 
 
 class ToDepth(Frozen):
@@ -62,22 +61,19 @@ class ToDepth(Frozen):
     key: Array
     last_ply: Array
 
+    at_once: ClassVar[int] = 8
+
     def depth_at(self, state: Position) -> Array:
         """Returns the plies left."""
         return self.last_ply - state.ply
 
-    def look(self, game: Rules, state: Position, is_open: Array) -> Outlook:
-        """Looks at the branches that `is_open` marks."""
-
-        def judge(children: Position) -> tuple[Array, Array]:
-            keys = repeat(self.key, len(children.turn))
-            values = afterstate_values(self.evaluator, game, keys, children)
-            return children.over | (children.ply >= self.last_ply), for_parent(
-                state, children, values
-            )
-
-        is_leaf, values = _a_few_at_a_time(game, state, is_open, judge)
-        return Outlook(is_leaf, values, values)
+    def look(self, game: Rules, state: Position, branches: Array) -> Outlook:
+        """Looks at what some `branches` lead to."""
+        children, keys = _children(game, state, branches), repeat(self.key, len(branches))
+        values = for_parent(
+            state, children, afterstate_values(self.evaluator, game, keys, children)
+        )
+        return Outlook(children.over | (children.ply >= self.last_ply), values, values)
 
 
 Horizon = ToTheEnd | ToDepth
@@ -97,20 +93,28 @@ def _children(game: Rules, state: Position, branches: Array) -> Position:
     return jax.vmap(follow, (None, None, 0))(game, state, branches)
 
 
-def _a_few_at_a_time(
-    game: Rules, state: Position, is_open: Array, judge: Callable[..., Tree]
+def look_at_each(
+    horizon: Horizon,
+    game: Rules,
+    state: Position,
+    is_open: Array,
+    note: Callable[[Tree, Array, Array, Outlook], Tree],
+    noted: Tree,
 ) -> Tree:
-    """Returns what `judge` says of each open branch's child, since most actions are illegal."""
-    ranks = jnp.arange(min(_AT_ONCE, len(is_open)), dtype=jnp.int32)
+    """Looks at the open branches a few at a time, since most actions are illegal.
 
-    def judge_next(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
-        start, known = carry
-        chosen = once(true_indices(is_open, start + ranks))
-        found = judge(_children(game, state, chosen))
-        known = jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), known, found)
-        return start + len(ranks), known
+    `note` takes what is `noted` so far, how many branches came before, the next few, and their
+    outlook. The last few are made up with branches that are out of range.
+    """
+    branches = jnp.arange(len(is_open), dtype=jnp.int32)
+    if len(branches) <= _FEW:
+        branches = jnp.where(is_open, branches, len(branches))
+        return note(noted, jnp.int32(0), branches, horizon.look(game, state, branches))
 
-    like = jax.eval_shape(lambda: judge(_children(game, state, ranks)))
-    nothing = jax.tree.map(lambda each: jnp.zeros(len(is_open), each.dtype), like)
+    def look_on(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
+        start, noted = carry
+        chosen = once(true_indices(is_open, start + branches[: horizon.at_once]))
+        return start + len(chosen), note(noted, start, chosen, horizon.look(game, state, chosen))
+
     count = is_open.sum(dtype=jnp.int32)
-    return lax.while_loop(lambda carry: carry[0] < count, judge_next, (jnp.int32(0), nothing))[1]
+    return lax.while_loop(lambda carry: carry[0] < count, look_on, (jnp.int32(0), noted))[1]

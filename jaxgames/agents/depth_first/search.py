@@ -12,10 +12,11 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.agents import ordering
-from jaxgames.agents.depth_first.horizon import Horizon
+from jaxgames.agents.depth_first.horizon import Horizon, Outlook, look_at_each
 from jaxgames.agents.depth_first.table import Entry, look_up, store
-from jaxgames.base.frozen import repeat, select, take
-from jaxgames.core.branches import follow, open_branches, roll_chances
+from jaxgames.base.frozen import repeat, take
+from jaxgames.base.fusion import in_one_kernel
+from jaxgames.core.branches import count_branches, follow, open_branches, roll_chances
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
 
@@ -67,6 +68,11 @@ def advance(game: Rules, search: Search, most_nodes: Array) -> tuple[Search, Arr
     bound outside it.
     """
 
+    search = in_one_kernel(_advance, game, search, most_nodes)
+    return search, search.stack.best[0]
+
+
+def _advance(game: Rules, search: Search, most_nodes: Array) -> Search:
     def is_top_settled(search: Search) -> Array:
         top = take(search.stack, search.level)
         is_spent = ordering.following(top.sort_keys, top.last_key) == ordering.NONE
@@ -75,12 +81,11 @@ def advance(game: Rules, search: Search, most_nodes: Array) -> tuple[Search, Arr
     def pop_settled(search: Search) -> Search:
         return lax.while_loop(is_top_settled, lambda search: _pop(game, search), search)
 
-    search = lax.while_loop(
+    return lax.while_loop(
         lambda search: (search.level >= 0) & (search.nodes < most_nodes),
         lambda search: pop_settled(_push(game, search)),
         pop_settled(search._replace(nodes=jnp.int32(0))),
     )
-    return search, search.stack.best[0]
 
 
 def child_window(
@@ -95,7 +100,7 @@ def _push(game: Rules, search: Search) -> Search:
     stack, level = search.stack, search.level
     top = take(stack, level)
     sort_key = ordering.following(top.sort_keys, top.last_key)
-    action = ordering.action_of(sort_key, len(top.sort_keys))
+    action = ordering.action_of(sort_key, count_branches(game))
     child = follow(game, top.state.replace(past=search.past), action)
     alpha = _unless_rolling(top.state, jnp.maximum(top.alpha, top.best), top.alpha)
     frame = _open(
@@ -125,7 +130,7 @@ def _pop(game: Rules, search: Search) -> Search:
     )
     value = for_parent(below.state, top.state, top.best)
     improves = (level > 0) & (value > below.best)
-    tried = ordering.action_of(below.last_key, len(below.sort_keys))
+    tried = ordering.action_of(below.last_key, count_branches(game))
     if game.has_chance:
         expected = below.best + roll_chances(game, below.state)[tried] * value
         value = _unless_rolling(below.state, value, expected)
@@ -149,20 +154,28 @@ def _open(
     known = look_up(table, game, state, horizon.depth_at(state))
     is_settled = (known.lower >= beta) | (known.upper <= alpha) | (known.lower == known.upper)
     is_open = open_branches(game, state) & ~is_settled
-    is_leaf, values, priorities = horizon.look(game, state, is_open)
-    is_known = jnp.arange(len(is_open), dtype=jnp.int32) == known.action
-    priorities = jnp.where(is_known, jnp.inf, priorities)
-    best = jnp.where(is_open & is_leaf, values, -jnp.inf).max()
-    if game.has_chance:  # whose rolls keep one order, so that their sum is always rounded alike
-        chances = roll_chances(game, state)
-        expected = (chances * jnp.where(is_open & is_leaf, values, 0)[: len(chances)]).sum()
-        best, priorities = select(
-            state.rolling, (expected, jnp.zeros_like(values)), (best, priorities)
+    count = len(is_open)
+
+    def note(noted: tuple[Array, Array], start: Array, branches: Array, seen: Outlook) -> Any:
+        is_leaf = seen.is_leaf & (branches < count)
+        best = jnp.maximum(noted[0], jnp.where(is_leaf, seen.values, -jnp.inf).max())
+        priorities = jnp.where(branches == known.action, jnp.inf, seen.priorities)
+        if game.has_chance:  # whose rolls keep one order, so that their sum is always rounded alike
+            shares = roll_chances(game, state)[branches] * seen.values
+            best = _unless_rolling(state, best, noted[0] + jnp.where(is_leaf, shares, 0).sum())
+            priorities = _unless_rolling(state, priorities, 0)
+        keys = ordering.sort_keys(priorities, jnp.where(is_leaf, count, branches), count)
+        return best, lax.dynamic_update_slice_in_dim(
+            noted[1], keys, start, 0, allow_negative_indices=False
         )
+
+    room = count + -count % horizon.at_once
+    nothing = _unless_rolling(state, jnp.float32(-jnp.inf), 0), jnp.full(room, ordering.NONE)
+    best, sort_keys = look_at_each(horizon, game, state, is_open, note, nothing)
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),
-        sort_keys=ordering.sort_keys(priorities, is_open & ~is_leaf),
+        sort_keys=sort_keys,
         last_key=jnp.asarray(ordering.FIRST),
         alpha=alpha,
         beta=beta,
