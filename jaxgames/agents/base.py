@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import Frozen
+from jaxgames.base.frozen import Frozen, repeat, take
 from jaxgames.core.decision import Decision
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -69,6 +70,22 @@ class Agent(Frozen):
     def adapt(self, game: R) -> R:
         """Returns `game` with what this needs in its states. Refuses one that it cannot play."""
         return cast(R, self.evaluator.adapt(game))
+
+
+def act_on_host(
+    agent: Agent, game: Rules, key: Array, states: Position, memory: Any = None
+) -> tuple[Decision, Any]:
+    """Returns what `agent.act` does, by a program that the command line may have kept."""
+    return programs.run(type(agent).act, agent, game, key, states, memory)
+
+
+def move_in(
+    agent: Agent, game: Rules, key: Array, state: Position, memory: Any
+) -> tuple[Array, Decision, Any]:
+    """Decides in one position. Returns the key for the next move, the decision and the memory."""
+    key, own = jax.random.split(key)
+    decision, memory = agent.act(game, own, repeat(state, 1), memory)
+    return key, take(decision, 0), memory
 
 
 def decide_by_values(game: Rules, keys: Array, states: Position, values: Array) -> Decision:

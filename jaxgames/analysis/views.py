@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from mctx import Tree
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.agents.successors import move_values
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.base.progress import Report
@@ -61,7 +61,7 @@ class GameView:
 
 def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) -> PositionView:
     """Reads the agent's tree or, if it grows none, asks it about each successor."""
-    decision = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
+    decision = take(jax.device_get(act_on_host(agent, game, key, repeat(state, 1))[0]), 0)
     require_room(decision.action)
     if isinstance(agent, TreeSearch):
         tree = _search(game, agent, key, state)
@@ -82,7 +82,9 @@ def view_position(game: Rules, agent: Agent, key: jax.Array, state: Position) ->
         and not (state := afterstate(game, state, variation[-1])).over
         and not state.rolling
     ):
-        following, _ = agent.act(game, jax.random.fold_in(key, len(variation)), repeat(state, 1))
+        following, _ = act_on_host(
+            agent, game, jax.random.fold_in(key, len(variation)), repeat(state, 1)
+        )
         variation.append(int(following.action[0]))
     return PositionView(decision.policy, values, None, variation, float(decision.value))
 
@@ -121,7 +123,9 @@ def _decide(
     count, decisions = len(states.turn), []
     for start in range(0, count, _BATCH):
         batch = take(states, np.arange(start, start + _BATCH) % count)
-        decisions.append(jax.device_get(agent.act(game, jax.random.fold_in(key, start), batch)[0]))
+        decisions.append(
+            jax.device_get(act_on_host(agent, game, jax.random.fold_in(key, start), batch)[0])
+        )
         require_room(decisions[-1].action)
         if report:
             report(min(start + _BATCH, count), f"{min(start + _BATCH, count)}/{count} positions")

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.arena.players import Player
 from jaxgames.base.devices import is_cpu, usable_cores
 from jaxgames.base.frozen import take
@@ -73,14 +73,14 @@ class _AgentSeat(Seat):
         began, going = time.perf_counter(), np.flatnonzero(~np.asarray(states.over))
         width = self._width(len(going), len(states.over))
         if width == len(states.over):
-            decision, self._memory = self._agent.act(self._game, key, states, self._memory)
+            decision, self._memory = act_on_host(self._agent, self._game, key, states, self._memory)
             actions = np.asarray(decision.action)
         else:
             keys, actions = batch_keys(key, states), np.zeros(len(states.over), int)
             for start in range(0, len(going), width):
                 places = np.resize(going[start : start + width], width)
                 batch = _rows((keys, states, self._memory), places)
-                decision, memory = self._agent.act(self._game, *batch)
+                decision, memory = act_on_host(self._agent, self._game, *batch)
                 actions[places] = decision.action
                 self._memory = _with_rows(self._memory, places, memory)
         require_room(actions[going])

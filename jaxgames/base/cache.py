@@ -4,6 +4,11 @@ import os
 from pathlib import Path
 
 
+def cache_folder() -> Path:
+    """Returns our folder in the user's cache. Raises RuntimeError if the user has no home."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxgames")
+
+
 def use_compilation_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX has another or has hosts."""
     # Not at the top: the command line calls this as JAX is imported, whichever module imports it.
@@ -12,7 +17,7 @@ def use_compilation_cache() -> None:
 
     chosen = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
     try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxgames")
+        folder = cache_folder()
         if jax.distributed.is_initialized():
             # Only the first host writes the cache. With a home of its own, it would skip a
             # compilation in which the others then wait for it.

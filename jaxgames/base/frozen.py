@@ -11,7 +11,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +38,9 @@ class SettingError(UsageError):
 @typing.dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 class Frozen:
     """Subclasses become frozen, keyword-only dataclasses that JAX can trace."""
+
+    # Reals that are static where they are 0, so that what they switch off is not compiled.
+    _OFF_AT_ZERO: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
         return with_origins(super().__new__(cls), dict.fromkeys(given, "caller"))
@@ -173,11 +176,12 @@ def validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> An
 
 def _flatten(node: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
     layout = _layout(type(node))
+    values = {name: getattr(node, name) for name in layout.traced}
+    values |= {n: None for n in node._OFF_AT_ZERO if type(values[n]) is float and not values[n]}
     children = [
         # With 64-bit types on, a Python float would be traced as float64.
         (jax.tree_util.GetAttrKey(name), np.float32(value) if type(value) is float else value)
-        for name in layout.traced
-        for value in [getattr(node, name)]
+        for name, value in values.items()
     ]
     return children, tuple(getattr(node, name) for name in layout.static)
 
@@ -186,4 +190,5 @@ def _unflatten(cls: type[Frozen], static: tuple[Any, ...], children: Iterable[An
     # JAX unflattens with placeholders for leaves, which must not meet the checks.
     layout, node = _layout(cls), object.__new__(cls)
     vars(node).update(zip(layout.static + layout.traced, (*static, *children), strict=True))
+    vars(node).update({name: 0.0 for name in cls._OFF_AT_ZERO if vars(node)[name] is None})
     return node

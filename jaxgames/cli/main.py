@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -49,6 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, stop)
     wrapt.register_post_import_hook(_use_cache, "jax")
     is_program = arguments is None  # or else a user's program has called this, and owns JAX
+    if is_program:
+        keep_programs = functools.partial(_keep_programs, time.time_ns())
+        wrapt.register_post_import_hook(keep_programs, "jaxgames.base.programs")
     arguments = sys.argv[1:] if arguments is None else arguments
     command = functools.partial(_app, arguments, print_error=False, exit_on_error=False)
     if not {"train", "sweep"} & set(arguments[:1]):
@@ -89,3 +93,10 @@ def _use_cache(jax: Any) -> None:
     from jaxgames.base.cache import use_compilation_cache
 
     use_compilation_cache()
+
+
+def _keep_programs(since: int, programs: Any) -> None:
+    from jaxgames.config.naming import before_any_import
+
+    programs.keep(since)
+    before_any_import(lambda: programs.keep(None))

@@ -62,6 +62,12 @@ class Evaluator(Frozen):
         """
         return jax.vmap(lambda key, state: self(game, key, state))(keys, states)
 
+    def _with_value_of(
+        self, other: "Evaluator", game: Rules, keys: Array, states: Position
+    ) -> tuple[Array, Array]:
+        """Returns this one's logits for a batch, and the values of an `other`."""
+        return self.batch(game, keys, states)[0], other.batch(game, keys, states)[1]
+
     def adapt(self, game: Rules) -> Rules:
         """Returns `game` with what this needs in its states, such as earlier boards.
 

@@ -33,7 +33,7 @@ class ModelBundle(Trained):
 
     def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
         self._require_same_board(game)
-        return self.leader.batch(game, keys, states)[0], self._valuer.batch(game, keys, states)[1]
+        return self.leader._with_value_of(self._valuer, game, keys, states)
 
     def adapt(self, game: Rules) -> Rules:
         game = super().adapt(game)

@@ -28,8 +28,7 @@ class Mix(Evaluator):
         return self.value.before_chance
 
     def batch(self, game: Rules, keys: Array, states: Position) -> tuple[Array, Array]:
-        logits, _ = self.priors.batch(game, keys, states)
-        _, value = self.value.batch(game, keys, states)
+        logits, value = self.priors._with_value_of(self.value, game, keys, states)
         _, result = self.rollout.batch(game, keys, states)
         return logits, value + self.rollout_share * (result - value)
 

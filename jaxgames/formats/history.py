@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import jax
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -47,7 +48,7 @@ class GameHistory:
     def facing(self, colour: int, after_moves: int = -1) -> Any:
         """Returns the position now, or an earlier one, with `colour` to move."""
         state = self.states[after_moves]
-        is_so = not self.game.places_stones or (not state.over and state.turn == colour)
+        is_so = not self.game.places_stones or (not state.over and int(state.turn) == colour)
         return state if is_so else self.game.give_turn(state, colour)
 
     def play(self, colour: int, action: int) -> None:
@@ -69,10 +70,10 @@ class GameHistory:
         return dataclasses.replace(self._start, moves=tuple(self.moves), result=result)
 
     def _add(self, state: Position, action: int) -> None:
-        after = self.game._step(state, action, self._key)
+        after = programs.run(type(self.game)._step, self.game, state, action, self._key)
         # Referees and records end Othello with two passes, where our rules need none.
         is_closing = state.over and is_forced_pass(self.game, action)
-        if after.ply == state.ply and not is_closing:
+        if int(after.ply) == int(state.ply) and not is_closing:
             raise UsageError(self.game.objection(state, action))
         self.moves.append(Move(int(state.turn), action))
         self.states.append(after)

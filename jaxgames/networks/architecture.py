@@ -119,6 +119,11 @@ class Architecture(Pluggable):
             planes = jnp.concatenate([planes, stack_planes(game.shape, from_mover)], axis=-1)
         return planes
 
+    def leads(self, other: "Architecture") -> bool:
+        """Tells whether its planes are the first of those of an `other` network."""
+        own, others = (split_names(each.features) or ["observation"] for each in (self, other))
+        return not self.history and own == others[: len(own)]
+
     @jax.jit
     def _initial_variables(self, game: Rules, key: Array) -> Variables:
         planes = jnp.stack([self.planes(game, game._start())] * 2)  # one would hide a wrong axis

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 from flax import errors, traverse_util
 from jax import Array
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.config.settings import values_of
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
+from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.outputs import Outputs
@@ -70,6 +72,19 @@ class Model(Trained):
         self._require_same_board(game)
         return self.apply(game, self.planes(game, states))[:2]
 
+    def _with_value_of(
+        self, other: Evaluator, game: Rules, keys: Array, states: Position
+    ) -> tuple[Array, Array]:
+        """Builds the planes once, if these are the first of the other's, as in AlphaGo."""
+        if not (type(self) is type(other) is Model and self.architecture.leads(other.architecture)):
+            return super()._with_value_of(other, game, keys, states)
+        for model in self, other:
+            model._require_same_board(game)
+        planes, own = other.planes(game, states), jax.eval_shape(self.planes, game, states)
+        return self.apply(game, planes[..., : own.shape[-1]]).logits, other.apply(
+            game, planes
+        ).value
+
     def adapt(self, game: Rules) -> Rules:
         return self.architecture.adapt(super().adapt(game))
 
@@ -79,8 +94,8 @@ class Model(Trained):
     def _expected_and_held(self, game: Rules) -> tuple[Any, Any]:
         if self.architecture.plugin:  # which may hold variables only while it trains
             return None, None
-        initial, game = self.architecture._initial_variables, self.architecture.adapt(game)
-        return jax.eval_shape(lambda: initial(game, jax.random.key(0))), self.variables
+        adapted = self.architecture.adapt(game)
+        return programs.eval_shape(_any_variables, self.architecture, adapted), self.variables
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         others = {COLLECTION + name: tree for name, tree in (self.collections or {}).items()}
@@ -130,3 +145,7 @@ def untrained(game: Rules, architecture: Architecture, key: Array) -> Model:
     collections = architecture._initial_variables(architecture.adapt(game), key)
     weights = collections.pop("params")
     return Model(architecture=architecture, weights=weights, collections=collections or None)
+
+
+def _any_variables(architecture: Architecture, game: Rules) -> Any:
+    return architecture._initial_variables(game, jax.random.key(0))

@@ -47,6 +47,9 @@ def convolve(features: Array, kernel: Array, *arguments: Any, **options: Any) ->
 
     batch, rows, columns, channels = features.shape
     is_faster = is_cpu() and len(kernel) == 3 and channels >= _LEAST_CHANNELS
+    is_faster &= (
+        batch * channels >= 2 * _LEAST_CHANNELS
+    )  # or its five calls cost more than it saves
     may_round = features.dtype == jnp.float32 and not jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
     if not (is_faster and may_round and rows >= _LEAST_ROWS):
         return plain(features, kernel)

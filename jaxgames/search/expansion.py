@@ -25,6 +25,7 @@ class Expansion(Frozen):
     evaluator: Evaluator
     sensible: bool
     prior_temperature: Any
+    stand_in: Any = None  # a bool, and [B] keys and positions that replace the children if it holds
 
     @property
     def slots(self) -> int:
@@ -39,7 +40,11 @@ class Expansion(Frozen):
         """Makes a move or a roll in each of [B] positions, and evaluates what it leads to."""
         game = self.game
         asked = children = jax.vmap(branches.follow, (None, 0, 0))(game, parents, actions)
-        if game.has_chance and self.evaluator.before_chance:
+        if self.stand_in is not None:
+            is_replaced, *instead = self.stand_in
+            keys, children = select(is_replaced, instead, [keys, children])
+            asked = children
+        elif game.has_chance and self.evaluator.before_chance:
             asked = select(parents.rolling & ~children.over, parents, children)
         elif game.has_chance:  # a new chance node is worth what one roll leads to
             asked, keys = jax.vmap(game.roll)(children, fold(keys, 0)), fold(keys, 1)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import mctx
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames.agents.base import Agent
@@ -185,35 +185,72 @@ class TreeSearch(Agent):
 
     def _grown(self, game: Rules, keys: Array, states: Position, memory: Tree | None) -> Tree:
         self.check_memory(game, states, _TO_LOWER)
+        if len(keys) == self._leaves == 1 and is_cpu() and not game.has_chance:
+            return self._grown_in_two_passes(game, keys, states, memory)
         tree = self._planted(game, keys, states, memory)
         return self._simulate(game, keys, tree, states.past, (0, self.simulations))
+
+    def _grown_in_two_passes(
+        self, game: Rules, keys: Array, states: Position, memory: Tree | None
+    ) -> Tree:
+        """Grows the same trees by a program that holds the evaluator once, and not twice.
+
+        A person waits for one game's first move, and compiling the evaluator is most of that wait.
+        So a first pass of the loop makes one simulation, whose leaf is replaced by the root.
+        """
+        inherited, root_keys = self._inherited(game, states, memory), fold(keys, _ROOT)
+
+        def grow(number: Array, tree: Tree) -> Tree:
+            is_first, root = number == 0, tree.leaf(self._kept)
+            root = root._replace(embedding=states.replace(past=None))
+            expansion = self._expansion(game).replace(stand_in=(is_first, root_keys, states))
+            dynamics = expansion.dynamics(fold(keys, _SIMULATIONS))
+            tree = self._with_root(game, keys, states, inherited, root, memory is not None)
+            rounds = 0, jnp.where(is_first, 1, self.simulations)
+            strategy = self._strategy(game)
+            return simulation.simulate(tree, states.past, dynamics, strategy, self._kept, rounds)
+
+        logits = inherited.logits[:, ROOT]
+        _, noise = jax.eval_shape(jax.vmap(self._prepare_root), keys, logits)
+        return lax.fori_loop(
+            0, 2, grow, inherited.replace(noise=jax.tree.map(jnp.zeros_like, noise))
+        )
 
     def _planted(
         self, game: Rules, keys: Array, states: Position, memory: Tree | None, allowed: Any = True
     ) -> Tree:
         """Returns the trees before the first simulation, with any `allowed` [A] moves open."""
-        expansion, states_alone = self._expansion(game), states.replace(past=None)
-        root = expansion.root(fold(keys, _ROOT), states)._replace(embedding=states_alone)
-        is_open = root.logits[:, : game.num_actions] > MASKED
+        expansion, tree = self._expansion(game), self._inherited(game, states, memory)
+        root = expansion.root(fold(keys, _ROOT), states).in_slots(expansion.slots)
+        root = root._replace(embedding=states.replace(past=None))
+        return self._with_root(game, keys, states, tree, root, memory is not None, allowed)
+
+    def _inherited(self, game: Rules, states: Position, memory: Tree | None) -> Tree:
+        if memory is None:
+            return self._empty(game, states)
+        seen, states = memory.data.read().embedding, states.replace(past=None)
+        return memory.below(jax.vmap(_are_same, (None, 0, 0))(game, seen, states), self._kept)
+
+    def _with_root(
+        self,
+        game: Rules,
+        keys: Array,
+        states: Position,
+        tree: Tree,
+        root: Leaf,
+        is_kept: bool,
+        allowed: Any = True,
+    ) -> Tree:
+        is_open = jax.vmap(game.candidates if self.sensible else game.legal)(states)
         is_open = jax.vmap(game.safe_moves)(states, is_open) if self.safe_pass else is_open
         is_open &= allowed | ~(is_open & allowed).any(axis=1, keepdims=True)
-        is_open = jnp.pad(is_open, [(0, 0), (0, root.logits.shape[1] - game.num_actions)])
-        root = root.in_slots(expansion.slots)
+        is_open = jnp.pad(is_open, [(0, 0), (0, count_branches(game) - game.num_actions)])
         if root.actions is not None:
             is_open = jnp.take_along_axis(is_open, root.actions, 1) & (root.actions >= 0)
         logits = mask_logits(root.logits, is_open)
         logits, noise = jax.vmap(self._prepare_root)(fold(keys, _NOISE), logits)
-        if memory is None:
-            tree = self._empty(game, states)
-        else:
-            is_match = jax.vmap(_are_same, (None, 0, 0))(
-                game, memory.data.read().embedding, states_alone
-            )
-            tree = memory.below(is_match, self._kept)
         tree = tree.with_root(root._replace(logits=logits)).replace(noise=noise)
-        return simulation.with_choices(
-            tree, self._strategy(game), 1 if memory is None else self._kept
-        )
+        return simulation.with_choices(tree, self._strategy(game), self._kept if is_kept else 1)
 
     def _simulate(
         self, game: Rules, keys: Array, tree: Tree, past: Any, rounds: tuple[Any, Any]

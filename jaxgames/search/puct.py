@@ -70,7 +70,11 @@ class Puct(VisitSearch):
     dirichlet_fraction: Fraction = 0.0
     dirichlet_alpha: Positive = 0.3
 
+    _OFF_AT_ZERO = ("dirichlet_fraction",)
+
     def root_noise(self, key: Array, logits: Array) -> Array:
+        if isinstance(self.dirichlet_fraction, float) and not self.dirichlet_fraction:
+            return logits
         # In logarithms, since a gamma variate with a small alpha underflows.
         noise = jax.random.loggamma(key, self.dirichlet_alpha, logits.shape, jnp.float32)
         return jnp.logaddexp(

@@ -154,6 +154,24 @@ class Tree(Frozen):
         found = Statistics(jnp.maximum(visits, 1), jnp.where(visits > 0, value, root.value))
         return self.with_node(at, root, node_data(root, nowhere, nowhere), found)
 
+    def leaf(self, node: int) -> Leaf:
+        """Returns what one node of each tree was made from, as a root: with no move before it."""
+        data: NodeData = self.data.read(slice(None), node)
+        zeros, (logits, actions) = (
+            jnp.zeros_like(data.raw_value),
+            take((self.logits, self.actions), (slice(None), node)),
+        )
+        return Leaf(
+            zeros,
+            zeros,
+            data.raw_value,
+            logits,
+            data.embedding,
+            data.is_chance,
+            actions,
+            self.is_cut,
+        )
+
     def action(self, games: Array, nodes: Array | int, slots: Array) -> Array:
         """Returns the action in each of some slots."""
         return slots if self.actions is None else self.actions[games, nodes, slots].astype("int32")

@@ -7,6 +7,7 @@ chain in atari. All are the same for a position's mirror images, so those share 
 
 import functools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -26,6 +27,7 @@ _RADICES = (_SIDE_VALUES,) * 4 + (_CORNER_VALUES,) * 4
 _FAR, _LINES, _URGENCIES = 5, 5, 3
 
 
+@jax.jit  # so that it is traced once
 def _patterns(game: Game, state: State) -> Array:
     number, urgency = once(_look_around(game, _describe_stones(game, state)))
     classes = _pattern_classes()

@@ -6,6 +6,7 @@ All are from the mover's side. A count takes eight planes: for 1, 2, and so on t
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -42,6 +43,7 @@ def _liberties(game: Game, state: State) -> Array:
     return _one_hot(liberties(state, state.notes.chains))
 
 
+@jax.jit  # so that it is traced once
 def _effects(game: Game, state: State) -> _Effect:
     chains, moves = state.notes.chains, once(game.moves(state))
 
@@ -84,6 +86,7 @@ _POLICY = {
 }
 
 
+@jax.jit
 def _all_48(game: Game, state: State) -> Array:
     return jnp.concatenate([feature.planes(game, state) for feature in _POLICY.values()], axis=-1)
 

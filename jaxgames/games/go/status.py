@@ -10,9 +10,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy  # which imports its slow `ndimage` only when that is used
 from jax import Array, lax
-from scipy import ndimage
 
+from jaxgames.base import programs
 from jaxgames.base.frozen import select
 from jaxgames.core.bitboard import ORTHOGONAL, Bitboard, union
 from jaxgames.core.hashing import random_bits
@@ -46,11 +47,13 @@ class Prospects(NamedTuple):
 
 def prospects(game: Game, state: State) -> Prospects:
     """Judges the stones of `state`. All those of a chain get the same figures."""
-    shares = np.array(_play_out(game, state))
+    shares = np.array(programs.run(_play_out, game, state))
     for colour, stones in enumerate(state.by_colour()):
-        chains, count = ndimage.label(np.asarray(stones.to_grid()))
+        chains, count = scipy.ndimage.label(np.asarray(stones.to_grid()))
         for share in shares[:, colour]:
-            share[...] = np.append(0, ndimage.mean(share, chains, range(1, count + 1)))[chains]
+            share[...] = np.append(0, scipy.ndimage.mean(share, chains, range(1, count + 1)))[
+                chains
+            ]
     return Prospects(*shares)
 
 
@@ -64,7 +67,7 @@ def cleanup_move(game: Game, state: State) -> int:
     """Returns a move towards capturing the opponent's dead stones, or the pass if none is left."""
     doomed = prospects(game, state).dead[1 - int(state.turn)]
     legal = np.asarray(game.candidates(state))[:-1]
-    near = ndimage.binary_dilation(doomed).ravel() & legal
+    near = scipy.ndimage.binary_dilation(doomed).ravel() & legal
     moves = np.flatnonzero(near if near.any() else legal & doomed.any()).tolist()
 
     def merit(action: int) -> tuple[float, int]:

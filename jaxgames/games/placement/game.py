@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Natural, SettingError, select
 from jaxgames.base.fusion import once
@@ -199,8 +200,9 @@ class Game(Rules[State]):
         """
         black, white = (self._checked_grid(grid) for grid in (black, white))
         _check_turn(turn)
-        state: State = self._setup(black, white, turn)
-        if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(state)):
+        state: State = programs.run(Game._setup, self, black, white, turn)
+        is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(state))
+        if not is_traced and not np.array_equal((black, white), self.start()):
             shared = state.mover & state.opponent
             if shared.any():
                 raise UsageError(f"both sides have a stone on {self.move_name(shared.index())}")
@@ -211,7 +213,7 @@ class Game(Rules[State]):
     def give_turn(self, state: State, turn: ArrayLike) -> State:
         """Returns `state` with `turn` to move. This also reopens a game that passes ended."""
         _check_turn(turn)
-        return self._give_turn(state, turn)
+        return programs.run(Game._give_turn, self, state, turn)
 
     def apply(self, state: State, action: ArrayLike) -> State:
         return self.step(state, action)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from mctx import Tree
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.base.frozen import repeat, take
 from jaxgames.games.placement.game import Game
 from jaxgames.games.placement.state import State
@@ -96,7 +96,9 @@ def _from_decision(
     game: Game, agent: Agent, key: Array, state: State, request: Request
 ) -> list[_Candidate]:
     """Returns the move of an agent with no tree, which counts as one visit."""
-    action, policy, value = take(jax.device_get(agent.act(game, key, repeat(state, 1))[0]), 0)
+    action, policy, value = take(
+        jax.device_get(act_on_host(agent, game, key, repeat(state, 1))[0]), 0
+    )
     return [_Candidate([int(action)], 1, value, policy[action])] * int(request.allowed[action])
 
 

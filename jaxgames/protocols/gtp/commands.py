@@ -11,9 +11,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, move_in
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import repeat
+from jaxgames.base.frozen import stack
 from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
@@ -106,8 +107,7 @@ class Commands:
         state = self._line.facing(colour_of(colour))
         if state.over:
             return "resign" if self._line.game.passing == "never" else "pass"
-        self._key, key = jax.random.split(self._key)
-        action, self._memory = self._act(key, state)
+        self._key, action, self._memory = self._act(state)
         return self._vertices.name(state, action)
 
     def _gtp_undo(self) -> None:
@@ -198,12 +198,12 @@ class Commands:
         self._line = GameHistory.from_record(self._playable(game, record.handicap), record, moves)
         self._asked, self._handicap, self._memory = game, record.handicap, None
 
-    def _act(self, key: jax.Array, state: State) -> tuple[int, Any]:
-        game, states, memory = self._line.game, repeat(state, 1), self._memory
+    def _act(self, state: State) -> tuple[jax.Array, int, Any]:
+        game, memory = self._line.game, self._memory
         if memory is None:  # so that the first move and the rest share one program
-            memory = self._agent.blank_memory(game, states)
-        decision, memory = self._agent.act(game, key, states, memory)
-        return int(decision.action[0]), memory
+            memory = programs.run(type(self._agent).blank_memory, self._agent, game, stack([state]))
+        key, decision, memory = programs.run(move_in, self._agent, game, self._key, state, memory)
+        return key, int(decision.action), memory
 
     def _played(self, colour: str, vertex: str) -> str:
         if vertex != "resign":
@@ -213,6 +213,5 @@ class Commands:
     def _compile(self) -> None:
         """Does all that a move does, aside from the game."""
         line = GameHistory(self._line.game)
-        _, key = jax.random.split(self._key)
-        line.play(0, self._act(key, line.state)[0])
+        line.play(0, self._act(line.state)[1])
         line.facing(0)

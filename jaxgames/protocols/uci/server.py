@@ -13,7 +13,7 @@ from typing import TextIO
 import jax
 import numpy as np
 
-from jaxgames.agents.base import Agent
+from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, take
 from jaxgames.base.text import printable
@@ -177,7 +177,7 @@ class _Server:
     def _decide(self, state: Board, limits: _Limits) -> Decision:
         self._key, key = jax.random.split(self._key)
         if limits.are_none or not isinstance(self._agent, TreeSearch):
-            decision, _ = self._agent.act(self._game, key, repeat(state, 1))
+            decision, _ = act_on_host(self._agent, self._game, key, repeat(state, 1))
             found: Decision = take(jax.device_get(decision), 0)
             if limits.allowed[found.action]:
                 return found
