@@ -6,8 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
-from scipy.sparse import linalg
+import scipy  # which imports its slow parts only when they are used
 
 ELO = 400 / math.log(10)  # per unit of log-odds
 _PRIOR_ELO = 1000  # the spread of a prior that keeps a clean sweep finite, and does little else
@@ -44,7 +43,7 @@ class Fit:
         known, samples = known or {}, list(matches.values())
         counts, means = np.array([[sample.pairs, sample.scores.mean()] for sample in samples]).T
         everyone, (first, second) = (
-            sparse.eye_array(players, format="csr"),
+            scipy.sparse.eye_array(players, format="csr"),
             np.array([*matches]).T,
         )
         given = np.zeros(players)
@@ -55,31 +54,33 @@ class Fit:
 
         def cost(strengths: np.ndarray) -> tuple[float, np.ndarray]:
             leads = design @ strengths + offsets
-            surprise = -2 * counts @ (means * leads + special.log_expit(-leads))
-            slope = design.T @ (2 * counts * (special.expit(leads) - means))
+            surprise = -2 * counts @ (means * leads + scipy.special.log_expit(-leads))
+            slope = design.T @ (2 * counts * (scipy.special.expit(leads) - means))
             return surprise + prior * strengths @ strengths / 2, slope + prior * strengths
 
         def variances(strengths: np.ndarray) -> np.ndarray:
-            chances = special.expit(design @ strengths + offsets)
+            chances = scipy.special.expit(design @ strengths + offsets)
             return counts * chances * (1 - chances)
 
         def bend(strengths: np.ndarray, step: np.ndarray) -> np.ndarray:
             return design.T @ (2 * variances(strengths) * (design @ step)) + prior * step
 
         start = np.zeros(design.shape[1])
-        strengths = optimize.minimize(
+        strengths = scipy.optimize.minimize(
             cost, start, method="trust-ncg", jac=True, hessp=bend, tol=1e-9
         ).x
         # Draws and lopsided openings make pairs vary less than two independent games would, and a
         # cycle of winners makes them vary more around the fit. One pair's worth of doubt is added.
-        expected = special.expit(design @ strengths + offsets)
+        expected = scipy.special.expit(design @ strengths + offsets)
         squares = sum(
             sample.share * ((sample.scores - mean) ** 2).sum()
             for sample, mean in zip(samples, expected, strict=True)
         )
         self._dispersion = (2 * squares + 0.5) / (variances(strengths).sum() + 0.25)
-        curvature = design.T @ sparse.diags_array(2 * variances(strengths)) @ design
-        self._solve = linalg.factorized((curvature + prior * sparse.eye_array(len(start))).tocsc())
+        curvature = design.T @ scipy.sparse.diags_array(2 * variances(strengths)) @ design
+        self._solve = scipy.sparse.linalg.factorized(
+            (curvature + prior * scipy.sparse.eye_array(len(start))).tocsc()
+        )
         elos, self._anchor = ELO * (self._free.T @ strengths + given), anchor
         self.elos: np.ndarray = elos if anchor is None else elos - elos[anchor]
 

@@ -9,7 +9,7 @@ import math
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from jaxgames.arena.ratings import RISK, Sample
 from jaxgames.base.errors import UsageError
@@ -73,5 +73,5 @@ def _log_likelihood(counts: np.ndarray, elo: float) -> float:
     """Returns that of the likeliest shares with this mean, up to a constant."""
     gaps = _SCORES - 1 / (1 + 10 ** (-elo / 400))
     ends = -(1 - 1e-12) / gaps[[-1, 0]]
-    multiplier = optimize.brentq(lambda m: counts @ (gaps / (1 + m * gaps)), *ends)
+    multiplier = scipy.optimize.brentq(lambda m: counts @ (gaps / (1 + m * gaps)), *ends)
     return float(-counts @ np.log1p(multiplier * gaps))

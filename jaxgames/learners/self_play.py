@@ -14,6 +14,7 @@ from jax.tree_util import Partial
 from jaxgames import training
 from jaxgames.agents.base import Agent
 from jaxgames.agents.policy import Policy
+from jaxgames.base import programs
 from jaxgames.base.devices import Devices, paced
 from jaxgames.base.frozen import repeat, select, take
 from jaxgames.base.memory import bytes_of, check_memory
@@ -250,7 +251,7 @@ class SelfPlayLearner(Learner):
 
 def further_heads(game: Rules, network: Architecture) -> dict[str, Any]:
     """Returns the shapes of a network's heads other than the policy and the value, by name."""
-    return jax.eval_shape(_further_outputs, network.adapt(game), network)
+    return programs.eval_shape(_further_outputs, network.adapt(game), network)
 
 
 def _further_outputs(game: Rules, network: Architecture) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
 
 from jaxgames.base.errors import UsageError
 from jaxgames.base.files import PARTIAL, flush, require_space
@@ -95,7 +94,7 @@ class Checkpoints:
         with _plainly_named(path) as plain, migrations.whole_state(plain / _STATE) as folder:
             held = _orbax().metadata(folder).item_metadata.tree
             target = {name: np.empty(each.shape or (), each.dtype) for name, each in held.items()}
-            arrays = _orbax().restore(folder, args=ocp.args.StandardRestore(target))
+            arrays = _orbax().restore(folder, target)
         try:
             state = from_arrays(arrays, like, is_whole)
         except UsageError as error:
@@ -121,7 +120,9 @@ def _plainly_named(folder: Path) -> Iterator[Path]:
         yield link
 
 
-def _orbax() -> ocp.Checkpointer:
+def _orbax() -> Any:
+    import orbax.checkpoint as ocp  # slow, and not needed to check a config
+
     # Each host is on its own, or orbax would wait for the others.
     host = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})

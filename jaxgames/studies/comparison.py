@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from jaxgames.arena.ratings import ELO, RISK, Fit, Sample
 
@@ -124,7 +124,7 @@ class _Linearised(NamedTuple):
 
 
 def _linearised(elo: float, opponents: np.ndarray, matches: Sequence[Sample]) -> _Linearised:
-    expected = special.expit((elo - opponents) / ELO)
+    expected = scipy.special.expit((elo - opponents) / ELO)
     slope = float(ELO / np.mean(expected * (1 - expected)))
     scores = np.mean([match.scores for match in matches], axis=0)
     share = float(np.mean([match.share for match in matches]))
@@ -148,4 +148,4 @@ def _common_luck(cells: list[_Linearised]) -> float:
 
 
 def _half_width(variance: float, freedom: float) -> float:
-    return float(special.stdtrit(freedom, 1 - RISK / 2) * np.sqrt(variance))
+    return float(scipy.special.stdtrit(freedom, 1 - RISK / 2) * np.sqrt(variance))

@@ -45,7 +45,7 @@ class Commands:
             if name.startswith("_gtp_")
         }
         self._compiled: set[Any] = set()
-        self._is_gogui = False
+        self._is_gogui = self._has_clock = False
 
     def run(self, name: str, *words: str) -> Response:
         """Returns a command's response, or raises a GtpError."""
@@ -57,7 +57,7 @@ class Commands:
             raise GtpError("syntax error") from None
         self._is_gogui |= name.startswith("gogui-")
         response = self._commands[name](*words) or ""
-        shapes = jax.tree.structure(self._line.game)
+        shapes = jax.tree.structure(self._line.game), self._has_clock
         if _BEFORE_THE_CLOCK.fullmatch(name) and shapes not in self._compiled:
             self._compiled.add(shapes)
             with contextlib.suppress(Exception):  # a faulty agent fails when it is asked to move
@@ -142,6 +142,7 @@ class Commands:
     def _gtp_time_settings(self, main_time: str, period: str, stones: str) -> None:
         # An agent's effort is fixed by its own settings, so the clock is only checked for form.
         real(main_time), real(period), integer(stones)
+        self._has_clock = True
 
     def _gtp_time_left(self, colour: str, seconds: str, stones: str) -> None:
         colour_of(colour), real(seconds), integer(stones)

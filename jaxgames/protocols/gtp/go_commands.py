@@ -89,5 +89,5 @@ class GoCommands(Commands):
 
     def _compile(self) -> None:
         super()._compile()
-        game = self._line.game
-        cleanup_move(game, game.init())
+        if self._has_clock:  # a server's, which may ask for dead stones to be captured on it
+            cleanup_move(self._line.game, self._line.game.init())

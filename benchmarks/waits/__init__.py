@@ -1,0 +1,1 @@
+"""What a person waits for: first moves, one position at a time, and the solver."""
