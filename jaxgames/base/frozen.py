@@ -63,6 +63,10 @@ class Frozen:
         changed = dataclasses.replace(self, **changes)  # type: ignore[type-var]
         return with_origins(changed, origins(self) | dict.fromkeys(changes, "caller"))
 
+    def _is_off(self, name: str) -> bool:
+        """Tells whether a real is known to be 0 even while tracing."""
+        return type(value := getattr(self, name)) is float and not value
+
     def _ignored(self) -> list[str]:
         """Lists the settings that do nothing, given the values of the others."""
         return []
@@ -177,7 +181,7 @@ def validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> An
 def _flatten(node: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
     layout = _layout(type(node))
     values = {name: getattr(node, name) for name in layout.traced}
-    values |= {n: None for n in node._OFF_AT_ZERO if type(values[n]) is float and not values[n]}
+    values |= dict.fromkeys(filter(node._is_off, node._OFF_AT_ZERO))
     children = [
         # With 64-bit types on, a Python float would be traced as float64.
         (jax.tree_util.GetAttrKey(name), np.float32(value) if type(value) is float else value)

@@ -23,7 +23,7 @@ _PLAIN = """
     gather ge gt integer_pow iota jit le log logistic lt lt_to max min mul ne neg not or pad
     platform_index population_count reduce_and reduce_max reduce_min reduce_or reduce_sum rem
     reshape rev scan select_n shift_left shift_right_arithmetic shift_right_logical sign slice
-    split squeeze stack sub tanh tile transpose unstack while xor
+    split squeeze stack sub tanh tile transpose unstack while xla_metadata_value xor
 """
 _LIBRARY_SUM = 4096  # from this many numbers on, XLA hands a reduction to a library
 
@@ -37,6 +37,15 @@ def once(tree: Tree) -> Tree:
     only LLVM can see to be 1 makes the division free.
     """
     return lax.platform_dependent(tree, cpu=_divide_by_one, default=lambda tree: tree)
+
+
+def apart(function: Callable[..., Array], *arguments: Any) -> Array:
+    """Returns `function(*arguments)`, which a CPU fuses with nothing before it or after it.
+
+    A kernel that ends by reshaping its array is not vectorised, and `once` does not prevent that.
+    """
+    array = jax.jit(functools.partial(function))(*arguments)
+    return set_xla_metadata(array, inlineable="false") if is_cpu() else array
 
 
 def in_one_kernel(function: Callable[..., Tree], *arguments: Any) -> Tree:

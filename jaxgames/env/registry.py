@@ -5,13 +5,13 @@ from typing import Any, NoReturn, cast
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxgames import games
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.frozen import select
-from jaxgames.base.fusion import once
+from jaxgames.base.fusion import apart, once
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.core.rules import Rules
 from jaxgames.core.words import half, unsigned
@@ -99,8 +99,16 @@ class _BackgammonEnv(Env):
 
 
 def _planes(boards: list[Bitboard], *flags: Array) -> Array:
-    filled = [jnp.broadcast_to(flag, boards[0].shape) for flag in flags]
-    return jnp.stack([*(board.to_grid() for board in boards), *filled], axis=-1)
+    """Returns bool[rows, columns, P], in a way that XLA vectorises: 32 points at a time."""
+    rows, columns = boards[0].shape
+    filled = [jnp.where(flag, ~np.uint32(0), np.uint32(0)) for flag in flags]
+    halves = [
+        jnp.stack([*(half(board.words[part // 2], part % 2) for board in boards), *filled])
+        for part in range(-(-rows * columns // 32))
+    ]
+    masks = (1 << np.arange(32)[:, None]).astype(np.uint32)
+    bits = apart(lambda halves: halves[:, None] & masks != 0, once(jnp.stack(halves)))
+    return lax.collapse(bits, 0, 2)[: rows * columns].reshape(rows, columns, -1)
 
 
 def _two_planes(first: Bitboard, second: Bitboard) -> Array:

@@ -1,12 +1,14 @@
 """Gumbel search: Danihelka et al., "Policy improvement by planning with Gumbel", ICLR 2022."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import mctx
+import numpy as np
 from jax import Array
 
 from jaxgames.base.frozen import Count, NonNegative
@@ -46,23 +48,25 @@ class Gumbel(TreeSearch):
 
     # Below the root its rule keeps to one line, so several simulations would find the same leaf.
     _IS_ONE_LEAF_A_MOVE = True
+    _OFF_AT_ZERO = ("gumbel_scale",)
 
     def root_noise(self, key: Array, logits: Array) -> Array:
+        if self._is_off("gumbel_scale"):
+            return logits
         return logits + self.gumbel_scale * jax.random.gumbel(key, logits.shape, jnp.float32)
 
     def select_root(self, root: Node) -> Array:
+        # mctx's rule, which spends half of its time in `argmax`.
+        most = min(self.candidates, len(root.logits))
+        schedules = np.stack([_halving(count, self.simulations) for count in range(most + 1)])
+        count = jnp.minimum(root.legal.sum(dtype=jnp.int32), most)
+        is_due = root.legal & (root.visits == jnp.asarray(schedules)[count, root.total_visits - 1])
         with _in_32_bits():
-            return mctx.gumbel_muzero_root_action_selection(
-                None,
-                root.tree,
-                root.index,
-                num_simulations=self.simulations,
-                max_num_considered_actions=min(self.candidates, root.tree.num_actions),
-                qtransform=lambda tree, index: self._q(root),
-            )
+            scores = root.tree.extra_data.root_gumbel + root.logits + self._q(root)
+        return first_maximum(jnp.where(is_due, jnp.maximum(scores, -1e9), -jnp.inf))
 
     def select(self, node: Node) -> Array:
-        # mctx's interior rule, which spends a third of its time in `argmax`.
+        # Likewise.
         with _in_32_bits():
             improved = jax.nn.softmax(node.logits + self._q(node))
             return first_maximum(improved - node.visits / (1 + node.visits.sum()))
@@ -71,7 +75,7 @@ class Gumbel(TreeSearch):
         with _in_32_bits():
             improved = root.logits + self._q(root)
         noisy = improved + root.tree.extra_data.root_gumbel
-        action = jnp.argmax(jnp.where(root.visits == root.visits.max(), noisy, -jnp.inf))
+        action = first_maximum(jnp.where(root.visits == root.visits.max(), noisy, -jnp.inf))
         return Decision(action, jax.nn.softmax(mask_logits(improved, root.legal)), root.q[action])
 
     def _prepare_root(self, key: Array, logits: Array) -> tuple[Array, Any]:
@@ -91,3 +95,16 @@ class Gumbel(TreeSearch):
             rescale_values=self.q_transform == "rescaled",
             epsilon=1e-8 if node.is_chance is None else 1.0,
         )
+
+
+def _halving(candidates: int, simulations: int) -> np.ndarray:
+    """Returns, for each simulation, how many visits the move that it takes has had before.
+
+    Each phase of sequential halving has an equal share of them, for half as many moves as the last.
+    """
+    phases, left = max(1, math.ceil(math.log2(max(candidates, 1)))), max(candidates, 1)
+    widths: list[int] = []  # of the rounds, in each of which every move that is left has one visit
+    while sum(widths) < simulations:
+        widths += [left] * max(1, simulations // (phases * left))
+        left = max(2, left // 2)
+    return np.repeat(np.arange(len(widths), dtype=np.int32), widths)[:simulations]

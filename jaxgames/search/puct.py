@@ -73,7 +73,7 @@ class Puct(VisitSearch):
     _OFF_AT_ZERO = ("dirichlet_fraction",)
 
     def root_noise(self, key: Array, logits: Array) -> Array:
-        if isinstance(self.dirichlet_fraction, float) and not self.dirichlet_fraction:
+        if self._is_off("dirichlet_fraction"):
             return logits
         # In logarithms, since a gamma variate with a small alpha underflows.
         noise = jax.random.loggamma(key, self.dirichlet_alpha, logits.shape, jnp.float32)

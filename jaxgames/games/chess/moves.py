@@ -136,6 +136,13 @@ def origins(pieces: Pieces, targets: tuple[Bitboard, ...]) -> list[Bitboard]:
     return [found[p[:2]] & promoting if p.underpromotion else found[p[:2]] for p in planes(side)]
 
 
+@functools.cache
+def target_squares(side: int) -> np.ndarray:
+    """Returns the square that each action reaches, or some square if it would leave the board."""
+    steps = [(p.direction[0] * side + p.direction[1]) * p.distance for p in planes(side)]
+    return (np.add.outer(np.arange(side**2), steps).ravel() % side**2).astype(np.int32)
+
+
 class Move(NamedTuple):
     """What an action would do on any board."""
 

@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxgames.base.fusion import once
+from jaxgames.base.fusion import apart, once
 from jaxgames.core.bitboard import Bitboard, union
 from jaxgames.core.rules import Rules
-from jaxgames.core.words import word
+from jaxgames.core.words import half
 from jaxgames.games.chess import moves
 from jaxgames.games.chess.board import FIFTY_MOVES, Board
 
@@ -47,7 +47,9 @@ def attacks(game: Rules, state: Board) -> Array:
 
 def unpacked(sets: Bitboard, squares: np.ndarray) -> Array:
     """Returns bool[squares, K] from a bitboard whose word has an axis of K sets."""
-    return (sets.words[0] & word(np.uint64(1) << squares.astype(np.uint64)[:, None])) != 0
+    is_low, masks = squares[:, None] < 32, (1 << squares[:, None] % 32).astype(np.uint32)
+    halves = (half(sets.words[0], which) for which in (0, 1))
+    return apart(lambda low, high: jnp.where(is_low, low, high) & masks != 0, *halves)
 
 
 def _planes(sets: list[Bitboard]) -> Array:

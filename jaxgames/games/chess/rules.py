@@ -142,6 +142,13 @@ class Chess(Rules[Board]):
 
         return jnp.tanh((merit(pieces.mover) - merit(pieces.opponent)) / 80)
 
+    def move_order(self, state: Board) -> Array:
+        """Puts the captures in `state` first: of the most valuable piece, by the least valuable."""
+        kinds = zip(_WORTH, state.pieces.by_kind(), strict=True)
+        worth = sum(jnp.float32(each * kind.to_grid()) for each, kind in kinds).ravel()  # type: ignore[union-attr]
+        taken = worth[moves.target_squares(self._SIDE)]
+        return jnp.where(taken > 0, taken - jnp.repeat(worth, self.move_planes) / 10, 0)
+
     def identity(self, state: Board) -> list[Array]:
         may_recur = jnp.arange(len(state.hashes)) <= state.clock
         since = jax.tree.map(jnp.sum, where(may_recur, state.hashes))
