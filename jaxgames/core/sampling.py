@@ -10,6 +10,7 @@ from jaxgames.core.position import Position
 
 # Finite, so that a finished game, in which every move is masked, gives no NaN.
 MASKED = jnp.finfo(jnp.float32).min
+_MOST_DRAWS = 1024  # actions, up to which each gets a random number of its own
 
 
 def seed_key(seed: int) -> Array:
@@ -110,4 +111,7 @@ def choose(key: Array, logits: Array, temperature: ArrayLike = 0.0) -> Array:
 
 def choose_any(keys: Array, allowed: Array) -> Array:
     """Draws a uniformly random action for each game, of those that `allowed` [B, A] marks."""
+    if allowed.shape[1] > _MOST_DRAWS:
+        ranks = jax.vmap(below)(keys, allowed.sum(axis=1, dtype=jnp.int32))
+        return jax.vmap(true_indices)(allowed, ranks[:, None])[:, 0] % allowed.shape[1]
     return jax.vmap(choose)(keys, jnp.where(allowed, jnp.float32(0), MASKED))
