@@ -7,12 +7,15 @@ it only if none of the user's code runs, so the command line alone turns this on
 """
 
 import contextlib
+import functools
 import hashlib
+import math
 import os
 import pickle
 import platform
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +28,8 @@ from jaxgames.base.cache import cache_folder
 from jaxgames.base.devices import usable_cores
 
 T = TypeVar("T")
+
+_WORTH_CACHING = "jax_persistent_cache_min_compile_time_secs"
 
 _loaded: dict[Hashable, Any] = {}
 _kept_since: int | None = None  # nanoseconds
@@ -45,7 +50,7 @@ def run(function: Callable[..., T], *arguments: Any) -> T:
         with contextlib.suppress(Exception):  # as it is absent, stale or damaged
             _loaded[key] = serialize_executable.deserialize_and_load(*_read(key))
     if key not in _loaded:
-        _loaded[key] = program = jax.jit(function).lower(*arguments).compile()
+        _loaded[key] = program = _compiled(function, arguments)
         _write(key, lambda: serialize_executable.serialize(program))
     result: T = _loaded[key](*arguments)
     return result
@@ -60,6 +65,18 @@ def eval_shape(function: Callable[..., Any], *arguments: Any) -> Any:
     shapes = jax.eval_shape(function, *arguments)
     _write(("shapes", key), lambda: shapes)
     return shapes
+
+
+def _compiled(function: Callable[..., Any], arguments: Any) -> Any:
+    """Compiles past JAX's cache, since a program from there is serialised without its kernels."""
+    renamed = functools.wraps(function, updated=())(lambda *arguments: function(*arguments))
+    renamed.__name__ += uuid.uuid4().hex
+    lowered, usual = jax.jit(renamed).lower(*arguments), getattr(jax.config, _WORTH_CACHING)
+    jax.config.update(_WORTH_CACHING, math.inf)
+    try:
+        return lowered.compile()
+    finally:
+        jax.config.update(_WORTH_CACHING, usual)
 
 
 def _key(function: Callable[..., Any], arguments: Any) -> Hashable:

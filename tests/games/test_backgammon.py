@@ -10,7 +10,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError, agent, make
-from jaxgames.base.frozen import stack, take
+from jaxgames.base.frozen import select, stack, take
 from jaxgames.games.backgammon import position_id
 from jaxgames.protocols.gnubg import after_turn
 from jaxgames.testing import check_game
@@ -175,3 +175,29 @@ def test_gnu_backgammon_plays_whole_games_and_the_best_opening():
         jaxgames.match(make("tictactoe"), engine, engine)
     with pytest.raises(UsageError, match="as in gnubg:plies=0"):
         agent("gnubg:depth=2")
+
+
+class Weighted(jaxgames.Evaluator):
+    """Values a position before the dice by an arbitrary weight for each side's each place."""
+
+    before_chance = True
+    WEIGHTS = np.random.default_rng(0).normal(0, 0.01, 52).astype(np.float32)
+
+    def __call__(self, game, key, state):
+        board = jax.numpy.concatenate([state.opponent.counts(), state.mover.counts()])
+        return np.zeros(game.num_actions), -(board * self.WEIGHTS).sum()
+
+
+@pytest.mark.slow
+def test_greedy_plays_the_best_of_all_whole_turns():
+    names = START, "4Dl4ADqwt4MDIA", "bB4AAEC2bQUAAA", "2+4OAADbtgEIAA", "4HPwATDgc/ABUA"
+    states = stack([game.parse_position(f"{name} {roll}") for name in names for roll in ROLLS])
+    best = [max(Weighted.WEIGHTS @ board for board in boards) for boards in reached(states)]
+    player, turns = agent("greedy", model=Weighted()), states.turn
+    np.testing.assert_allclose(player.act(game, KEY, states)[0].value, best, atol=1e-6)
+    for _ in range(game.moves_in_a_turn):
+        moved = _apply(states, player.act(game, KEY, states)[0].action)
+        states = select(states.turn == turns, moved, states)
+    np.testing.assert_allclose(
+        -Weighted().batch(game, jax.random.split(KEY, len(turns)), states)[1], best, atol=1e-6
+    )

@@ -188,3 +188,41 @@ def test_a_match_is_stored_and_read_again(tmp_path):
     records = list(jaxgames.records(tmp_path / "games"))
     assert [(r.error, r.outcome()) for r in records] == [(None, p.outcome) for p in result.played]
     assert result.score > 0.6
+
+
+@pytest.mark.parametrize(
+    "text", [KIWIPETE, "rnbqkb1r/pp1p1ppp/5n2/8/2pPp3/5Q2/PPP1KPPP/RNB2BNR b kq d3 7 9"]
+)
+def test_the_planes_of_pieces_and_attacks_show_what_python_chess_finds(text):
+    board, state = chess.Board(text), game.parse_position(text)
+    board = board if board.turn else board.mirror()
+    pieces, attacks = (
+        jax.jit(game.features[name].planes)(game, state) for name in ("pieces", "attacks")
+    )
+    for square in chess.SQUARES:
+        file, rank, piece = square % 8, square // 8, board.piece_at(square)
+        expected = [
+            piece == chess.Piece(kind, side) for side in chess.COLORS for kind in range(1, 7)
+        ]
+        expected += [board.castling_rights >> square & 1, square == board.ep_square, 0, 1]
+        expected += [board.halfmove_clock / 100, rank / 7]
+        np.testing.assert_allclose(pieces[file, rank], np.float32(expected), rtol=1e-6)
+        expected = []
+        for side in chess.COLORS:
+            kinds = [
+                (chess.ROOK if file == at % 8 or rank == at // 8 else chess.BISHOP)
+                if board.piece_type_at(at) == chess.QUEEN
+                else board.piece_type_at(at)
+                for at in board.attackers(side, square)
+            ]
+            expected += [*(kind in kinds for kind in (1, 2, 3, 4, 6)), len(kinds) > 1]
+        expected += [any(move.to_square == square for move in board.legal_moves), board.is_check()]
+        assert attacks[file, rank].tolist() == expected
+
+
+def test_captures_come_first_and_the_richest_of_them_leads():
+    state = game.parse_position(KIWIPETE)
+    legal, order = np.flatnonzero(game.legal(state)), np.asarray(game.move_order(state))
+    names = [game.move_name(a, state) for a in sorted(legal, key=lambda a: -order[a]) if order[a]]
+    assert set(names) == {m.uci() for m in chess.Board(KIWIPETE).generate_legal_captures()}
+    assert names[:2] == ["e2a6", "f3f6"]

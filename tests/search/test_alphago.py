@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxgames import UsageError, agent, analyze, make
+from jaxgames import UsageError, agent, analyze, make, networks
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.evaluators.rollout import guided_playouts
@@ -103,3 +103,15 @@ def test_analysis_has_the_six_views(tmp_path):
     assert view.network_values[8] != view.rollout_values[8]
     picture = (tmp_path / "a.svg").read_text()
     assert picture.count('id="axes_') == 6 and "Share of the visits" in picture
+
+
+@pytest.mark.parametrize("features", ["mover+opponent+colour", "opponent+mover"])
+def test_two_networks_share_their_planes_only_where_that_changes_nothing(features):
+    policy, value = (
+        networks.build(game, "residual", KEY, features=each, channels=4, blocks=0)
+        for each in ("mover+opponent", features)
+    )
+    states, keys = stack([game.replay("a1 b2 a2")]), KEY[None]
+    both = ModelBundle(members={"supervised": policy, "value": value}).batch(game, keys, states)
+    np.testing.assert_array_equal(both[0], policy.batch(game, keys, states)[0])
+    np.testing.assert_array_equal(both[1], value.batch(game, keys, states)[1])

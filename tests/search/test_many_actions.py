@@ -169,3 +169,20 @@ def test_rewards_discounts_and_any_embedding_are_backed_up_as_by_mctx(place):
     assert depths.max() > 8  # so several blocks of levels
     for name in "parents", "children_visits", "children_index", "children_rewards", "node_values":
         np.testing.assert_allclose(found[name], theirs[name], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "spec", ["gumbel:gumbel_scale=1", "puct:reuse=true,dirichlet_fraction=0.5"]
+)
+def test_one_game_alone_gets_the_search_that_it_gets_in_a_batch(spec):
+    game, player = Wide(), agent(spec, model=Hashed(), simulations=12)
+    found = []
+    for count in 1, 2:
+        states, keys = repeat(game.init(), count), repeat(KEY, count)
+        memory = player.blank_memory(game, states)
+        for _ in range(2):
+            decision, memory = player.act(game, keys, states, memory)
+            states = jax.vmap(game.step)(states, decision.action)
+        found.append([column[0] for column in decision])
+    for alone, together in zip(*found, strict=True):
+        np.testing.assert_allclose(alone, together, atol=1e-6)

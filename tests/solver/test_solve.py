@@ -6,6 +6,7 @@ import pytest
 
 from jaxgames import NodeLimitError, accuracy, agent, make, solve
 from jaxgames.base.frozen import take
+from jaxgames.games import Connect4
 from jaxgames.games.placement.notation import parse_board
 from tests.reference import rules_of
 from tests.support import Fixed, random_games
@@ -38,6 +39,7 @@ def negamax(reference):
 @pytest.mark.slow
 def test_scores_and_best_moves_match_the_whole_tree(spec, ply, entries, monkeypatch):
     monkeypatch.setattr("jaxgames.solver.solve._ENTRIES", entries)
+    monkeypatch.setattr("jaxgames.solver.solve._FEW_ENTRIES", entries)
     game = make(spec)
     plies = list(random_games(game, 8, pass_logit=-3))
     for place in range(8):
@@ -118,3 +120,14 @@ def test_accuracy_counts_optimal_moves():
     states = [ttt.replay(moves) for moves in games]
     assert accuracy(ttt, agent("policy", model=LowestFirst()), states) == 0.5
     assert accuracy(ttt, agent("alphabeta:depth=9"), states) == 1
+
+
+def test_foregone_results_save_nodes_and_change_none_and_are_not_inherited():
+    class Searched(Connect4):
+        pass
+
+    game = Connect4(size="5x5")
+    states = list(random_games(game, 64))[10][0]
+    quick, slow = (solve(each, states, progress=False) for each in (game, Searched(size="5x5")))
+    assert [(x.value, x.best_moves) for x in quick] == [(x.value, x.best_moves) for x in slow]
+    assert sum(x.nodes for x in quick) < sum(x.nodes for x in slow)
