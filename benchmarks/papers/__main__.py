@@ -26,6 +26,8 @@ TABLES: dict[str, Callable[[Request], Table]] = {
     "tictactoe": lecture.tictactoe,
     "alphabeta": lecture.alphabeta,
     "models": models.against_engines,
+    "backgammon": models.backgammon,
+    "chess": models.chess,
 }
 NO_REPRODUCTION = "**This is no reproduction**: the budgets are cut, only to show that it runs."
 
@@ -49,7 +51,7 @@ def main(
 
     Args:
         tables: Any of nogo-paper, monte-carlo, alphago, ablation, gumbel, scaling, tictactoe,
-            alphabeta and models. By default, all.
+            alphabeta, models, backgammon and chess. By default, all.
         size: quick takes minutes, and smallest is for CI. Neither is a reproduction. paper is
             full, but with gumbel and scaling at their papers' sizes, for a GPU.
         opponents: At NoGo: an agent, or "gtp:COMMAND LINE". By default, uct. If repeated, the

@@ -2,7 +2,7 @@
 
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
-from experiments.engines import GNUGO, grhino
+from experiments.engines import GNUGO, grhino, stockfish
 
 _GO = "go:size=9,komi=7.5"
 
@@ -34,3 +34,28 @@ def against_engines(request: Request) -> Table:
         "Go has positional superko and komi 7.5. GNU Go 3.8 plays at level 10, with Chinese rules."
     )
     return Table("The shipped models against outside engines", rows, [note])
+
+
+def backgammon(request: Request) -> Table:
+    """`backgammon-td` against GNU Backgammon, with neither looking beyond its own turn."""
+    result = request.match(
+        "backgammon", "backgammon-td", "gnubg:plies=0", request.pick(2000, 20, 2)
+    )
+    rows = [
+        Row.of_match("`backgammon-td` against GNU Backgammon at 0 plies", "", result),
+        Row("Its points a game", "", result.points, style="+.3f"),
+    ]
+    note = "Both play for money, without the cube. The two games of a pair have the same dice."
+    return Table("Backgammon against GNU Backgammon", rows, [note])
+
+
+def chess(request: Request) -> Table:
+    """`chess-td` against Stockfish at the lowest rating that it offers."""
+    player, milliseconds = f"chess-td:depth={request.pick(4, 2, 1)}", request.pick(100, 10, 1)
+    result = request.match("chess", player, stockfish(1350, milliseconds), request.pick(100, 4, 2))
+    row = Row.of_match(f"`{player}` against Stockfish at `UCI_Elo` 1350", "", result)
+    ours = result.seconds[0] / max(result.timed_moves[0], 1)
+    note = (
+        f"Stockfish has one thread and {milliseconds} ms a move. Ours takes {ours * 1000:.0f} ms."
+    )
+    return Table("Chess against Stockfish", [row], [note])
