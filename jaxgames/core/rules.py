@@ -353,7 +353,7 @@ class Rules(Frozen, Generic[P]):
         """Plays a move, with a key that may serve the whole game and its agents too."""
         if not self.has_chance:
             return self.step(state, action)
-        return self.step(state, action, None if key is None else _chance_key(key, state.ply + 1))
+        return self.step(state, action, None if key is None else _key_after(key, state.ply))
 
     def _split(self, text: str) -> list[str]:
         return re.findall(r"[^\s,]+", text)
@@ -375,6 +375,11 @@ class Rules(Frozen, Generic[P]):
 def _chance_key(key: Array, number: ArrayLike) -> Array:
     # Far from the small numbers that agents fold in, so that none can foresee a roll.
     return jax.random.fold_in(jax.random.fold_in(key, np.uint32(0xD1CE5EED)), number)
+
+
+@jax.jit
+def _key_after(key: Array, ply: Array) -> Array:
+    return _chance_key(key, ply + 1)
 
 
 def _arrays_of(state: Position) -> dict[str, np.ndarray]:

@@ -5,11 +5,15 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from jaxgames.base.errors import UsageError
+from jaxgames.base.frozen import take
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
+from jaxgames.games.backgammon import position_id
 from jaxgames.games.backgammon.board import BAR, PLACES, Board
 from jaxgames.games.backgammon.rules import PASS, Backgammon
 from jaxgames.protocols.engine import OutsideEngine, Session
@@ -64,23 +68,24 @@ def after_turn(own: np.ndarray, other: np.ndarray, turn: str) -> tuple[int, ...]
 class _Session(Session):
     def __init__(self, engine: Gnubg, game: Rules) -> None:
         self._engine, self._game = engine, game
-        self._plan: dict[str, int] = {}  # the move in each position of the present turn
+        self._plan: dict[bytes, int] = {}  # the move in each position of the present turn
         super().__init__(engine)
 
     def choose(self, moves: Sequence[int], state: Position) -> int:
         assert isinstance(state, Board)
         if not (state.from_high or state.from_low):
             return PASS
-        if (text := self._game.position_text(state)) not in self._plan:
+        if _name(state) not in self._plan:
             if len(dice := state.dice()) != 4 and not state.low:
                 raise UsageError("GNU Backgammon plays only whole turns, so give no opening plies")
-            turn = self._hint(text.split()[0], dice[0], dice[1])
-            own, other = _counts(state)
+            own, other = np.asarray(_counts(state))
+            turn = self._hint(position_id.write(own, other), dice[0], dice[1])
             goal = np.array(after_turn(own, other, turn)).reshape(2, PLACES)
             self._plan = next(self._ways(state, goal), {})
             if not self._plan:
+                text = self._game.position_text(state)
                 raise EngineError("illegal move", f"made an illegal move: {turn} in {text}")
-        return self._plan[text]
+        return self._plan[_name(state)]
 
     def _connect(self) -> None:
         self._process = Process(self._engine.words, float(self._engine.timeout))
@@ -95,17 +100,27 @@ class _Session(Session):
             found[1] for line in answer if (found := re.match(r"1\. .*?-ply +(.+?) +Eq", line))
         )
 
-    def _ways(self, state: Board, goal: np.ndarray) -> Iterator[dict[str, int]]:
+    def _ways(self, state: Board, goal: np.ndarray) -> Iterator[dict[bytes, int]]:
         """Yields the moves of one checker at a time that leave both sides' counts as in `goal`."""
-        for action in np.flatnonzero(self._game.legal(state)).tolist():
-            after, step = self._game.apply(state, action), {self._game.position_text(state): action}
-            counts = _counts(after)
-            if after.turn != state.turn:
-                yield from [step] * np.array_equal(counts[::-1], goal)
-            elif (counts[0].cumsum() >= goal[0].cumsum()).all():  # as no checker moves back
-                yield from (step | rest for rest in self._ways(after, goal))
+        legal, children, counts = jax.device_get(_successors(self._game, state))
+        for action in np.flatnonzero(legal).tolist():
+            step = {_name(state): action}
+            if children.turn[action] != state.turn:
+                yield from [step] * np.array_equal(counts[action, ::-1], goal)
+            elif (counts[action, 0].cumsum() >= goal[0].cumsum()).all():  # as no checker moves back
+                yield from (step | rest for rest in self._ways(take(children, action), goal))
 
 
-def _counts(state: Board) -> np.ndarray:
-    sides = jax.device_get((state.mover, state.opponent))
-    return np.array([each.counts() for each in sides])
+def _name(state: Board) -> bytes:
+    return np.array([*state.mover, *state.opponent, state.high, state.low, state.left]).tobytes()
+
+
+@jax.jit
+def _counts(state: Board) -> Array:
+    return jnp.stack([state.mover.counts(), state.opponent.counts()])
+
+
+@jax.jit
+def _successors(game: Rules, state: Board) -> tuple[Array, Board, Array]:
+    children = jax.vmap(game.apply, (None, 0))(state, np.arange(game.num_actions))
+    return game.legal(state), children, jax.vmap(_counts)(children)
