@@ -37,7 +37,7 @@ STARTS = (
     Start("GTP: NoGo", "gtp nogo puct:model=nogo9-v2,simulations=64", _GENMOVE.format(9)),
     Start("GTP: Go", "gtp go alphago:model=go9,simulations=16", _GENMOVE.format(9)),
     Start("GTP: 19x19 Go, `uct`", "gtp go:size=19 uct:simulations=100", _GENMOVE.format(19)),
-    Start("UCI", "uci chess-az:simulations=64", "isready\nposition startpos moves d2d4\ngo\n"),
+    Start("UCI", "uci chess-td:depth=2", "isready\nposition startpos moves d2d4\ngo\n"),
     Start("`play`", "play othello othello8-v2:simulations=64 --colour white", "resign\n"),
     Start("`match`, 16 games", "match connect4 uct:simulations=64 alphabeta:depth=2 --games 16"),
     Start("`analyze`", "analyze game.sgf othello8-v2:simulations=64"),

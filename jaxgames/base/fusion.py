@@ -66,12 +66,14 @@ def in_one_kernel(function: Callable[..., Tree], *arguments: Any) -> Tree:
 def _is_plain(program: core.Jaxpr) -> bool:
     for step in program.eqns:
         name = step.primitive.name
-        is_sum = name.startswith(("reduce", "cum"))
-        if name not in _PLAIN.split() or (
-            is_sum and np.prod(step.invars[0].aval.shape) >= _LIBRARY_SUM
-        ):  # type: ignore[attr-defined]
+        is_long = name.startswith(("reduce", "cum")) and _size(step.invars[0].aval) >= _LIBRARY_SUM
+        if is_long or name not in _PLAIN.split():
             return False
     return all(map(_is_plain, core.subjaxprs(program)))
+
+
+def _size(array: Any) -> int:
+    return int(np.prod(array.shape))
 
 
 def _divide_by_one(tree: Tree) -> Tree:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -76,7 +77,9 @@ def export(
         jax.device_get(unpack(take(rows, np.arange(start, start + _CHUNK) % count)))
         for start in range(0, count, _CHUNK)
     ]
-    arrays = {name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]}
+    arrays: dict[str, Any] = {
+        name: np.concatenate([chunk[name] for chunk in chunks])[:count] for name in chunks[0]
+    }
     policy = arrays["policy"].astype(np.float32)
     arrays |= {
         "policy": policy / np.maximum(policy.sum(axis=1, keepdims=True), 1e-6),

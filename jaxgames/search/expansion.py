@@ -41,8 +41,7 @@ class Expansion(Frozen):
         game = self.game
         asked = children = jax.vmap(branches.follow, (None, 0, 0))(game, parents, actions)
         if self.stand_in is not None:
-            is_replaced, *instead = self.stand_in
-            keys, children = select(is_replaced, instead, [keys, children])
+            keys, children = select(self.stand_in[0], self.stand_in[1:], (keys, children))
             asked = children
         elif game.has_chance and self.evaluator.before_chance:
             asked = select(parents.rolling & ~children.over, parents, children)

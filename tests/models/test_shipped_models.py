@@ -21,6 +21,8 @@ PINNED = [
 def test_each_is_at_most_two_megabytes():
     sizes = {name: path.stat().st_size for name, path in shipped_models().items()}
     assert sizes.keys() == {
+        "backgammon-td",
+        "chess-td",
         "go9",
         "go9-v2",
         "nogo9",
@@ -80,5 +82,5 @@ def test_training_can_start_from_go9():
 
 
 def test_an_error_lists_them():
-    with pytest.raises(UsageError, match="the shipped models are go9"):
+    with pytest.raises(UsageError, match="the shipped models are backgammon-td, chess-td, go9"):
         jaxgames.load("go19")

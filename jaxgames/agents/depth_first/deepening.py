@@ -1,6 +1,6 @@
 """The root of a program's search: iterative deepening, and the exact result near the end."""
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -49,7 +49,7 @@ def deepen(
     legal, depth = game.legal(state), min(depth, game.max_plies)
     first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2)  # only an end is a leaf
 
-    def note(noted: tuple[Array, ...], _: Array, moves: Array, seen: Outlook) -> tuple[Array, ...]:
+    def note(noted: Any, _: Array, moves: Array, seen: Outlook) -> Any:
         return tuple(
             old.at[moves].set(new, mode="drop") for old, new in zip(noted, seen[:2], strict=True)
         )

@@ -202,7 +202,7 @@ class Game(Rules[State]):
         _check_turn(turn)
         state: State = programs.run(Game._setup, self, black, white, turn)
         is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(state))
-        if not is_traced and not np.array_equal((black, white), self.start()):
+        if not is_traced and not all(map(np.array_equal, (black, white), self.start())):
             shared = state.mover & state.opponent
             if shared.any():
                 raise UsageError(f"both sides have a stone on {self.move_name(shared.index())}")
