@@ -14,7 +14,6 @@ import numpy as np
 
 import jaxgames
 from benchmarks.timing import print_row
-from jaxgames.base.frozen import stack
 
 _PONS = "Test_L3_R1", "Test_L2_R1", "Test_L2_R2"
 _FFO = "fforum-1-19.obf"
@@ -35,7 +34,7 @@ def _connect4(path: Path) -> None:
     """Ours finds who wins. BitBully, with no opening book, also finds how soon."""
     game = jaxgames.make("connect4")
     lines, scores = zip(*map(str.split, path.read_text().splitlines()), strict=True)
-    states = stack([game.replay(moves) for moves in lines])
+    states = _batch([game.replay(moves) for moves in lines])
 
     def bitbully() -> Any:
         from bitbully import bitbully_core
@@ -60,7 +59,7 @@ def _othello(path: Path, zebra: Path | None) -> None:
         [line.split(";") for line in path.read_text().splitlines()],
     )
     boards, scores = zip(*((x[0], int(x[1].split(":")[1])) for x in lines if x[0]), strict=True)
-    states = stack([game.parse_position(board) for board in boards])
+    states = _batch([game.parse_position(board) for board in boards])
 
     def scrzebra() -> Any:
         assert zebra
@@ -92,3 +91,7 @@ def _compare(
         theirs = min(seconds(peer), seconds(peer))
         beside = name, f"{theirs:.3g}", f"{again / theirs:.1f}"
     print_row(title, len(truth), f"{first:.3g}", f"{again:.3g}", *beside)
+
+
+def _batch(states: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *states)

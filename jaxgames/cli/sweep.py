@@ -10,7 +10,7 @@ from jaxgames.base.text import printable
 from jaxgames.cli.options import ChangedCode, Trust
 from jaxgames.cli.spelling import check_keys
 from jaxgames.config.specs import literal, parse_grid, parse_pairs
-from jaxgames.runs.presets import read_toml
+from jaxgames.runs.presets import ARM, read_toml
 
 
 def sweep(
@@ -36,7 +36,7 @@ def sweep(
     Args:
         config: A training config or a match config: a TOML file, or a preset such as nogo.
         axes: KEY=A,B,..., such as seed=0,1,2. Values that hold commas go in a TOML array.
-        grid: A TOML file with an array of values for each key.
+        grid: A TOML file with an array of values for each key, and a table [arm.NAME] for any arm.
         out: The sweep's folder. By default it is under runs/, named after the config.
         dry_run: Check and list the cells, and start none.
         opponents: An agent to rate the cells against, in place of the config's. May be repeated.
@@ -48,8 +48,9 @@ def sweep(
         baseline: The setting to compare the others with, such as "search.kind=puct".
         with_report: Also do what `jaxgames report` does.
     """
-    values = (read_toml(grid) if grid else {}) | parse_grid(axes)
-    check_keys(config, values)
+    values = (read_toml(grid, whole=[ARM]) if grid else {}) | parse_grid(axes)
+    if ARM not in values:  # an arm may have another learner, with other keys
+        check_keys(config, values)
     wanted = {key: literal(value) for key, value in parse_pairs(resources or []).items()}
     if cluster:
         import jax

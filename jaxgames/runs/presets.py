@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 from jaxgames.base.errors import UsageError, unknown
 from jaxgames.base.text import decode
 from jaxgames.config.specs import DEEPEST, parse_toml
+
+ARM = "arm"  # the table of a grid that holds its named arms
 
 _MOST_BYTES = 2**20
 
@@ -39,8 +41,11 @@ def locate(source: str | os.PathLike[str]) -> Path:
     raise unknown("preset", str(source), presets())
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """Returns a file's values by dotted key, whatever its encoding and line ends."""
+def read_toml(path: Path, whole: Container[str] = ()) -> dict[str, Any]:
+    """Returns a file's values by dotted key, whatever its encoding and line ends.
+
+    The tables that are named in `whole` stay nested.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -48,13 +53,15 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > _MOST_BYTES:
         raise UsageError(f"{path} is larger than 1 MB, which is the limit for a config")
-    return toml_values(decode(data).text, path)
+    return toml_values(decode(data).text, path, whole)
 
 
-def toml_values(text: str, path: Path) -> dict[str, Any]:
+def toml_values(text: str, path: Path, whole: Container[str] = ()) -> dict[str, Any]:
     """Returns the values by dotted key in the `text` that `path` holds."""
     try:
-        return flatten(parse_toml(re.sub("\r\n?", "\n", text)))
+        tables = parse_toml(re.sub("\r\n?", "\n", text))
+        nested = {key: tables.pop(key) for key in list(tables) if key in whole}
+        return flatten(tables) | nested
     except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 

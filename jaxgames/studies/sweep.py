@@ -84,7 +84,8 @@ def sweep(
 
     Args:
         config: A training config, as `train` takes it, or a match config.
-        grid: The values to try, by key. Those of `seed` are pooled in the results.
+        grid: The values to try, by key. Those of `seed` are pooled in the results. Under `arm`, a
+            mapping from names to settings gives arms, each of which meets every combination.
         out: The sweep's folder. By default it is under runs/, named after the config.
         opponents: The agents to rate the cells against. By default, the config's. `none` leaves
             the rating to solved positions.
@@ -129,7 +130,7 @@ def sweep(
     if len({job.name for job in work}) < len(work):
         raise UsageError("two cells name one model in different ways, and so are the same")
     if not is_new and (first := design.cells[0].config):
-        note_kept(first, config, expand(grid, TODAY)[0], folder)
+        note_kept(first, config, expand(grid, TODAY)[0].overrides, folder)
     plan = _plan(folder, design, work, baseline) | {"defaults": vars(defaults.completed())}
     if dry_run:
         if changes := _outdated(work)[1]:

@@ -37,6 +37,7 @@ from jaxgames.storage import migrations
 from jaxgames.storage.provenance import Provenance
 from jaxgames.storage.traces import Tracer
 from jaxgames.studies.cells import label_of
+from jaxgames.studies.grid import Combination
 
 Opponents = Sequence[str | Player] | Mapping[str, Player]
 
@@ -101,12 +102,13 @@ class Designer:
     def design(
         self,
         source: Source,
-        combinations: list[dict[str, Any]],
+        combinations: list[Combination],
         opponents: Opponents | None,
         report: Report,
     ) -> Design:
         """Refuses the whole grid for any cell that could not start."""
-        if common := {"opponents", "games", "opening_plies"} & set(combinations[0]):
+        keys = {key for each in combinations for key in each.overrides}
+        if common := {"opponents", "games", "opening_plies"} & keys:
             raise UsageError(
                 f"{common.pop()} is common to all cells, and cannot be swept; "
                 "set it in a match config, or give --opponent or --games"
@@ -134,16 +136,14 @@ class Designer:
         rest = {key: source[key] for key in source if key not in players}
         return read_values(rest, self.defaults) | players
 
-    def _distinct_cells(
-        self, base: dict[str, Any], combinations: list[dict[str, Any]]
-    ) -> list[Trial]:
+    def _distinct_cells(self, base: dict[str, Any], combinations: list[Combination]) -> list[Trial]:
         """Makes the cells. Those that differ only in keys which do nothing there become one."""
         is_match = bool(base.keys() & {"agent", "opponents", "solved"})
         make = self._match_cell if is_match else self._training_cell
         cells: dict[str, Trial] = {}
         in_vain, have_effect = set[str](), set[str]()
-        for values in combinations:
-            with _blaming(values):
+        for combination in combinations:
+            with _blaming(combination.shown(values := combination.overrides)):
                 cell = make(base, values)
                 idle = cell.ignored & values.keys()
                 in_vain |= cell.config.in_vain(values) if cell.config else idle
@@ -152,6 +152,7 @@ class Designer:
                     cell = make(base, {key: values[key] for key in values if key not in idle})
                     keys = sorted(values, key="seed".__eq__)
                     cell = dataclasses.replace(cell, values={k: cell.values.get(k) for k in keys})
+            cell = dataclasses.replace(cell, values=combination.shown(cell.values))
             same = cells.setdefault(cell.identity, cell)
             if same is not cell and not (idle and same.label == cell.label):
                 raise UsageError(f"the cells {same.label} and {cell.label} are the same")

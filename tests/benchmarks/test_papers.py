@@ -100,7 +100,7 @@ def test_the_frontier_leaves_out_a_player_that_a_cheaper_one_beats():
 @pytest.mark.parametrize(("table", "game"), [(gumbel, "go:size=9"), (scaling, "hex:size=9")])
 def test_every_cell_at_a_papers_size_is_a_valid_config(table, game, tmp_path):
     config, grid = table.settings(Request(tmp_path, "paper", 0))
-    for cell in expand(grid, TODAY):
+    for cell, *_ in expand(grid, TODAY):
         assert read_config(config, cell).values()["game"].startswith(game)
 
 

@@ -114,7 +114,7 @@ def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
-    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 9
+    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 11
     assert all((tmp_path / "site/jaxgames" / f).exists() for f in ("__init__.pyi", "cli/keys.json"))
 
 
