@@ -103,7 +103,7 @@ def match(
             so_far, (first, second, terms, book) = _resumed(folder, code, game, today, lines, test)
             result = play_match(game, (first, second), terms, report, so_far, book, test)
             players = list(zip(names, (first, second), strict=True))
-            save_match(folder, game, players, terms.seed, result, code)
+            save_match(folder, game, players, terms.seed, result, code, report)
             so_far.remove()
     return result
 

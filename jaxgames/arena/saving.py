@@ -16,6 +16,7 @@ from jaxgames.arena.sequential import SequentialTest
 from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import Frozen, field_types
+from jaxgames.base.progress import Report
 from jaxgames.config.settings import ignored_keys, values_of
 from jaxgames.core.rules import Rules
 from jaxgames.core.words import content_digest
@@ -64,6 +65,7 @@ def save_match(
     seed: int,
     result: MatchResult,
     code: Provenance,
+    report: Report | None = None,
 ) -> None:
     """Writes a match, in the first half of whose games the first player moves first."""
     for number, played in enumerate(result.played):
@@ -80,6 +82,8 @@ def save_match(
         )
         path = folder / "games" / f"{number + 1:05d}{suffix_of(game)}"
         save_record(path, record.with_players(*names))
+        if report and number % 100 == 99:
+            report(len(result.played), f"{number + 1} games saved")
     content = {
         "format": FORMAT,
         "version": VERSION,

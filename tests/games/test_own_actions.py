@@ -174,6 +174,8 @@ def test_a_playout_stops_at_max_plies():
 @pytest.mark.parametrize("count", [9, 510, 511, 4672])
 def test_moves_are_ordered_whatever_their_number(count):
     priorities = np.random.default_rng(0).integers(-50, 50, count).astype(np.float32)
-    keys = np.sort(ordering.sort_keys(jnp.asarray(priorities), np.ones(count, bool)))[::-1]
+    keys = np.sort(
+        ordering.sort_keys(jnp.asarray(priorities), jnp.arange(count, dtype=jnp.int32), count)
+    )[::-1]
     expected = np.argsort(-priorities, kind="stable")
     np.testing.assert_array_equal(ordering.action_of(keys, count), expected)
