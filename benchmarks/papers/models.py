@@ -51,7 +51,7 @@ def backgammon(request: Request) -> Table:
 
 def chess(request: Request) -> Table:
     """`chess-td` against Stockfish at the lowest rating that it offers."""
-    player, milliseconds = f"chess-td:depth={request.pick(4, 2, 1)}", request.pick(100, 10, 1)
+    player, milliseconds = f"chess-td:depth={request.pick(3, 2, 1)}", request.pick(50, 10, 1)
     result = request.match("chess", player, stockfish(1350, milliseconds), request.pick(100, 4, 2))
     row = Row.of_match(f"`{player}` against Stockfish at `UCI_Elo` 1350", "", result)
     ours = result.seconds[0] / max(result.timed_moves[0], 1)
