@@ -35,6 +35,10 @@ class SettingError(UsageError):
     """A bad value. The message starts with the setting's name, so that a section can prefix it."""
 
 
+class Off(typing.NamedTuple):
+    """Stands among a pytree's children for a real that is static, because it is 0."""
+
+
 @typing.dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 class Frozen:
     """Subclasses become frozen, keyword-only dataclasses that JAX can trace."""
@@ -181,7 +185,7 @@ def validated(name: str, validator: pydantic.TypeAdapter[Any], value: Any) -> An
 def _flatten(node: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
     layout = _layout(type(node))
     values = {name: getattr(node, name) for name in layout.traced}
-    values |= dict.fromkeys(filter(node._is_off, node._OFF_AT_ZERO))
+    values |= dict.fromkeys(filter(node._is_off, node._OFF_AT_ZERO), Off())
     children = [
         # With 64-bit types on, a Python float would be traced as float64.
         (jax.tree_util.GetAttrKey(name), np.float32(value) if type(value) is float else value)
@@ -194,5 +198,5 @@ def _unflatten(cls: type[Frozen], static: tuple[Any, ...], children: Iterable[An
     # JAX unflattens with placeholders for leaves, which must not meet the checks.
     layout, node = _layout(cls), object.__new__(cls)
     vars(node).update(zip(layout.static + layout.traced, (*static, *children), strict=True))
-    vars(node).update({name: 0.0 for name in cls._OFF_AT_ZERO if vars(node)[name] is None})
+    vars(node).update({name: 0.0 for name in cls._OFF_AT_ZERO if isinstance(vars(node)[name], Off)})
     return node

@@ -18,6 +18,8 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxgames.base.frozen import Off
+
 Word = Any  # a uint64 array, or Halves
 
 _32 = np.uint32(32)
@@ -161,7 +163,10 @@ def as_stored(tree: Any) -> Any:
 
 def content_digest(tree: Any) -> str:
     """Returns 16 hex digits for a pytree's numbers at either width, or "" if it has none."""
-    numbers = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(as_stored(tree)))
+    leaves = jax.tree.leaves(as_stored(tree), is_leaf=lambda node: isinstance(node, Off))
+    numbers = b"".join(
+        np.asarray(np.float32(0) if isinstance(x, Off) else x).tobytes() for x in leaves
+    )
     return hashlib.sha256(numbers).hexdigest()[:16] if numbers else ""
 
 
