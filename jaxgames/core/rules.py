@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen
 from jaxgames.core import bookkeeping
@@ -340,9 +341,10 @@ class Rules(Frozen, Generic[P]):
         for number, move in enumerate(self._split(moves) if isinstance(moves, str) else moves, 1):
             action = self.parse_move(move, state) if isinstance(move, str) else int(move)
             state = self._before(state, action)
-            if not (0 <= action < self.num_actions and np.asarray(self.legal(state))[action]):
+            legal = np.asarray(programs.run(type(self).legal, self, state))
+            if not (0 <= action < self.num_actions and legal[action]):
                 raise UsageError(f"move {number} is illegal: {self.objection(state, action)}")
-            state = self._step(state, action, key)
+            state = programs.run(type(self)._step, self, state, action, key)
         return state
 
     def _start(self, key: Array | None = None) -> P:

@@ -10,6 +10,7 @@ import pydantic
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxgames.base import programs
 from jaxgames.base.frozen import select, take
 from jaxgames.base.fusion import once
 from jaxgames.core.bitboard import Bitboard, Shape, union
@@ -196,7 +197,7 @@ class Chess(Rules[Board]):
         """Reads a `text` in FEN, or the start of a line of EPD. Refuses an impossible position."""
         fields = fen.read(text, self._SIDE)
         fen.require_possible(text, fields)
-        return self._set_up(fields)
+        return programs.run(Chess._set_up, self, fields)
 
     def picture(self, state: Board) -> str:
         return str(state)
@@ -268,7 +269,7 @@ def _start(text: str, boards: int, width: str) -> Board:
 
     game = Gardner(boards=boards) if text.count("/") == 4 else Chess(boards=boards)
     with jax.core.eval_context():
-        return jax.device_get(game._set_up(fen.read(text, game._SIDE)))
+        return jax.device_get(game.parse_position(text))
 
 
 def _pushed(newest: Any, older: Any) -> Any:
