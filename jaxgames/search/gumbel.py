@@ -11,6 +11,7 @@ import mctx
 import numpy as np
 from jax import Array
 
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.frozen import Count, NonNegative
 from jaxgames.core.decision import Decision
 from jaxgames.core.sampling import MASKED, first_maximum, mask_logits
@@ -56,8 +57,18 @@ class Gumbel(TreeSearch):
         return logits + self.gumbel_scale * jax.random.gumbel(key, logits.shape, jnp.float32)
 
     def select_root(self, root: Node) -> Array:
-        # mctx's rule, which spends half of its time in `argmax`.
         most = min(self.candidates, len(root.logits))
+        if not is_cpu():  # where mctx's form takes fewer kernels
+            with _in_32_bits():
+                return mctx.gumbel_muzero_root_action_selection(
+                    None,
+                    root.tree,
+                    root.index,
+                    num_simulations=self.simulations,
+                    max_num_considered_actions=most,
+                    qtransform=lambda tree, index: self._q(root),
+                )
+        # On a CPU, that spends half of its time in `argmax`.
         schedules = np.stack([_halving(count, self.simulations) for count in range(most + 1)])
         count = jnp.minimum(root.legal.sum(dtype=jnp.int32), most)
         is_due = root.legal & (root.visits == jnp.asarray(schedules)[count, root.total_visits - 1])
@@ -66,7 +77,7 @@ class Gumbel(TreeSearch):
         return first_maximum(jnp.where(is_due, jnp.maximum(scores, -1e9), -jnp.inf))
 
     def select(self, node: Node) -> Array:
-        # Likewise.
+        # mctx's interior rule, which spends a third of its time in `argmax`.
         with _in_32_bits():
             improved = jax.nn.softmax(node.logits + self._q(node))
             return first_maximum(improved - node.visits / (1 + node.visits.sum()))

@@ -191,7 +191,7 @@ def test_real_valued_settings_compile_nothing():
             return super().__call__(game, key, state)
 
     searcher = functools.partial(agent, "puct:simulations=2", model=Counted())
-    searcher().act(ttt, KEY, repeat(ttt.init(), 1))
+    searcher(dirichlet_fraction=0.5).act(ttt, KEY, repeat(ttt.init(), 1))  # 0 leaves the noise out
     before = len(traces)
     searcher(c_puct=3, temperature=0.5, dirichlet_fraction=0.1).act(ttt, KEY, repeat(ttt.init(), 1))
     assert len(traces) == before > 0
