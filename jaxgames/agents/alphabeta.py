@@ -16,6 +16,7 @@ from jaxgames.agents.base import Agent, decide_by_values
 from jaxgames.agents.depth_first.deepening import TIE_MARGIN, deepen
 from jaxgames.agents.depth_first.search import child_window
 from jaxgames.base.devices import is_cpu
+from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import SettingError, select, take
 from jaxgames.core.decision import Decision
 from jaxgames.core.position import Position, for_parent
@@ -56,6 +57,8 @@ class AlphaBeta(Agent):
             deepening, with a transposition table, and with moves in the order of their values.
             The best moves are the same. It is faster from a depth of about 6, or for one game.
             A game with chance is always searched so.
+        quiescence: So many further plies of the game's `captures` alone, which the mover may also
+            decline, so that no exchange is judged half done. Above 0, this implies `deepening`.
         solve_empties: With at most so many empty points, the solver finds a move that wins, or
             failing that draws. Above 0, this implies `deepening`.
     """
@@ -63,15 +66,16 @@ class AlphaBeta(Agent):
     evaluator: Evaluator = Heuristic()
     depth: Annotated[int, pydantic.Field(ge=1, le=1000)] = 4
     deepening: bool = False
+    quiescence: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
     solve_empties: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
 
     prunes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.prunes and (self.deepening or self.solve_empties):
+        if not self.prunes and self._deepens:
             raise SettingError(
-                "deepening and solve_empties are alphabeta's; minimax prunes nothing"
+                "deepening, quiescence and solve_empties are alphabeta's; minimax prunes nothing"
             )
 
     @jax.jit
@@ -97,8 +101,10 @@ class AlphaBeta(Agent):
             With `deepening`, leaves are judged along with their parent, and are not counted.
         """
         keys = fold(batch_keys(key, states), 1)
-        if self.deepening or self.solve_empties or game.has_chance:
-            limits = self.depth, self.solve_empties, not self.prunes
+        if self.quiescence and (game.has_chance or type(game).captures is Rules.captures):
+            raise UsageError(f"quiescence needs captures and no chance, unlike {game.name}")
+        if self._deepens or game.has_chance:
+            limits = self.depth, self.quiescence, self.solve_empties, not self.prunes
             return lax.map(
                 lambda one: deepen(game, self.evaluator, one[0], one[1], *limits),
                 (keys, states),
@@ -142,6 +148,10 @@ class AlphaBeta(Agent):
             (idle, jnp.int32(0)),
         )
         return workers.values, workers.nodes
+
+    @property
+    def _deepens(self) -> bool:
+        return bool(self.deepening or self.quiescence or self.solve_empties)
 
     def _visit(self, game: Rules, keys: Array, workers: _Workers) -> _Workers:
         """Lets each worker try its top frame's next move, or hand that frame's value down."""

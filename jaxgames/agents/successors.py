@@ -14,7 +14,7 @@ from jaxgames.base.fusion import once
 from jaxgames.core.branches import afterstate
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
-from jaxgames.core.sampling import fold, true_indices
+from jaxgames.core.sampling import fold, packed_mask, set_bits
 from jaxgames.evaluators.base import Evaluator, afterstate_values, evaluate
 
 # From [W] keys, parents, actions, children and whether each is wanted, to the moves' values for
@@ -93,7 +93,7 @@ def _through_a_queue(
         raise UsageError(
             "too many playouts to count in 32 bits; lower them, or set JAX_ENABLE_X64=1"
         )
-    passed = jnp.cumsum(shares, axis=1)
+    passed = jax.vmap(packed_mask if shares.dtype == bool else jnp.cumsum)(shares)
     width = min(len(keys) * most, cpu_width if is_cpu() else 262_144)
 
     def run_chunk(chunk: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -101,7 +101,7 @@ def _through_a_queue(
         games = jnp.searchsorted(ends, real := jnp.minimum(jobs, ends[-1] - 1), side="right")
         ranks = real - (ends - counts)[games]
         if shares.dtype == bool:
-            actions = once(jax.vmap(true_indices)(shares[games], ranks[:, None])[:, 0])
+            actions = once(jax.vmap(set_bits)(take(passed, games), ranks[:, None])[:, 0])
         else:
             actions = (passed[games] <= ranks[:, None]).sum(axis=1, dtype=jnp.int32)
         job_keys = jax.vmap(jax.random.fold_in)(keys[games], ranks)

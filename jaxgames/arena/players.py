@@ -49,7 +49,16 @@ _ENGINES = dict(zip(ENGINES, (Engine, UciEngine, Gnubg), strict=True))
 _NEED_A_MODEL = (Policy, Shortlist, Puct, Gumbel, AlphaGo)
 _USUAL_AGENTS = {ModelBundle: "alphago", Patterns: "alphabeta", Table: "greedy"}
 # Two models that meet under one search's name must meet at one cost.
-_BUDGETS = "simulations", "depth", "deepening", "solve_empties", "playouts", "budget", "length"
+_BUDGETS = (
+    "simulations",
+    "depth",
+    "deepening",
+    "quiescence",
+    "solve_empties",
+    "playouts",
+    "budget",
+    "length",
+)
 
 
 def agent(spec: Any, **settings: Any) -> Any:

@@ -179,6 +179,10 @@ class Rules(Frozen, Generic[P]):
         """Gives float32[A]: the higher, the sooner alpha-beta tries that move in `state`."""
         return jnp.zeros(self.num_actions, jnp.float32)
 
+    def captures(self, state: P) -> Array:
+        """Marks the legal moves in `state` that a quiescence search follows, as bool[A]."""
+        return jnp.zeros(self.num_actions, bool)
+
     def identity(self, state: P) -> Sequence[Array]:
         """Gives arrays that decide how `state` can go on. The solver and tables merge equals."""
         return jax.tree.leaves(state.replace(past=None))

@@ -46,18 +46,28 @@ def quantile(probabilities: Array, share: Array) -> Array:
 
 def true_indices(mask: Array, ranks: Array) -> Array:
     """Returns the index of the mask's n-th True for each n in `ranks`, or else its length."""
+    return jnp.minimum(set_bits(packed_mask(mask), ranks), len(mask))
+
+
+def packed_mask(mask: Array) -> tuple[Array, Array]:
+    """Returns a mask as words of 32 bits, and how many bits are set up to the end of each."""
     bits = jnp.pad(mask, (0, -len(mask) % 32)).reshape(-1, 32).astype(jnp.uint32)
     words = (bits << np.arange(32, dtype=np.uint32)).sum(axis=1, dtype=jnp.uint32)
-    counts = lax.population_count(words).astype(jnp.int32)
-    is_passed = jnp.cumsum(counts) <= ranks[:, None]
+    return words, jnp.cumsum(lax.population_count(words).astype(jnp.int32))
+
+
+def set_bits(packed: tuple[Array, Array], ranks: Array) -> Array:
+    """Does what `true_indices` does from a `packed_mask`, but may run past the mask's length."""
+    words, ends = packed
+    is_passed = ends <= ranks[:, None]
     places = is_passed.sum(axis=1, dtype=jnp.int32)
-    left = ranks - (is_passed * counts).sum(axis=1, dtype=jnp.int32)
+    left = ranks - (is_passed * ends).max(axis=1)
     # Binary search for the longest run of low bits that holds no more than `left` of them.
     found, bit = words.at[places].get(mode="clip"), jnp.zeros(len(ranks), jnp.uint32)
     for width in (16, 8, 4, 2, 1):
         below_it = lax.population_count(found << (32 - width - bit)).astype(jnp.int32)
         bit = jnp.where(below_it <= left, bit + width, bit)
-    return jnp.minimum(32 * places + bit.astype(jnp.int32), len(mask))
+    return 32 * places + bit.astype(jnp.int32)
 
 
 def batch_keys(key: Array, states: Position) -> Array:

@@ -38,6 +38,7 @@ def deepen(
     key: Array,
     state: Position,
     depth: int,
+    quiescence: int,
     empties: int,
     is_all_exact: bool,
 ) -> tuple[Array, Array]:
@@ -48,6 +49,8 @@ def deepen(
     """
     legal, depth = game.legal(state), min(depth, game.max_plies)
     first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2)  # only an end is a leaf
+    # Two plies at a time, since a value leans towards the side that moved last.
+    depths = np.arange(2 - depth % 2 if quiescence else 2 + depth % 2, depth + 1, 2)
 
     def note(noted: Any, _: Array, moves: Array, seen: Outlook) -> Any:
         return tuple(
@@ -55,7 +58,7 @@ def deepen(
         )
 
     nothing = jnp.zeros_like(legal), jnp.full(len(legal), -jnp.inf, jnp.float32)
-    is_over, shallow = look_at_each(first, game, state, legal, note, nothing)
+    is_over, shallow = look_at_each(first, game, state, legal, jnp.float32(-jnp.inf), note, nothing)
 
     def try_moves(horizon: Horizon, root: _Root) -> _Root:
         order = jnp.argsort(-root.values).astype(jnp.int32)
@@ -84,17 +87,17 @@ def deepen(
         return lax.fori_loop(jnp.int32(0), legal.sum(dtype=jnp.int32), try_move, root)
 
     def deeper(round_: Array, root: _Root) -> _Root:
-        # Two plies at a time, since a value leans towards the side that moved last.
-        return try_moves(first.replace(last_ply=state.ply + 2 * round_ + 2 + depth % 2), root)
+        last_ply = state.ply + 2 * round_ + depth + 2 - 2 * len(depths)
+        return try_moves(first.replace(last_ply=last_ply, quiescence=quiescence), root)
 
     root = _Root(table.empty(game, state, _ENTRIES), shallow, jnp.int32(1))
     if not empties:
-        root = lax.fori_loop(jnp.int32(0), jnp.int32(depth // 2), deeper, root)
+        root = lax.fori_loop(jnp.int32(0), jnp.int32(len(depths)), deeper, root)
         return root.values, root.nodes
     require_stones(game, "solve_empties")
     is_near_end = cast(State, state).empty.count() <= empties
     # Before an exact search, a shallow one is enough to order the moves.
-    rounds = jnp.where(is_near_end, min(depth // 2, 3), depth // 2)
+    rounds = jnp.where(is_near_end, min(len(depths), 3), len(depths))
     root = lax.fori_loop(jnp.int32(0), rounds.astype(jnp.int32), deeper, root)
     root = lax.cond(is_near_end, lambda root: try_moves(ToTheEnd(), root), lambda root: root, root)
     return root.values, root.nodes

@@ -9,11 +9,11 @@ from jax import Array, lax
 
 from jaxgames.base.frozen import Frozen, Tree, repeat
 from jaxgames.base.fusion import once
-from jaxgames.core.branches import follow
+from jaxgames.core.branches import follow, open_branches
 from jaxgames.core.position import Position, for_mover, for_parent
 from jaxgames.core.rules import Rules
-from jaxgames.core.sampling import true_indices
-from jaxgames.evaluators.base import Evaluator, afterstate_values
+from jaxgames.core.sampling import packed_mask, set_bits
+from jaxgames.evaluators.base import Evaluator, afterstate_values, evaluate
 from jaxgames.games.placement.game import Game
 
 WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and a draw
@@ -40,7 +40,11 @@ class ToTheEnd(Frozen):
         """Returns the plies left, as a table's entry has them."""
         return jnp.int32(-1)
 
-    def look(self, game: Rules, state: Position, branches: Array) -> Outlook:
+    def options(self, game: Rules, state: Position) -> tuple[Array, Array]:
+        """Marks the branches to search, and gives the value of taking none."""
+        return open_branches(game, state), jnp.float32(-jnp.inf)
+
+    def look(self, game: Rules, state: Position, branches: Array, alpha: Array) -> Outlook:
         """Looks at what some `branches` lead to."""
 
         def judge(child: Any) -> Outlook:
@@ -55,25 +59,47 @@ class ToTheEnd(Frozen):
 
 
 class ToDepth(Frozen):
-    """Values are the evaluator's, and they also order the moves. A roll counts as no ply."""
+    """Values are the evaluator's, and they also order the moves. A roll counts as no ply.
+
+    For `quiescence` plies from `last_ply` on, the mover may capture, or stand pat on the value.
+    """
 
     evaluator: Evaluator
     key: Array
     last_ply: Array
+    quiescence: int = 0
 
     at_once: ClassVar[int] = 8
 
     def depth_at(self, state: Position) -> Array:
         """Returns the plies left."""
-        return self.last_ply - state.ply
+        return self.last_ply + self.quiescence - state.ply
 
-    def look(self, game: Rules, state: Position, branches: Array) -> Outlook:
-        """Looks at what some `branches` lead to."""
+    def options(self, game: Rules, state: Position) -> tuple[Array, Array]:
+        """Marks the branches to search, and gives the value of taking none."""
+
+        def every_branch() -> tuple[Array, Array]:
+            return open_branches(game, state), jnp.float32(-jnp.inf)
+
+        def captures() -> tuple[Array, Array]:
+            _, values = evaluate(self.evaluator, game, self.key[None], repeat(state, 1))
+            return game.captures(state) & ~state.over, values[0]
+
+        if not self.quiescence:
+            return every_branch()
+        return lax.cond(state.ply < self.last_ply, every_branch, captures)
+
+    def look(self, game: Rules, state: Position, branches: Array, alpha: Array) -> Outlook:
+        """Looks at what some `branches` lead to. A value up to `alpha` may be only a bound."""
         children, keys = _children(game, state, branches), repeat(self.key, len(branches))
         values = for_parent(
             state, children, afterstate_values(self.evaluator, game, keys, children)
         )
-        return Outlook(children.over | (children.ply >= self.last_ply), values, values)
+        is_leaf = children.over | (self.depth_at(children) <= 0)
+        if self.quiescence:  # where the opponent need only stand pat
+            may_stand = (children.ply >= self.last_ply) & (children.turn != state.turn)
+            is_leaf |= may_stand & (values <= alpha)
+        return Outlook(is_leaf, values, values)
 
 
 Horizon = ToTheEnd | ToDepth
@@ -98,6 +124,7 @@ def look_at_each(
     game: Rules,
     state: Position,
     is_open: Array,
+    alpha: Array,
     note: Callable[[Tree, Array, Array, Outlook], Tree],
     noted: Tree,
 ) -> Tree:
@@ -109,12 +136,15 @@ def look_at_each(
     branches = jnp.arange(len(is_open), dtype=jnp.int32)
     if len(branches) <= _FEW:
         branches = jnp.where(is_open, branches, len(branches))
-        return note(noted, jnp.int32(0), branches, horizon.look(game, state, branches))
+        return note(noted, jnp.int32(0), branches, horizon.look(game, state, branches, alpha))
 
     def look_on(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
         start, noted = carry
-        chosen = once(true_indices(is_open, start + branches[: horizon.at_once]))
-        return start + len(chosen), note(noted, start, chosen, horizon.look(game, state, chosen))
+        chosen = once(
+            jnp.minimum(set_bits(packed, start + branches[: horizon.at_once]), len(branches))
+        )
+        seen = horizon.look(game, state, chosen, alpha)
+        return start + len(chosen), note(noted, start, chosen, seen)
 
-    count = is_open.sum(dtype=jnp.int32)
+    count = (packed := packed_mask(is_open))[1][-1]
     return lax.while_loop(lambda carry: carry[0] < count, look_on, (jnp.int32(0), noted))[1]

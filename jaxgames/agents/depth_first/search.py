@@ -16,7 +16,7 @@ from jaxgames.agents.depth_first.horizon import Horizon, Outlook, look_at_each
 from jaxgames.agents.depth_first.table import Entry, look_up, store
 from jaxgames.base.frozen import repeat, take
 from jaxgames.base.fusion import in_one_kernel
-from jaxgames.core.branches import count_branches, follow, open_branches, roll_chances
+from jaxgames.core.branches import count_branches, follow, roll_chances
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
 
@@ -153,7 +153,8 @@ def _open(
     alpha, beta = _unless_rolling(state, alpha, -jnp.inf), _unless_rolling(state, beta, jnp.inf)
     known = look_up(table, game, state, horizon.depth_at(state))
     is_settled = (known.lower >= beta) | (known.upper <= alpha) | (known.lower == known.upper)
-    is_open = open_branches(game, state) & ~is_settled
+    is_open, standing = horizon.options(game, state)
+    is_open &= ~is_settled & (standing < beta)
     count = len(is_open)
 
     def note(noted: tuple[Array, Array], start: Array, branches: Array, seen: Outlook) -> Any:
@@ -170,8 +171,9 @@ def _open(
         )
 
     room = count + -count % horizon.at_once
-    nothing = _unless_rolling(state, jnp.float32(-jnp.inf), 0), jnp.full(room, ordering.NONE)
-    best, sort_keys = look_at_each(horizon, game, state, is_open, note, nothing)
+    nothing, floor = jnp.full(room, ordering.NONE), jnp.maximum(alpha, standing)
+    start = _unless_rolling(state, standing, 0), nothing
+    best, sort_keys = look_at_each(horizon, game, state, is_open, floor, note, start)
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),

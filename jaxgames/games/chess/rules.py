@@ -18,7 +18,7 @@ from jaxgames.core.hashing import fingerprint, random_bits
 from jaxgames.core.position import for_mover
 from jaxgames.core.rules import Feature, Rules
 from jaxgames.core.words import random_word, where, word
-from jaxgames.games.chess import fen, moves, planes, san
+from jaxgames.games.chess import counts, fen, moves, planes, san
 from jaxgames.games.chess.board import FIFTY_MOVES, Board, Pieces, flipped, rank
 
 _MOST_BOARDS = 8
@@ -47,6 +47,7 @@ class Chess(Rules[Board]):
     features = dict(Rules.features) | {
         "pieces": Feature(planes.pieces),
         "attacks": Feature(planes.attacks),
+        "counts": Feature(counts.counts),
     }
     _SIDE: ClassVar[int] = 8
     _START: ClassVar[str] = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
@@ -72,8 +73,7 @@ class Chess(Rules[Board]):
         return _start(self._START, self.boards, jnp.result_type(int).name)
 
     def legal(self, state: Board) -> Array:
-        origins = once(moves.stacked(once(moves.origins(state.pieces, state.targets))))
-        return planes.unpacked(origins, np.arange(self.num_points)).ravel()
+        return self._actions_to(state.pieces, state.targets)
 
     def is_legal(self, state: Board, action: Array) -> Array:
         move, pieces = moves.move_of(self._SIDE, action), state.pieces
@@ -150,6 +150,11 @@ class Chess(Rules[Board]):
         taken = worth[moves.target_squares(self._SIDE)]
         return jnp.where(taken > 0, taken - jnp.repeat(worth, self.move_planes) / 10, 0)
 
+    def captures(self, state: Board) -> Array:
+        """Marks the legal moves in `state` that land on one of the opponent's pieces."""
+        taken = tuple(each & state.pieces.opponent for each in state.targets)
+        return self._actions_to(state.pieces, taken)
+
     def identity(self, state: Board) -> list[Array]:
         may_recur = jnp.arange(len(state.hashes)) <= state.clock
         since = jax.tree.map(jnp.sum, where(may_recur, state.hashes))
@@ -214,6 +219,10 @@ class Chess(Rules[Board]):
         )
         return self._judged(state)
 
+    def _actions_to(self, pieces: Pieces, targets: tuple[Bitboard, ...]) -> Array:
+        origins = once(moves.stacked(once(moves.origins(pieces, targets))))
+        return planes.unpacked(origins, np.arange(self.num_points)).ravel()
+
     def _judged(self, state: Board) -> Board:
         """Returns a position with its legal moves and its hash, and whether the game is over."""
         found = moves.generate(state.pieces, state.castling, state.en_passant)
@@ -266,10 +275,9 @@ class Gardner(Chess):
 @functools.cache
 def _start(text: str, boards: int, width: str) -> Board:
     """Works out the start once, so that programs hold it as a constant and not as its rules."""
-
     game = Gardner(boards=boards) if text.count("/") == 4 else Chess(boards=boards)
     with jax.core.eval_context():
-        return jax.device_get(game.parse_position(text))
+        return jax.device_get(programs.run(Chess._set_up, game, fen.read(text, game._SIDE)))
 
 
 def _pushed(newest: Any, older: Any) -> Any:

@@ -13,9 +13,9 @@ from typing import TextIO
 import jax
 import numpy as np
 
-from jaxgames.agents.base import Agent, act_on_host
+from jaxgames.agents.base import Agent, move_in
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import repeat, take
 from jaxgames.base.text import printable
 from jaxgames.core.decision import Decision
 from jaxgames.core.rules import Rules
@@ -144,7 +144,9 @@ class _Server:
     def _answer(self, words: list[str]) -> None:
         state, limits, move = self._state, self._limits, _NO_MOVE
         try:
-            if state is not None and np.any(self._game.legal(state)):
+            if state is not None and np.any(
+                np.asarray(programs.run(type(self._game).legal, self._game, state))
+            ):
                 self._read_limits(words, state)
                 decision = self._decide(state, limits)
                 move, value = (
@@ -175,13 +177,15 @@ class _Server:
             limits.allowed = np.isin(np.arange(self._game.num_actions), actions) | (not actions)
 
     def _decide(self, state: Board, limits: _Limits) -> Decision:
-        self._key, key = jax.random.split(self._key)
         if limits.are_none or not isinstance(self._agent, TreeSearch):
-            decision, _ = act_on_host(self._agent, self._game, key, repeat(state, 1))
-            found: Decision = take(jax.device_get(decision), 0)
+            self._key, decision, _ = programs.run(
+                move_in, self._agent, self._game, self._key, state, None
+            )
+            found: Decision = jax.device_get(decision)
             if limits.allowed[found.action]:
                 return found
             return found._replace(action=((found.policy + 1) * limits.allowed).argmax())
+        self._key, key = jax.random.split(self._key)
         step_seconds = min(limits.seconds / 16, 0.05)
         for step in growing(
             self._agent, self._game, key, state, limits.allowed, step_seconds, limits.nodes
