@@ -42,6 +42,11 @@ def split_names(text: str) -> list[str]:
     return re.findall(r"[^\s,+]+", text)
 
 
+def split_specs(text: str) -> list[str]:
+    """Reads several agents' names, with semicolons between them."""
+    return [each.strip() for each in text.split(";") if each.strip()]
+
+
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """Splits `name:key=value,...` into the name and its settings."""
     name, _, pairs = spec.partition(":")
@@ -59,6 +64,8 @@ def code_named(text: str) -> list[str]:
     name, _, rest = text.partition(":")
     if name in ("gtp", "uci") and rest:
         return [f"runs the command {rest}"]
+    if ";" in text:
+        return [what for each in split_specs(text) for what in code_named(each)]
     # A kind may be named again among the settings, and a model's path may hold a colon.
     pairs = (pair.partition("=") for pair in re.split("[:,]", rest))
     names = [name, *(value for key, _, value in pairs if key.strip().endswith(("kind", "network")))]

@@ -34,6 +34,11 @@ class Evaluator(Frozen):
         """Whether it judges positions before the dice are rolled, as TD-Gammon does, or after."""
         return False
 
+    @property
+    def has_dynamics(self) -> bool:
+        """Whether a tree search follows its own model of the game, as in MuZero, and no rules."""
+        return False
+
     def __call__(self, game: Rules, key: Array, state: Position) -> tuple[Array, Array]:
         """Judges one position. The caller masks illegal moves, and scores finished games itself.
 

@@ -4,6 +4,9 @@ from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.klent import Klent
+from jaxgames.learners.muzero import MuZero
+from jaxgames.learners.opponents import Opponents
+from jaxgames.learners.reanalysis import Reanalysis
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.sections import Loss, SelfPlay, Targets
 from jaxgames.learners.self_play import AlphaZeroState
@@ -20,10 +23,13 @@ __all__ = [
     "Learner",
     "Loader",
     "Loss",
+    "MuZero",
     "NetworkTD",
+    "Opponents",
     "PatternTD",
     "Pipeline",
     "PlayoutLearner",
+    "Reanalysis",
     "Search",
     "SelfPlay",
     "Supervised",

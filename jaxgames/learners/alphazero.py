@@ -33,6 +33,8 @@ class AlphaZero(SelfPlayLearner):
         targets: What the value learns.
         loss: What the updates lower.
         optimizer: How they do it.
+        opponents: Who plays against it, besides itself.
+        reanalysis: Fresh targets for stored positions.
 
     Example:
         ```python

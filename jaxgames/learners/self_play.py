@@ -1,9 +1,9 @@
-"""What AlphaZero and KLENT share: self-play, a replay buffer, and updates drawn from it."""
+"""What AlphaZero, MuZero and KLENT share: self-play, a replay buffer, and updates drawn from it."""
 
 import functools
 import math
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,18 +16,21 @@ from jaxgames.agents.base import Agent
 from jaxgames.agents.policy import Policy
 from jaxgames.base import programs
 from jaxgames.base.devices import Devices, paced
-from jaxgames.base.frozen import repeat, select, take
+from jaxgames.base.frozen import SettingError, repeat, select, take
 from jaxgames.base.memory import bytes_of, check_memory
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.learners.base import Learner, Loader
 from jaxgames.learners.fitting import update_on
+from jaxgames.learners.opponents import LeagueState, Opponents, league_metrics, results
+from jaxgames.learners.reanalysis import Reanalysis
 from jaxgames.learners.sections import SelfPlay, Targets
 from jaxgames.learners.warm_start import initial_model
 from jaxgames.networks.architecture import Architecture
 from jaxgames.networks.model import Model, untrained
 from jaxgames.training import Examples, Optimizer, Replay, TrainState, Trajectory, sparse
 from jaxgames.training.losses import LossFn
+from jaxgames.training.selfplay import league_play
 from jaxgames.training.types import Metrics
 from jaxgames.training.utility import ScoreUtility
 
@@ -40,12 +43,14 @@ class AlphaZeroState(NamedTuple):
         states: [B] games in progress.
         replay: Their positions, as `training.Examples`.
         recent: Their latest moves, unless the targets are only about the end of the game.
+        league: The opponents, if there are any.
     """
 
     train_state: TrainState
     states: Position
     replay: Replay
     recent: Trajectory | None
+    league: LeagueState | None = None
 
 
 class SelfPlayLearner(Learner):
@@ -57,6 +62,8 @@ class SelfPlayLearner(Learner):
         selfplay: How much it plays, and how much is kept.
         targets: What the value learns.
         optimizer: The updates.
+        opponents: Who plays against it, besides itself.
+        reanalysis: Fresh targets for stored positions.
         first_model: `initial_model`, once `prepare` has loaded it.
         teacher: `selfplay.teacher`, likewise.
     """
@@ -66,8 +73,22 @@ class SelfPlayLearner(Learner):
     selfplay: SelfPlay = SelfPlay()
     targets: Targets = Targets()
     optimizer: Optimizer = Optimizer()
+    opponents: Opponents = Opponents()
+    reanalysis: Reanalysis = Reanalysis()
     first_model: Model | None = None
     teacher: Model | None = None
+
+    _LEARNS_DYNAMICS: ClassVar[bool] = False
+    _LOSS: ClassVar[Any] = staticmethod(training.policy_value_loss)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.network.has_dynamics != self._LEARNS_DYNAMICS:
+            raise SettingError("network.kind=muzero, or a subclass, goes with learner=muzero alone")
+        if self.reanalysis.moves and self.selfplay.one_pass:
+            raise SettingError("reanalysis.moves needs a replay, which selfplay.one_pass lacks")
+        if self.opponents.count and self.selfplay.fast_simulations:
+            raise SettingError("opponents cannot go with selfplay.fast_simulations")
 
     def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         for key_name in self._ignored_in(game):
@@ -80,10 +101,11 @@ class SelfPlayLearner(Learner):
             jax.eval_shape(self._update, game, key, 0, state.train_state, state.replay)
         teacher: Any = loader.model(self.selfplay.teacher) if self.selfplay.teacher else None
         first = initial_model(game, key, self.network, self.initial_model, loader)
-        return self.replace(first_model=first, teacher=teacher)
+        opponents = self.opponents.prepare(loader.agent)
+        return self.replace(first_model=first, teacher=teacher, opponents=opponents)
 
     def adapt(self, game: Rules) -> Rules:
-        game, devices = self.network.adapt(game), Devices.current()
+        game, devices = self.opponents.adapt(self.network.adapt(game)), Devices.current()
         game = self.teacher.adapt(game) if self.teacher else game
         devices.require_divides("selfplay.games", self.selfplay.games)
         devices.require_divides("optimizer.batch_size", self.optimizer.batch_size)
@@ -95,13 +117,19 @@ class SelfPlayLearner(Learner):
     def init(self, game: Rules, key: Array) -> AlphaZeroState:
         model = self.first_model or untrained(game, self.network, key)
         train_state = Devices.current().copy(TrainState.create(model, self.optimizer))
-        return AlphaZeroState(train_state, *self._begin(game, key))
+        state = AlphaZeroState(train_state, *self._begin(game, key))
+        if not self.opponents.count:
+            return state
+        league = self.opponents.init(
+            self.model(state), jax.random.fold_in(key, 1), self.selfplay.games
+        )
+        return state._replace(league=league)
 
     def step(
         self, game: Rules, key: Array, state: AlphaZeroState
     ) -> tuple[AlphaZeroState, Metrics]:
         play_key, update_key = jax.random.split(key)
-        state, trajectory, evaluations = self._collect(game, key, play_key, state)
+        state, trajectory, totals = self._collect(game, key, play_key, state)
         train_state, history = state.train_state, []
         for number, chosen in enumerate(self._batches(update_key)):
             train_state, losses = self._update(
@@ -109,15 +137,17 @@ class SelfPlayLearner(Learner):
             )
             history.append(paced(losses))
         metrics = training.mean_metrics(history) | training.game_metrics(trajectory)
-        return state._replace(train_state=train_state), metrics | {"evaluations": evaluations}
+        metrics |= league_metrics(totals) if state.league else {}
+        metrics |= {"evaluations": int(totals["evaluations"])}
+        return state._replace(train_state=train_state), metrics
 
     def model(self, state: AlphaZeroState) -> Model:
         return state.train_state.model
 
     def _collect(
         self, game: Rules, key: Array, play_key: Array, state: AlphaZeroState
-    ) -> tuple[AlphaZeroState, Trajectory, int]:
-        """Plays and stores an iteration's moves, and counts their evaluations."""
+    ) -> tuple[AlphaZeroState, Trajectory, dict[str, Any]]:
+        """Plays and stores an iteration's moves, and counts their `evaluations` and any results."""
         player, selfplay = self.teacher or self.model(state), self.selfplay
         states, starts = state.states, None
         if selfplay.opening_plies:
@@ -136,10 +166,27 @@ class SelfPlayLearner(Learner):
             rules = ScoreUtility(
                 rules=game, share=selfplay.score_utility, scale=selfplay.score_scale
             )
-        states, trajectory, evaluations = self._play(rules, play_key, player, states, starts)
+        agent, league, totals = self._agent(player), state.league, {}
+        if league:
+            rivals = self.opponents.league(league, self.model(state))
+            states, trajectory, seats, seated = league_play(
+                rules, agent, play_key, states, selfplay.moves, starts, rivals, league.seats
+            )
+            pool, totals = results(rivals.pool, trajectory, seated)
+            league = LeagueState(pool, seats, league.iteration + 1)
+            evaluations = (trajectory.done.size + int(totals["by_snapshots"])) * _cost(agent)
+        else:
+            states, trajectory, evaluations = self._play(rules, play_key, player, states, starts)
         replay, recent = self._store(game, state.replay, state.recent, trajectory)
-        evaluations += selfplay.games * selfplay.opening_plies
-        return AlphaZeroState(state.train_state, states, replay, recent), trajectory, evaluations
+        if self.reanalysis.moves:
+            replay = self.reanalysis(
+                rules, agent, jax.random.fold_in(key, 3), replay, selfplay.moves
+            )
+        evaluations += selfplay.games * (
+            selfplay.opening_plies + self.reanalysis.moves * _cost(agent)
+        )
+        state = AlphaZeroState(state.train_state, states, replay, recent, league)
+        return state, trajectory, totals | {"evaluations": evaluations}
 
     def _programs(self, game: Rules, key: Array) -> Any:
         state = self.init(game, key)
@@ -166,13 +213,11 @@ class SelfPlayLearner(Learner):
         states, trajectory = training.self_play(
             game, agent, key, states, self.selfplay.moves, starts
         )
-        return states, trajectory, trajectory.done.size * (getattr(agent, "simulations", 0) + 1)
+        return states, trajectory, trajectory.done.size * _cost(agent)
 
     def _loss(self) -> LossFn:
         weights = {f"{head}_weight": weight for head, weight in self.selfplay.heads().items()}
-        return Partial(
-            training.policy_value_loss, value_weight=self.optimizer.value_weight, **weights
-        )
+        return Partial(self._LOSS, value_weight=self.optimizer.value_weight, **weights)
 
     def _extras(self, game: Rules, trajectory: Trajectory) -> dict[str, Any]:
         """Returns further targets to store."""
@@ -199,6 +244,7 @@ class SelfPlayLearner(Learner):
         if extras := self._extras(game, trajectory):
             examples = examples.replace(extras=extras | (examples.extras or {}))
         is_whole = self.targets.kind == "result" and self.selfplay.score_utility is None
+        is_whole &= not self.reanalysis.moves
         value = examples.value.astype(jnp.int8 if is_whole and game.places_stones else jnp.float32)
         return examples.replace(policy=examples.policy.astype(jnp.float16), value=value)
 
@@ -225,15 +271,19 @@ class SelfPlayLearner(Learner):
     ) -> tuple[TrainState, dict[str, Array]]:
         """Takes one gradient step on the buffer's `chosen` examples, or on random ones."""
         sample_key, update_key = jax.random.split(jax.random.fold_in(key, number))
-        size = self.optimizer.batch_size
+        examples = self._drawn(game, sample_key, replay, chosen)
+        return update_on(game, update_key, state, examples, self._loss())
+
+    def _drawn(self, game: Rules, key: Array, replay: Replay, chosen: Any) -> Examples:
+        """Returns the examples for one update."""
         if chosen is None:
-            examples = replay.sample(sample_key, size)
-        else:
-            examples = replay._take_nearby(*replay._places(chosen))
+            return self._unpacked(game, replay.sample(key, self.optimizer.batch_size))
+        return self._unpacked(game, replay._take_nearby(*replay._places(chosen)))
+
+    def _unpacked(self, game: Rules, examples: Examples) -> Examples:
         policy = examples.policy.astype(jnp.float32)  # rounding has moved its sum
         policy /= jnp.maximum(policy.sum(axis=1, keepdims=True), 1e-6)
-        examples = sparse.unpacked(game, examples.replace(policy=policy))
-        return update_on(game, update_key, state, examples, self._loss())
+        return sparse.unpacked(game, examples.replace(policy=policy))
 
     def _batches(self, key: Array) -> list[Any]:
         """Returns what `_update` takes as `chosen`, for each update of an iteration."""
@@ -247,6 +297,11 @@ class SelfPlayLearner(Learner):
         order = np.asarray(jax.random.permutation(key, by_part, axis=1, independent=True))
         shape = optimizer.updates, optimizer.batch_size // parts
         return list(np.hstack([np.resize(part, shape) for part in order]))
+
+
+def _cost(agent: Agent) -> int:
+    """Returns the evaluations that one of an agent's moves takes."""
+    return getattr(agent, "simulations", 0) + 1
 
 
 def further_heads(game: Rules, network: Architecture) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def batch_key(learner: Learner, game: Rules) -> Hashable | None:
     """Returns what runs share if they differ only in seeds and reals, or None if it cannot join."""
     is_ours = isinstance(learner, SelfPlayLearner) and type(learner).step is SelfPlayLearner.step
     # With playout caps, each run's own draw picks the program for its next move.
-    if not is_ours or learner.selfplay.fast_simulations:  # type: ignore[attr-defined]
+    if not is_ours or learner.selfplay.fast_simulations or learner.opponents.count:  # type: ignore[attr-defined]
         return None
     return jax.tree.structure((learner, game))
 
@@ -28,7 +28,7 @@ def batch_key(learner: Learner, game: Rules) -> Hashable | None:
 def step_all(runs: Sequence[tuple[Any, Rules, Array, AlphaZeroState]]) -> list[tuple[Any, Metrics]]:
     """Returns what `learner.step(game, key, state)` returns, for each of those."""
     learners, games, keys, states = _stack(runs)
-    state, trajectories, evaluations, update_keys = _collect(learners, games, keys, states)
+    state, trajectories, totals, update_keys = _collect(learners, games, keys, states)
     batches = [run[0]._batches(key) for run, key in zip(runs, update_keys, strict=True)]
     train_states, history = state.train_state, []
     for number, each in enumerate(zip(*batches, strict=True)):
@@ -46,7 +46,7 @@ def step_all(runs: Sequence[tuple[Any, Rules, Array, AlphaZeroState]]) -> list[t
             state,
             training.mean_metrics(take(history, number))
             | training.game_metrics(trajectory)
-            | {"evaluations": int(evaluations[number])},
+            | {"evaluations": int(totals["evaluations"][number])},
         )
         for number, (state, trajectory) in enumerate(parts)
     ]

@@ -10,6 +10,7 @@ from jaxgames.networks.modules import (
     Perceptron,
     Residual,
 )
+from jaxgames.networks.muzero import Inference, MuZero
 from jaxgames.networks.normalised import BatchNorm, Tuples
 from jaxgames.networks.outputs import Outputs
 
@@ -17,8 +18,10 @@ __all__ = [
     "AlphaGo",
     "Architecture",
     "BatchNorm",
+    "Inference",
     "Lookup",
     "Model",
+    "MuZero",
     "Network",
     "Outputs",
     "Paper",

@@ -28,6 +28,7 @@ from jaxgames.networks.modules import (
     PolicyHead,
     Residual,
 )
+from jaxgames.networks.muzero import Inference, MuZero
 from jaxgames.networks.normalised import BatchNorm, Tuples
 from jaxgames.networks.outputs import Outputs, checked_outputs
 
@@ -39,11 +40,13 @@ NETWORKS: dict[str, type[Network]] = {
     "perceptron": Perceptron,
     "alphago": AlphaGo,
     "lookup": Lookup,
+    "muzero": MuZero,
 }
 # The keys that only some kinds read.
 _OPTIONS = {
     "batchnorm": ("pooling", "policy_head"),
     "residual": ("pooling", "value_pooling", "policy_head"),
+    "muzero": ("policy_head",),
     "perceptron": ("centred",),
     "paper": ("centred_heads",),
 }
@@ -53,7 +56,7 @@ class Architecture(Pluggable):
     """A network without its weights: a config's `[network]` section.
 
     Attributes:
-        kind: `batchnorm`, `tuples`, `residual`, `paper`, `alphago`, `lookup` or
+        kind: `batchnorm`, `tuples`, `residual`, `paper`, `alphago`, `lookup`, `muzero` or
             `perceptron`, or the import path of any Flax module. Such a module's own fields are
             further keys. It is given `num_actions`, `channels`, `blocks` and `dtype` if it has
             such fields, and in nnx also `rngs` and `input_shape`, which is (rows, columns, P).
@@ -99,7 +102,8 @@ class Architecture(Pluggable):
             raise UsageError(
                 f"policy_head=planes needs as many moves from each point, unlike {game.name}"
             )
-        if self.policy_head != "auto" or game.places_stones or not self.is_residual:
+        has_choice = self.is_residual or self.kind == "muzero"
+        if self.policy_head != "auto" or game.places_stones or not has_choice:
             return self
         return self.replace(policy_head="planes" if game.move_planes else "dense")
 
@@ -135,12 +139,31 @@ class Architecture(Pluggable):
         return variables
 
     def _apply(
-        self, num_actions: int, variables: Variables, planes: Array, key: Array | None
+        self,
+        num_actions: int,
+        variables: Variables,
+        planes: Array,
+        key: Array | None,
+        **inputs: Any,
     ) -> tuple[Outputs, Variables, dict[str, Array]]:
         returned, *rest = flax_modules.apply(
-            self._module(num_actions, planes), variables, planes, key
+            self._module(num_actions, planes), variables, planes, key, **inputs
         )
         return checked_outputs(self.kind, returned, len(planes), num_actions), *rest  # type: ignore[return-value]
+
+    def _infer(self, num_actions: int, variables: Variables, *inputs: Array) -> Inference:
+        """Runs MuZero's first inference on planes, or a later one on hidden states and actions."""
+        module: Any = self._module(num_actions, inputs[0])
+        method = "recurrent_inference" if inputs[1:] else "initial_inference"
+        inference: Inference = module.apply(variables, *inputs, method=method)
+        return inference
+
+    @property
+    def has_dynamics(self) -> bool:
+        """Whether it is MuZero's, which predicts what a move leads to."""
+        target = self.plugin.target if self.plugin else NETWORKS[self.kind]
+        target = getattr(target, "func", target)  # of a partial
+        return issubclass(target if isinstance(target, type) else type(target), MuZero)
 
     @property
     def is_residual(self) -> bool:

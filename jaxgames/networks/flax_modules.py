@@ -27,21 +27,23 @@ def initial_variables(module: Module, key: Array, planes: Array) -> Variables:
     if isinstance(module, nnx.Module):
         flat = _read(module)
     else:
-        variables = nn.unbox(_in_mode(module, False).init(key, planes, **_flags(module, False)))
+        variables = nn.unbox(
+            _in_mode(module, False).init(key, planes, **training_flags(module, False))
+        )
         flat = traverse_util.flatten_dict(variables)
         flat = {path: leaf for path, leaf in flat.items() if not isinstance(leaf, tuple)}  # sown
     return {"params": {}} | traverse_util.unflatten_dict(jax.tree.map(_in_32_bits, flat))
 
 
 def apply(
-    module: Module, variables: Variables, planes: Array, key: Array | None
+    module: Module, variables: Variables, planes: Array, key: Array | None, **inputs: Any
 ) -> tuple[Any, Variables, dict[str, Array]]:
     """Returns the module's outputs, its other collections afterwards, and its `auxiliary`.
 
     With a `key` it is in training, and without one its collections stay as they are.
     """
     collections = {name: tree for name, tree in variables.items() if name != "params"}
-    flags = _flags(module, key is not None)
+    flags = training_flags(module, key is not None) | inputs
     if isinstance(module, nnx.Module):
         module = _with_variables(module, variables, key)
         if "rngs" in inspect.signature(module.__call__).parameters:
@@ -61,7 +63,8 @@ def apply(
     return returned, collections, sown
 
 
-def _flags(module: Module, is_training: bool) -> dict[str, Any]:
+def training_flags(module: Module, is_training: bool) -> dict[str, Any]:
+    """Returns the arguments by which a module's `__call__` asks whether it `is_training`."""
     asked = inspect.signature(module.__call__).parameters
     return {name: yes == is_training for name, yes in TRAINING_FLAGS.items() if name in asked}
 

@@ -29,7 +29,7 @@ def update_flops(game: Rules, model: Any) -> int | None:
 
 
 def _flops(function: Any, game: Rules, model: Any) -> int | None:
-    if not isinstance(model, Model):
+    if not isinstance(model, Model) or model.has_dynamics:
         return None
     leaves, structure = jax.tree.flatten((bare(model), game))
     types = map(jax.typeof, leaves)

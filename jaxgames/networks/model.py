@@ -16,6 +16,7 @@ from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.evaluators.trained import Trained, describe_game
 from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.muzero import Inference
 from jaxgames.networks.outputs import Outputs
 
 COLLECTION = "@"  # in a file, before the name of a collection other than the weights
@@ -71,6 +72,20 @@ class Model(Trained):
         # Under `vmap` the layers would be parted by reshapes, which XLA cannot fuse across.
         self._require_same_board(game)
         return self.apply(game, self.planes(game, states))[:2]
+
+    @property
+    def has_dynamics(self) -> bool:
+        return self.architecture.has_dynamics
+
+    def initial_inference(self, game: Rules, states: Position) -> Inference:
+        """Returns what a model that `has_dynamics` makes of [B] `states` of `game`."""
+        self._require_same_board(game)
+        return self.architecture._infer(game.num_actions, self.variables, self.planes(game, states))
+
+    def recurrent_inference(self, game: Rules, hidden: Array, actions: Array) -> Inference:
+        """Returns what it expects after int[B] `actions` of `game`, from `hidden` states."""
+        chosen = jax.nn.one_hot(actions, game.num_actions, dtype=jnp.float32)
+        return self.architecture._infer(game.num_actions, self.variables, hidden, chosen)
 
     def _with_value_of(
         self, other: Evaluator, game: Rules, keys: Array, states: Position

@@ -41,6 +41,7 @@ from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
 from jaxgames.learners.klent import Klent
+from jaxgames.learners.muzero import MuZero
 from jaxgames.learners.search_config import Search
 from jaxgames.learners.shortlist import PlayoutLearner
 from jaxgames.learners.supervised import Supervised
@@ -59,6 +60,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 LEARNERS: dict[str, type[Learner]] = {
     "alphazero": AlphaZero,
+    "muzero": MuZero,
     "klent": Klent,
     "td-table": TableTD,
     "td-patterns": PatternTD,
@@ -231,7 +233,7 @@ def by_content(values: Mapping[str, Any], digests: Mapping[str, str]) -> dict[st
 
     def replaced(text: str) -> str:
         for name, digest in digests.items():
-            text = re.sub(rf"(^|model=){re.escape(name)}(?=$|[,:])", rf"\g<1>{digest}", text)
+            text = re.sub(rf"(^|model=|; *){re.escape(name)}(?=$|[,:;])", rf"\g<1>{digest}", text)
         return text
 
     return {key: replaced(v) if isinstance(v, str) else v for key, v in values.items()}

@@ -1,7 +1,7 @@
 """Monte Carlo tree search as agents, with a method to override for each step, and a way to mctx."""
 
 from jaxgames.search.alphago import AlphaGo
-from jaxgames.search.expansion import recurrent_fn, root
+from jaxgames.search.for_mctx import recurrent_fn, root
 from jaxgames.search.gumbel import Gumbel
 from jaxgames.search.mcts import TreeSearch
 from jaxgames.search.node import Node

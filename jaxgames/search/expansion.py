@@ -1,18 +1,16 @@
-"""A game and an evaluator as the root and the dynamics that our searches, and mctx's, take."""
+"""A game and an evaluator as the root and the dynamics of a search."""
 
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import mctx
 from jax import Array, lax
 
-from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Frozen, select
 from jaxgames.core import branches
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
-from jaxgames.core.sampling import MASKED, batch_keys, fold, mask_logits
+from jaxgames.core.sampling import MASKED, fold, mask_logits
 from jaxgames.evaluators.base import Evaluator, evaluate
 from jaxgames.search.simulation import Dynamics
 from jaxgames.search.tree import Leaf
@@ -31,6 +29,10 @@ class Expansion(Frozen):
     def slots(self) -> int:
         """S, the branches that a node has room for."""
         return max(self.game.max_legal, branches.count_rolls(self.game))
+
+    def embedding_like(self, states: Position) -> Position:
+        """Returns something shaped as what the nodes for [B] positions hold."""
+        return states.replace(past=None)
 
     def root(self, keys: Array, states: Position) -> Leaf:
         """Evaluates [B] positions in which a move is due."""
@@ -80,78 +82,3 @@ class Expansion(Frozen):
         logits = jax.vmap(with_rolls)(states, logits) if game.has_chance else logits
         zeros = jnp.zeros_like(values)
         return Leaf(zeros, zeros, values, logits, states, states.rolling)
-
-
-def root(
-    game: Rules,
-    evaluator: Evaluator,
-    key: Array,
-    states: Position,
-    *,
-    sensible: bool = False,
-    prior_temperature: float = 1.0,
-) -> mctx.RootFnOutput:
-    """Evaluates the positions that one of mctx's policies starts from.
-
-    Args:
-        game: The rules, which may have no chance.
-        evaluator: Gives the logits and the values.
-        key: One random key, or [B] of them.
-        states: [B] positions.
-        sensible: Whether to allow only `game.candidates`, in place of all legal moves.
-        prior_temperature: Divides the logits.
-
-    Returns:
-        Logits [B, A] with illegal moves masked, values [B], and the states as the embedding.
-
-    Example:
-        ```python
-        output = mctx.gumbel_muzero_policy(
-            None, key, search.root(game, model, key, states), search.recurrent_fn(game, model),
-            num_simulations=32, invalid_actions=~jax.vmap(game.legal)(states),
-        )
-        ```
-    """
-    expansion = _for_mctx(game, evaluator, sensible, prior_temperature)
-    leaf = expansion.root(batch_keys(key, states), states)
-    return mctx.RootFnOutput(prior_logits=leaf.logits, value=leaf.value, embedding=states)
-
-
-def recurrent_fn(
-    game: Rules, evaluator: Evaluator, *, sensible: bool = False, prior_temperature: float = 1.0
-) -> mctx.RecurrentFn:
-    """Makes the function with which mctx plays a move and evaluates the position after it.
-
-    A move that ends the game has its result as the reward, and a discount of 0. Any other has no
-    reward, and a discount of -1 if the turn changes, or 1 if the mover keeps it.
-
-    Args:
-        game: The rules, which may have no chance.
-        evaluator: Gives the logits and the values.
-        sensible: Whether to allow only `game.candidates`, in place of all legal moves.
-        prior_temperature: Divides the logits.
-
-    Returns:
-        A function of `(params, key, actions, states)`. It ignores `params`, so pass None.
-    """
-    expansion = _for_mctx(game, evaluator, sensible, prior_temperature)
-
-    def expand(params: Any, key: Array, actions: Array, states: Position) -> tuple[Any, Position]:
-        leaf = expansion.child(batch_keys(key, states), states, actions)
-        output = mctx.RecurrentFnOutput(
-            reward=leaf.reward, discount=leaf.discount, prior_logits=leaf.logits, value=leaf.value
-        )
-        return output, leaf.embedding
-
-    return expand
-
-
-def _for_mctx(game: Rules, evaluator: Evaluator, sensible: bool, temperature: float) -> Expansion:
-    if game.has_chance:
-        raise UsageError(
-            f"{game.name} has chance, and mctx's policies would take one roll for a move's only "
-            "result; use the agent gumbel or puct, whose trees have chance nodes"
-        )
-    return Expansion(
-        game=game, evaluator=evaluator, sensible=sensible, prior_temperature=temperature
-    )

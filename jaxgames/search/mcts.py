@@ -25,6 +25,7 @@ from jaxgames.core.sampling import MASKED, batch_keys, choose, fold, mask_logits
 from jaxgames.evaluators.base import Evaluator
 from jaxgames.search import simulation
 from jaxgames.search.expansion import Expansion
+from jaxgames.search.learnt import expansion_for
 from jaxgames.search.node import Node, view
 from jaxgames.search.tree import ROOT, Leaf, Statistics, Tree
 
@@ -42,7 +43,8 @@ class TreeSearch(Agent):
     one game, and runs under `jit` and `vmap`. Only `select` has no default here.
 
     In a game with chance, a move leads to a chance node. Its rolls are visited as often as they
-    are likely, and none of those steps is asked about it.
+    are likely, and none of those steps is asked about it. Around MuZero's model, the nodes hold its
+    hidden states, and the rules only say which moves are legal at the root.
 
     Attributes:
         evaluator: Gives each new node its logits and its value.
@@ -185,7 +187,8 @@ class TreeSearch(Agent):
 
     def _grown(self, game: Rules, keys: Array, states: Position, memory: Tree | None) -> Tree:
         self.check_memory(game, states, _TO_LOWER)
-        if len(keys) == self._leaves == 1 and is_cpu() and not game.has_chance:
+        is_plain = not (game.has_chance or self.leaf_evaluator.has_dynamics)
+        if len(keys) == self._leaves == 1 and is_cpu() and is_plain:
             return self._grown_in_two_passes(game, keys, states, memory)
         tree = self._planted(game, keys, states, memory)
         return self._simulate(game, keys, tree, states.past, (0, self.simulations))
@@ -222,10 +225,12 @@ class TreeSearch(Agent):
         """Returns the trees before the first simulation, with any `allowed` [A] moves open."""
         expansion, tree = self._expansion(game), self._inherited(game, states, memory)
         root = expansion.root(fold(keys, _ROOT), states).in_slots(expansion.slots)
-        root = root._replace(embedding=states.replace(past=None))
+        root = root._replace(embedding=root.embedding.replace(past=None))
         return self._with_root(game, keys, states, tree, root, memory is not None, allowed)
 
     def _inherited(self, game: Rules, states: Position, memory: Tree | None) -> Tree:
+        if self._kept > 1 and self.leaf_evaluator.has_dynamics:
+            raise UsageError("reuse needs the rules, since a hidden state names no position")
         if memory is None:
             return self._empty(game, states)
         seen, states = memory.data.read().embedding, states.replace(past=None)
@@ -261,17 +266,13 @@ class TreeSearch(Agent):
     def _empty(self, game: Rules, states: Position, nodes: int | None = None) -> Tree:
         zeros = jnp.zeros(len(states.turn), jnp.float32)
         logits = jnp.zeros((len(zeros), count_branches(game)), jnp.float32)
-        like = Leaf(zeros, zeros, zeros, logits, states.replace(past=None), states.rolling)
-        like = like.in_slots(self._expansion(game).slots)
+        expansion = self._expansion(game)
+        like = Leaf(zeros, zeros, zeros, logits, expansion.embedding_like(states), states.rolling)
+        like = like.in_slots(expansion.slots)
         return Tree.empty(like, nodes or self._kept + self.simulations, self._leaves > 1)
 
     def _expansion(self, game: Rules) -> Expansion:
-        return Expansion(
-            game=game,
-            evaluator=self.leaf_evaluator,
-            sensible=self.sensible,
-            prior_temperature=self.prior_temperature,
-        )
+        return expansion_for(game, self.leaf_evaluator, self.sensible, self.prior_temperature)
 
     def _strategy(self, game: Rules) -> simulation.Strategy:
         is_mean, rolls = type(self).backup is TreeSearch.backup, count_rolls(game)

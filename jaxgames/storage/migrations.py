@@ -6,6 +6,7 @@ Each function takes what a file holds, in any version, and gives it as today's v
 import ast
 import contextlib
 import hashlib
+import itertools
 import json
 import re
 import shutil
@@ -357,9 +358,10 @@ def _model_part(part: Any) -> Any:
 
 # ---- Checkpoints, up to version 2 of a run ----
 
-# From an array's name to the one that it had in version 1, in this order.
+# From an array's name to those that it has had, back to version 1.
 _ARRAYS = (
     (r"^play\.", "bouts."),
+    (r"\bpool\.snapshots\.", "pool."),
     (r"\btrain_state\.", "fit."),
     (r"\bpool\.weights\.", "pool."),
     (r"\.model\.weights\.", ".weights."),
@@ -376,13 +378,13 @@ def checkpoint(stored: Mapping[str, np.ndarray], wanted: Mapping[str, Any]) -> V
     if "replay.written" in wanted:
         arrays = {name.removeprefix("lanes."): array for name, array in stored.items()}
     for name in wanted.keys() - arrays.keys():
-        old = name
-        for pattern, replacement in _ARRAYS:
-            old = re.sub(pattern, replacement, old)
-        if old in arrays:
+        names = itertools.accumulate(_ARRAYS, lambda old, step: re.sub(*step, old), initial=name)
+        if old := next((each for each in names if each in arrays), None):
             arrays[name] = arrays.pop(old)
         elif re.search(r"\.optimizer\.\w+$", name):  # settings, which the config gives again
             arrays[name] = np.asarray(wanted[name])
+        elif name in ("reinforce.pool.points", "reinforce.pool.games"):  # none were recorded
+            arrays[name] = np.zeros(wanted[name].shape, np.float32)
     if boards := sorted(name for name in arrays if name.startswith("replay.rows.final_board.")):
         words = np.stack([arrays.pop(name) for name in boards], axis=-1)
         if (target := wanted.get("replay.rows.extras.ownership")) is not None:

@@ -11,6 +11,7 @@ from jaxgames.training.dataset import GameDataset, split_games
 from jaxgames.training.losses import policy_value_loss
 from jaxgames.training.openings import sample_openings
 from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.pool import Pool
 from jaxgames.training.replay import Replay
 from jaxgames.training.selfplay import Trajectory, game_metrics, self_play, start
 from jaxgames.training.targets import (
@@ -20,6 +21,7 @@ from jaxgames.training.targets import (
     fill_results,
     final_standing,
 )
+from jaxgames.training.unrolling import transitions, unrolled, unrolled_loss
 from jaxgames.training.update import TrainState, gradient_step, mean_metrics
 from jaxgames.training.validation import predict
 
@@ -28,6 +30,7 @@ __all__ = [
     "Examples",
     "GameDataset",
     "Optimizer",
+    "Pool",
     "Replay",
     "TrainState",
     "Trajectory",
@@ -45,4 +48,7 @@ __all__ = [
     "self_play",
     "split_games",
     "start",
+    "transitions",
+    "unrolled",
+    "unrolled_loss",
 ]

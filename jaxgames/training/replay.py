@@ -119,17 +119,36 @@ class Replay(Frozen):
         Returns:
             The pytree, with the one leading axis [count].
         """
-        ring_key, row_key = jax.random.split(key)
-        parts = math.gcd(count, self._rings)
-        width, filled = self._rings // parts, jnp.minimum(self.written, self.length)
-        first = jnp.arange(count, dtype=jnp.int32) // (count // parts) * width
-        return self._take_nearby(
-            first + below(ring_key, width, (count,)), below(row_key, filled, (count,))
-        )
+        return self._take_nearby(*self._random_places(key, count))
+
+    @functools.partial(jax.jit, static_argnames=("count", "length"))
+    def sample_sequences(self, key: Array, count: int, length: int) -> tuple[Any, Array]:
+        """Draws examples as `sample` does, each with those that came after it in its ring.
+
+        Args:
+            key: One random key.
+            count: How many sequences.
+            length: The examples in each. They may run on into the next game.
+
+        Returns:
+            The pytree, with the leading axes [count, length]; and bool[count, length], which is
+            False where a sequence has run past the newest example.
+        """
+        rings, rows = (each[:, None] for each in self._random_places(key, count))
+        later = jnp.arange(length, dtype=jnp.int32)
+        is_stored = later <= (self.written - 1 - rows) % self.length
+        return self._take_nearby(rings, (rows + later) % self.length), is_stored
 
     def newest(self, numbers: Array) -> Any:
         """Takes examples by their `numbers`: 0 to B - 1 are the last move's, and so on back."""
         return take(self.rows, self._places(numbers))
+
+    def _random_places(self, key: Array, count: int) -> tuple[Array, Array]:
+        ring_key, row_key = jax.random.split(key)
+        parts = math.gcd(count, self._rings)
+        width, filled = self._rings // parts, jnp.minimum(self.written, self.length)
+        first = jnp.arange(count, dtype=jnp.int32) // (count // parts) * width
+        return first + below(ring_key, width, (count,)), below(row_key, filled, (count,))
 
     def _places(self, numbers: Array) -> tuple[Array, Array]:
         """Returns the ring and the row of each example, numbered as in `newest`."""

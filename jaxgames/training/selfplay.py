@@ -20,7 +20,11 @@ from jaxgames.core.play import is_random, start_all, step_all
 from jaxgames.core.position import Position, for_mover
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import fold, indexed_keys
+from jaxgames.training.league import League, Seats
 from jaxgames.training.types import Metrics
+
+# Far from the small numbers that agents fold into their keys.
+_REPLY, _SEAT = 2**30, 2**30 + 1
 
 
 class Trajectory(Frozen):
@@ -134,18 +138,38 @@ def self_play(
         states, trajectory = self_play(game, agent, key, start(game, 256), moves=32)
         ```
     """
+    return league_play(game, agent, key, states, moves, starts, None, None)[:2]
 
-    def play(shared: tuple[Rules, Agent], own: tuple[Any, ...]) -> tuple[Position, Trajectory]:
-        (game, agent), (keys, states, starts) = shared, own
+
+@functools.partial(jax.jit, static_argnames="moves")
+def league_play(
+    game: Rules,
+    agent: Agent,
+    key: Array,
+    states: Position,
+    moves: int,
+    starts: Position | None,
+    league: League | None,
+    seats: Seats | None,
+) -> tuple[Position, Trajectory, Any, Any]:
+    """Does what `self_play` does, but a `league`'s opponents make the moves of their [B] `seats`.
+
+    The agent still searches every position, so each has its targets. Also returns the [B] seats to
+    go on with, and those of the [T, B] moves.
+    """
+
+    def play(shared: tuple[Any, ...], own: tuple[Any, ...]) -> tuple[Any, ...]:
+        (game, agent, league), (keys, states, starts, seats) = shared, own
         if starts is None and not is_random(game):
             starts = start_all(game, keys)
 
-        def move(
-            carry: tuple[Position, Any], number: Array
-        ) -> tuple[tuple[Position, Any], Trajectory]:
-            states, memory = carry
+        def move(carry: tuple[Position, Any, Any], number: Array) -> tuple[Any, Any]:
+            states, memory, seats = carry
             answer = agent.act(game, move_keys := fold(keys, number), states, memory)
             decision, memory = checked_decision(agent, game, states, answer)
+            if league:
+                replies = fold(move_keys, _REPLY), states, seats, decision.action
+                decision = decision._replace(action=league.moves(game, agent, *replies))
             after = step_all(game, move_keys, states, decision.action)
             step = Trajectory(
                 states=states.replace(past=None),
@@ -155,14 +179,16 @@ def self_play(
                 next_states=after.replace(past=None),
             )
             fresh = start_all(game, move_keys) if starts is None else starts
-            return (select(after.over, fresh, after), memory), step
+            new = fresh, league and league.seats(fold(move_keys, _SEAT))
+            following, seated = select(after.over, new, (after, seats))
+            return (following, memory, seated), (step, seats)
 
-        first = states, agent.blank_memory(game, states)
-        (states, _), trajectory = lax.scan(move, first, jnp.arange(moves, dtype=jnp.uint32))
-        return states, trajectory
+        first, numbers = (states, agent.blank_memory(game, states), seats), jnp.arange(moves)
+        (states, _, seats), (trajectory, seated) = lax.scan(move, first, jnp.uint32(numbers))
+        return states, trajectory, seats, seated
 
-    keys = indexed_keys(key, len(states.turn))
-    return Devices.of(states).on_each(play, (game, agent), (keys, states, starts), axes=(0, 1))
+    own = indexed_keys(key, len(states.turn)), states, starts, seats
+    return Devices.of(states).on_each(play, (game, agent, league), own, axes=(0, 1, 0, 1))
 
 
 def game_metrics(trajectory: Trajectory) -> Metrics:

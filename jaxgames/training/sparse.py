@@ -1,5 +1,7 @@
 """Policies stored with a place for each legal move, in a game that has far more actions."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -18,11 +20,13 @@ def is_sparse(game: Rules) -> bool:
 
 def packed(game: Rules, moves: Trajectory) -> Trajectory:
     """Returns [T, B] moves whose policies hold only their legal moves, in the actions' order."""
+    each = jax.vmap(jax.vmap(functools.partial(pack, game)))
+    return moves.replace(policy=each(moves.states, moves.policy))
 
-    def pack(state: Position, policy: Array) -> Array:
-        return policy.at[_legal_actions(game, state)].get(mode="fill", fill_value=0)
 
-    return moves.replace(policy=jax.vmap(jax.vmap(pack))(moves.states, moves.policy))
+def pack(game: Rules, state: Position, policy: Array) -> Array:
+    """Returns the part of one position's policy [A] that its legal moves have."""
+    return policy.at[_legal_actions(game, state)].get(mode="fill", fill_value=0)
 
 
 @jax.jit

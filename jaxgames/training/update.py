@@ -123,15 +123,21 @@ def _step(
     """Takes the step. The loss is the whole batch's, so among devices XLA sums the gradients."""
     devices, model = Devices.of(batch), (state.latest or state).model
     batch = devices.split(batch)
-    pieces = _pieces(model, batch.planes) if devices.count == 1 else [batch.planes]
+    inputs = {"planes": batch.planes}
+    if model.has_dynamics:
+        if "steps" not in batch.extras:
+            raise UsageError("MuZero's dynamics learn only from unrolled examples: learner=muzero")
+        inputs["actions"] = jnp.stack([step["action"] for step in batch.extras["steps"]], axis=1)
+    count = _count_pieces(model, batch.planes) if devices.count == 1 else 1
+    pieces = [{n: jnp.array_split(inputs[n], count)[k] for n in inputs} for k in range(count)]
 
     def objective(weights: Any) -> tuple[Array, Any]:
         variables = model.variables | {"params": weights}
         forward = functools.partial(model.architecture._apply, batch.legal.shape[1], variables)
         passes, firing = zip(
             *(
-                with_firing(functools.partial(forward, planes, jax.random.fold_in(key, n)))
-                for n, planes in enumerate(pieces)
+                with_firing(functools.partial(forward, key=jax.random.fold_in(key, n), **piece))
+                for n, piece in enumerate(pieces)
             ),
             strict=True,
         )
@@ -227,9 +233,9 @@ _watched.defvjp(
 )
 
 
-def _pieces(model: Model, planes: Array) -> list[Array]:
+def _count_pieces(model: Model, planes: Array) -> int:
     """Splits a batch, as a CPU may give one convolution one core, but runs several at once."""
     is_worth_it = is_cpu() and planes[..., 0].size >= 8192
     # Any other module may look across the batch, as batch normalisation does.
     is_apart = model.architecture._is_network and not model.collections
-    return jnp.array_split(planes, 4 if is_worth_it and is_apart else 1)
+    return 4 if is_worth_it and is_apart else 1

@@ -8,24 +8,25 @@ import pydantic
 from jax import Array
 
 from jaxgames.agents.policy import Policy
-from jaxgames.base.frozen import Count, Frozen, repeat, take
+from jaxgames.base.frozen import Count, Frozen, NonNegative
 from jaxgames.core.rules import Rules
-from jaxgames.core.sampling import below
+from jaxgames.core.sampling import draw
 from jaxgames.learners.fitting import fit_examples
 from jaxgames.networks.model import Model
 from jaxgames.training.dataset import GameDataset
 from jaxgames.training.episodes import Episodes, play_episodes
 from jaxgames.training.optimizer import Optimizer
+from jaxgames.training.pool import Pool
 from jaxgames.training.targets import Examples
 from jaxgames.training.types import Metrics
 from jaxgames.training.update import TrainState, health
 
 
 class ReinforceState(NamedTuple):
-    """The policy in training, and its earlier selves along a leading axis."""
+    """The policy in training, and its earlier selves."""
 
     train_state: TrainState
-    pool: Model
+    pool: Pool
 
 
 class Reinforce(Frozen):
@@ -35,6 +36,7 @@ class Reinforce(Frozen):
     # With each colour in turn. A game is judged against the others of its colour, so 4 or more.
     games: Annotated[Count, pydantic.Field(ge=4)] = 256
     pool_every: Count = 5  # iterations after which the policy joins the pool
+    priority: NonNegative = 0.0  # as in `Pool.chances`; the paper draws evenly
     # No symmetries: the policy did not draw its moves' mirror images, so they bias the gradient.
     optimizer: Optimizer = Optimizer(
         updates=16, learning_rate=0.0002, horizon=40, weight_decay=0.0, symmetries=False
@@ -43,7 +45,9 @@ class Reinforce(Frozen):
     def init(self, policy: Model) -> ReinforceState:
         """Starts from the policy as it is given, with only itself to play against."""
         selves = (self.iterations - 1) // self.pool_every + 1
-        return ReinforceState(TrainState.create(policy, self.optimizer), repeat(policy, selves))
+        return ReinforceState(
+            TrainState.create(policy, self.optimizer), Pool.create(policy, selves)
+        )
 
     def step(
         self, game: Rules, key: Array, state: ReinforceState, iteration: int
@@ -52,15 +56,15 @@ class Reinforce(Frozen):
         opponent_key, play_key, sample_key, update_key = jax.random.split(key, 4)
         train_state, pool = state
         newest, since = divmod(iteration, self.pool_every)
-        if not since:
-            pool = jax.tree.map(lambda old, new: old.at[newest].set(new), pool, train_state.model)
-        opponent = take(pool, int(below(opponent_key, newest + 1)))
+        pool = pool if since else pool.with_snapshot(newest, train_state.model)
+        opponent = draw(opponent_key, pool.chances(newest + 1, self.priority))
 
         colours = np.arange(self.games) % 2
         is_opponents = np.arange(game.max_plies) % 2 != colours[:, None]
-        players = [sampling(train_state.model), sampling(opponent)]
+        players = [sampling(train_state.model), sampling(pool.snapshot(opponent))]
         played = play_episodes(game, play_key, players, is_opponents.astype(int))
         rewards = played.outcomes * (1 - 2 * colours)
+        pool = pool.record(np.full(self.games, opponent), (1 - np.sign(rewards)) / 2)
         examples = self._examples(game, sample_key, played, colours, rewards)
         train_state, losses = fit_examples(game, update_key, train_state, examples, sensible=True)
         return ReinforceState(train_state, pool), {
