@@ -21,6 +21,8 @@ from .arena.tournament import tournament as tournament
 from .base.devices import machine as machine
 from .base.errors import NodeLimitError as NodeLimitError
 from .base.errors import UsageError as UsageError
+from .browser.analysis import serve_analysis as serve_analysis
+from .browser.play import serve_play as serve_play
 from .core.bitboard import Bitboard as Bitboard
 from .core.decision import Decision as Decision
 from .core.position import Position as Position
@@ -33,6 +35,7 @@ from .games.placement.state import State as State
 from .games.registry import make as make
 from .learners.base import Learner as Learner
 from .models.loading import load as load
+from .models.portable import export_network as export_network
 from .protocols.gtp.server import serve_gtp as serve_gtp
 from .protocols.uci.server import serve_uci as serve_uci
 from .runs.export import export as export

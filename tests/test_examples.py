@@ -8,6 +8,7 @@ from tests.support import ROOT
 FOLDER = ROOT / "experiments" / "examples"
 ENDINGS = {
     "batch_norm": "variance after the first convolution\n        0  1.000\n        1  0.9",
+    "best_response": "Exploitability: at least",
     "callback": "Stopped after 1 of 100 iterations",
     "mctx_policy": "against the policy alone\n          4",
     "mixed_value": "targets.search_share",

@@ -70,6 +70,7 @@ class AlphaBeta(Agent):
     solve_empties: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
 
     prunes: ClassVar[bool] = True
+    _UNSTATED_IF_OFF = ("quiescence",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

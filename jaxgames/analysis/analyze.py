@@ -13,11 +13,12 @@ from jaxgames.analysis.views import GameView, PositionView, view_game, view_posi
 from jaxgames.base.errors import UsageError
 from jaxgames.base.plotting import entitle, require_picture, save_picture
 from jaxgames.base.progress import progress_bar
+from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import seed_key
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
 
-_WORST_MISTAKES = 5
+WORST_MISTAKES = 5
 
 
 def analyze(
@@ -43,25 +44,16 @@ def analyze(
         For a position, its `policy`, `values` and `visits` by action, its `variation` and its
         `value`. For a game, Black's `values` by move, and the worst `mistakes`.
     """
-    if not isinstance(agent, Agent):
-        raise UsageError("only our own agents can analyse; GTP does not say what an engine thinks")
     if out is not None:
         require_picture(Path(out))
-    line = _replay(record, agent, move)
+    line = replayed(record, agent, move)
     key = seed_key(seed)
     first = line.game.sides[0]
-    named = zip(record.players, line.game.sides, strict=True)
-    players = " against ".join(f"{name or side} ({side})" for name, side in named)
+    players = players_of(record, line.game)
     view: PositionView | GameView
     if move is None:
-        # People pass with dead stones on the board, which by our rules would be a blunder.
-        while (
-            getattr(line.game, "_has_dead_stones", False)
-            and line.state.last == line.game.pass_action
-        ):
-            line.undo()
         with progress_bar("analyze", len(line.states), progress) as report:
-            view = view_game(line, agent, key, _WORST_MISTAKES, report)
+            view = view_game(line, agent, key, WORST_MISTAKES, report)
         figure = _draw_game(view, first)
         entitle(figure, players + (f", {record.result}" if record.result else ""))
     else:
@@ -83,7 +75,16 @@ def analyze(
     return view
 
 
-def _replay(record: Record, agent: Agent, move: int | None) -> GameHistory:
+def players_of(record: Record, game: Rules) -> str:
+    """Says who played a `record` of `game`, and on which side."""
+    named = zip(record.players, game.sides, strict=True)
+    return " against ".join(f"{name} ({side})" if name else side for name, side in named)
+
+
+def replayed(record: Record, agent: Agent, move: int | None) -> GameHistory:
+    """Replays a `record` up to any `move`, under rules that suit the `agent`."""
+    if not isinstance(agent, Agent):
+        raise UsageError("only our own agents can analyse; GTP does not say what an engine thinks")
     game, last = record.require_sound(move), len(record.moves)
     if move is not None and not 0 <= move <= last:
         raise UsageError(f"move should be from 0 to {last}, the length of the game, not {move}")

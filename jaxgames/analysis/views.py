@@ -94,6 +94,9 @@ def view_game(
 ) -> GameView:
     """Values each position. A move is a mistake if it lost value, and another is preferred."""
     game = line.game
+    # People pass with dead stones on the board, which by our rules would be a blunder.
+    while getattr(game, "_has_dead_stones", False) and line.state.last == game.pass_action:
+        line = line.up_to(len(line.moves) - 1)
     before = [line.facing(colour or 0, after_moves=n) for n, (colour, _) in enumerate(line.moves)]
     states = stack([*before, line.state])
     actions, _, for_movers = _decide(game, agent, key, states, report)

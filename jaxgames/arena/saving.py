@@ -17,7 +17,7 @@ from jaxgames.base.errors import DamagedError
 from jaxgames.base.files import read_versioned, write_atomically
 from jaxgames.base.frozen import Frozen, field_types
 from jaxgames.base.progress import Report
-from jaxgames.config.settings import ignored_keys, values_of
+from jaxgames.config.settings import ignored_keys, stated_values
 from jaxgames.core.rules import Rules
 from jaxgames.core.words import content_digest
 from jaxgames.evaluators.base import Evaluator
@@ -51,7 +51,7 @@ def stored_under(folder: Path, *parts: Any, suffix: str = "") -> Path:
 
 def describe_player(name: str, player: Player) -> dict[str, Any]:
     """Gives a player's settings, and its evaluator's kind, settings and hash of its numbers."""
-    description = {"name": name, "kind": type(player).__name__, "settings": values_of(player)}
+    description = {"name": name, "kind": type(player).__name__, "settings": stated_values(player)}
     if evaluator := getattr(player, "evaluator", None):
         description["evaluator"] = f"{type(evaluator).__name__} {content_digest(evaluator)}".strip()
         description["evaluator_settings"] = _settings(evaluator)
@@ -156,7 +156,7 @@ def _settings(part: Frozen) -> dict[str, Any]:
     """Returns an object's settings, with those of the evaluators in its fields."""
     # Without the keys of other kinds of network, so that a new one renames no stored match.
     unread = ignored_keys(part) if isinstance(part, Evaluator) else set()
-    settings = {key: value for key, value in values_of(bare(part)).items() if key not in unread}
+    settings = {key: value for key, value in stated_values(bare(part)).items() if key not in unread}
     for name in field_types(type(part)):
         found = jax.tree.leaves_with_path(getattr(part, name), lambda x: isinstance(x, Evaluator))
         for path, each in found:

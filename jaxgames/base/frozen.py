@@ -45,6 +45,8 @@ class Frozen:
 
     # Reals that are static where they are 0, so that what they switch off is not compiled.
     _OFF_AT_ZERO: ClassVar[tuple[str, ...]] = ()
+    # Settings that names leave out while they are off, so that adding one renamed no stored work.
+    _UNSTATED_IF_OFF: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
         return with_origins(super().__new__(cls), dict.fromkeys(given, "caller"))

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 import jaxgames
 from jaxgames.base.progress import note
 from jaxgames.base.text import printable
-from jaxgames.cli.options import Json
+from jaxgames.cli.options import Browser, Json, Port
 
 _Rules = Annotated[
     str | None, Parameter(help="The game, for files that do not say or say wrongly, such as nogo.")
@@ -107,6 +107,8 @@ def analyze(
     game: _Rules = None,
     encoding: _Encoding = None,
     number: int = 1,
+    browser: Browser = False,
+    port: Port = 0,
 ) -> None:
     """Draw an agent's view of one position of a record, or of the whole game.
 
@@ -125,6 +127,11 @@ def analyze(
     record = dict(enumerate(jaxgames.records(file, game=rules, encoding=encoding), 1)).get(number)
     if record is None:
         raise jaxgames.UsageError(f"{file} has no game number {number}")
+    if browser and out:
+        raise jaxgames.UsageError("--browser draws no picture; leave out --out")
+    if browser:
+        jaxgames.serve_analysis(record, player, move, port=port)
+        return
     out = out or Path(f"{file.stem}-{'analysis' if move is None else f'move-{move}'}.png")
     view = jaxgames.analyze(record, player, move, out=out)
     if isinstance(view, GameView):

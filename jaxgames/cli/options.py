@@ -15,3 +15,5 @@ ChangedCode = Annotated[
         help="If earlier work's code, models or records have changed: keep it, or do it again."
     ),
 ]
+Browser = Annotated[bool, Parameter(help="Use a page in this machine's web browser.")]
+Port = Annotated[int, Parameter(help="That page's, on the loopback address. 0 takes a free one.")]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import jaxgames
-from jaxgames.cli.options import ChangedCode, Json
+from jaxgames.cli.options import Browser, ChangedCode, Json, Port
 from jaxgames.config.specs import ENGINES, format_spec, parse_spec
 from jaxgames.protocols.process import PROCESSES, TIMEOUT
 
@@ -118,6 +118,8 @@ def play(
     out: Path | None = None,
     seed: int | None = None,
     learn: bool = False,
+    browser: Browser = False,
+    port: Port = 0,
 ) -> None:
     """Play an agent yourself.
 
@@ -131,6 +133,11 @@ def play(
             The agent greedy, with no model, starts from an empty table.
     """
     rules, player = jaxgames.make(game), jaxgames.agent(agent)
+    if browser and learn:
+        raise jaxgames.UsageError("a table learns only in the terminal; leave out --browser")
+    if browser:
+        jaxgames.serve_play(rules, player, colour=colour, out=out, seed=seed, name=agent, port=port)
+        return
     table = _table_file(rules, agent) if learn else None
     jaxgames.play(rules, player, colour=colour, out=out, seed=seed, name=agent, learn=table)
 

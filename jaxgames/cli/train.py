@@ -59,13 +59,22 @@ def train(
     print(f"Learning curve: {run.plot}")
 
 
-def export(run: Path, /, *, out: Path | None = None, trust: Trust = False) -> None:
-    """Write the self-play examples in a run's replay buffer as a NumPy file.
+def export(
+    run: str, /, *, out: Path | None = None, game: str | None = None, trust: Trust = False
+) -> None:
+    """Write a model's network for other programs, or a run's self-play examples.
 
     Args:
-        run: The folder of an AlphaZero run.
-        out: An .npz file. By default, examples.npz in the run's folder.
+        run: A run's folder. For a network, also a model's file or a shipped model's name.
+        out: An .onnx or .stablehlo file for the network, or an .npz file for the examples. By
+            default, examples.npz in the run's folder.
+        game: The import path of a network's game, if that is your own.
     """
-    out = out or run / "examples.npz"
+    out = out or Path(run, "examples.npz")
+    if out.suffix != ".npz":
+        rules = jaxgames.make(game) if game else None
+        jaxgames.export_network(jaxgames.load(run, trust=trust), out, game=rules)
+        print(f"Wrote the network to {out}")
+        return
     examples = jaxgames.export(run, out=out, trust=trust)
     print(f"Wrote {len(examples['value']):,} examples to {out}")

@@ -50,6 +50,12 @@ def values_of(settings: Frozen) -> dict[str, Any]:
     return values | (plugin.settings if plugin else {})
 
 
+def stated_values(settings: Frozen) -> dict[str, Any]:
+    """Returns the values by which an object is named."""
+    values = values_of(settings).items()
+    return {key: value for key, value in values if value or key not in settings._UNSTATED_IF_OFF}
+
+
 def defaults_of(settings: Frozen) -> dict[str, Any]:
     """Returns the default of each of an object's settings by its dotted key, or None."""
 

@@ -1,5 +1,6 @@
 """One game in progress on the host, where moves come from people, files and controllers."""
 
+import copy
 import dataclasses
 from typing import Any, Self
 
@@ -59,6 +60,12 @@ class GameHistory:
         """Takes back the last move."""
         self.moves.pop()
         self.states.pop()
+
+    def up_to(self, moves: int) -> Self:
+        """Returns a copy with only the first `moves`."""
+        shorter = copy.copy(self)
+        shorter.moves, shorter.states = self.moves[:moves], self.states[: moves + 1]
+        return shorter
 
     def result(self) -> str:
         """Returns the result if the board were scored as it stands, such as B+4.5."""

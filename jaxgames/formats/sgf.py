@@ -12,6 +12,7 @@ from jaxgames.base.errors import UsageError
 from jaxgames.core.rules import Rules
 from jaxgames.formats.named_moves import with_moves
 from jaxgames.formats.record import MAX_MOVES, Move, Problem, Record, komi_in
+from jaxgames.formats.sgf_hex import Node, is_little_golems, standardised
 from jaxgames.formats.sgf_repair import repaired
 from jaxgames.formats.spelling import komi_of, standard_result
 from jaxgames.games.go.handicap import Compensation, compensation
@@ -22,7 +23,6 @@ from jaxgames.games.registry import GAMES, PGX, make
 
 MAX_GAME_BYTES = 4 * 2**20
 MAX_NESTING = 20_000
-Node = dict[str, list[bytes]]
 
 DEFAULT_GAME = "go"
 _NAMES = {"1": DEFAULT_GAME, "2": "othello", "4": "gomoku", "11": "hex"}
@@ -96,15 +96,16 @@ def _main_line(tokens: list[tuple[str, bytes]]) -> list[Node]:
 
 
 def _record(file: str, nodes: list[Node], given: Rules | None) -> Record:
-    first: Node = {}
-    for node in reversed(nodes):
-        first |= node
+    first = _first_values(nodes)
 
     def text(name: str) -> str:
         return sgf_grammar.simpletext_value((first.get(name) or [b""])[0]).decode().strip()
 
     komi = komi_of(text("KM"), text("KO"), b" ".join(first.get("AP", [])).lower())
-    game = _game(text("GM"), text("SZ"), text("RU"), text("JG"), komi, given)
+    is_golems = is_little_golems(file, first)
+    game = _game(text("GM") or "11" * is_golems, text("SZ"), text("RU"), text("JG"), komi, given)
+    if hasattr(game, "swap"):
+        first = _first_values(nodes := standardised(nodes, is_golems))
     record = Record(
         file,
         game,
@@ -112,6 +113,7 @@ def _record(file: str, nodes: list[Node], given: Rules | None) -> Record:
         result=standard_result(text("RE")) or None,
         black=text("PB"),
         white=text("PW"),
+        comment=sgf_grammar.text_value(b"".join(nodes[0].get("C", ()))).decode().strip(),
     )
     if not isinstance(game, Game):
         seed = int(text("JS")) if re.fullmatch("[0-9]{1,10}", text("JS")) else 2**31
@@ -139,6 +141,10 @@ def _record(file: str, nodes: list[Node], given: Rules | None) -> Record:
     except UsageError as fault:
         error = Problem(min(len(moves), MAX_MOVES) + 1, str(fault))
     handicap = int(text("HA")) if re.fullmatch("[0-9]{1,3}", text("HA")) else 0
+    placed = {a for colour, a in moves[:handicap] if not colour and a < game.num_points}
+    if handicap > 1 and not stones and len(placed) == handicap:  # as Black's first moves
+        stones, moves = dict.fromkeys(sorted(placed), "AB"), moves[handicap:]
+        error = error and error._replace(move=len(moves) + 1)
     if handicap > 1 and not stones and moves and moves[0].colour == 1:
         error = Problem(
             None, f"the handicap is {handicap}, but the file does not say where its stones are"
@@ -158,7 +164,13 @@ def _record(file: str, nodes: list[Node], given: Rules | None) -> Record:
     )
 
 
+def _first_values(nodes: list[Node]) -> Node:
+    return {name: values for node in reversed(nodes) for name, values in node.items()}
+
+
 def _handicap_rule(rules: str) -> Compensation:
+    if re.match("ko[A-Z]+score", rules):  # KataGo spells its rules out
+        return "aga" if "whbN-1" in rules else "chinese" if "whbN" in rules else "none"
     if _WITHOUT_COMPENSATION.search(rules):
         return "none"
     return "aga" if rules.lower() in ("aga", "bga", "french") else "chinese"
@@ -187,8 +199,22 @@ def _game(
         game = game.replace(size="x".join(reversed(size.replace(" ", "").split(":"))))
     if hasattr(game, "swap") and not (given or spec):  # the file does not say, and may swap
         game = game.replace(swap=game.shape[0] == game.shape[1])
+    if hasattr(game, "exact") and not (given or spec):
+        game = game.replace(exact=_is_exactly_five(rules))
     settings = {} if None in (komi, komi_in(game)) else {"komi": komi}
     return game.replace(**settings, **game._for_records)
+
+
+def _is_exactly_five(rules: str) -> bool:
+    """Reads Gomoku's RU: a name, or Gomocup's code, in which 1 is this rule and 4 is Renju."""
+    if re.fullmatch(r"(?i)0?|free.*|gomoku", rules):
+        return False
+    if re.fullmatch(r"(?i)1|(standard|exact).*", rules):
+        return True
+    raise UsageError(
+        f"the rules {rules[:40]!r} are neither freestyle Gomoku nor exactly five; "
+        "--game gomoku reads the moves all the same"
+    )
 
 
 @functools.lru_cache(maxsize=64)
@@ -199,6 +225,8 @@ def _reader_of(actions: Actions) -> Callable[[bytes], int]:
     @functools.lru_cache(maxsize=4096)
     def action_of(value: bytes) -> int:
         text = value.decode().strip().lower().removesuffix("-pieces")  # Hex's swap
+        if text == "swap" and not actions.specials:
+            raise UsageError("this game has no swap; Hex has one with swap=true")
         if text in actions.specials.values() or (text and not actions.are_points):
             return actions.parse(text[:20])
         return by_point[_action(actions.notation, actions.shape, value)]

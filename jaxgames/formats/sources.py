@@ -21,7 +21,7 @@ from jaxgames.formats.pgn import looks_like_chess, read_epd, read_pgn
 from jaxgames.formats.record import Problem, Record
 from jaxgames.formats.sgf import read_sgf
 from jaxgames.formats.sgf_encoding import decode_sgf
-from jaxgames.formats.transcripts import looks_like_transcript, read_transcripts
+from jaxgames.formats.transcripts import has_a_line_of, looks_like_transcript, read_transcripts
 from jaxgames.games.chess.rules import Chess
 from jaxgames.games.placement.game import Game
 
@@ -29,7 +29,8 @@ MAX_FILE_BYTES = 64 * 2**20
 
 _MOST_NAMED = 20
 _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_RECORDS = (".sgf", ".sgfs", ".wtb", ".ggf", ".pgn", ".epd", ".fen", ".txt")
+_SGFS = ".sgf", ".sgfs", ".hsgf"
+_RECORDS = (*_SGFS, ".wtb", ".ggf", ".pgn", ".epd", ".fen", ".txt")
 _BESIDE_GAMES = (LOCK, "match.json", "tournament.json", "results.json", "unfinished.json")
 _READERS = {"sgf": read_sgf, "moves": read_transcripts, "pgn": read_pgn, "epd": read_epd}
 _COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -154,7 +155,7 @@ class _Reader(NamedTuple):
         """Reads a file by its name, or else by how it starts. None if it is no kind of record."""
         if suffix == ".wtb":
             return read_wthor(data, file)
-        kind = "sgf" if suffix in (".sgf", ".sgfs") else self._kind(data[:4096], suffix)
+        kind = "sgf" if suffix in _SGFS else self._kind(data[:4096], suffix)
         if kind is None:
             return None
         # Before any parsing, since the second byte of a Shift JIS or GBK character can be `]`.
@@ -180,7 +181,7 @@ class _Reader(NamedTuple):
             return "pgn"
         if not isinstance(game, Game | None):
             return "moves"
-        has_names = game and not game._actions.are_points and re.search(r"(?m)^\w{3,}\s*$", start)
+        has_names = game and has_a_line_of(game, start)
         return "moves" if suffix == ".pgn" or has_names or looks_like_transcript(start) else None
 
 

@@ -25,6 +25,8 @@ def standard_result(written: str) -> str:
     """Rewrites a result in SGF's form, such as W+2.5. What is not understood stays."""
     if is_standard(written):
         return written
+    if written in ("B", "W"):  # as Little Golem has it
+        return f"{written}+"
     text = re.sub(r"[0-9]+ ?(手|수|moves)", "", _plain(written)).strip()
     if _DRAW.fullmatch(text):
         return "0"

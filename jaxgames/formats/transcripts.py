@@ -35,6 +35,13 @@ def looks_like_transcript(start: str) -> bool:
     return bool(re.search(moves, start) or _TAG.search(start))
 
 
+def has_a_line_of(game: Game, start: str) -> bool:
+    """Tells whether some line has nothing but moves of a game, and perhaps numbers and a result."""
+    names = set(map(str.lower, game._actions.names))
+    lines = (_NOT_MOVES.sub(" ", _RESULT.sub("", _parts(x)[1])) for x in start.lower().splitlines())
+    return any(moves and names.issuperset(moves) for moves in map(game._actions.split, lines))
+
+
 def read_transcripts(text: str, file: str, game: Rules | None = None) -> Iterator[Record]:
     """Yields a record for each game."""
     if not isinstance(game, Game | None):

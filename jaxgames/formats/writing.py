@@ -16,6 +16,11 @@ def suffix_of(game: Rules) -> str:
 
 
 def save_record(path: Path, record: Record) -> None:
-    """Writes one game: chess as PGN, unless the file's name asks for SGF, and any other as SGF."""
-    is_pgn = isinstance(record.game, Chess) and path.suffix.lower() != ".sgf"
-    write_atomically(path, to_pgn(record) if is_pgn else to_sgf(record))
+    """Writes one game to a file."""
+    write_atomically(path, written(record, path.suffix))
+
+
+def written(record: Record, suffix: str) -> bytes:
+    """Returns a file's content: chess as PGN, unless its `suffix` asks for SGF, and else SGF."""
+    is_pgn = isinstance(record.game, Chess) and suffix.lower() != ".sgf"
+    return to_pgn(record) if is_pgn else to_sgf(record)

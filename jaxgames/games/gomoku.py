@@ -1,7 +1,5 @@
 """Gomoku and tic-tac-toe: the first to have enough stones in a row wins."""
 
-from typing import ClassVar
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -16,17 +14,19 @@ LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
 class Gomoku(Game):
-    """Freestyle Gomoku: a longer row wins too, and no move is forbidden.
+    """Gomoku, in which no move is forbidden.
 
     Attributes:
         connect: The stones in a row that win.
+        exact: Whether a longer row does not win, as in standard Gomoku. In freestyle it does.
     """
 
     size: int | str = 15
     connect: Count = 5
+    exact: bool = False
 
     symmetries = symmetry.ALL
-    _sgf: ClassVar = {"GM": "4"}
+    _UNSTATED_IF_OFF = ("exact",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,6 +57,10 @@ class Gomoku(Game):
         both_won = self._has_row(state.mover) & self._has_row(state.opponent)
         return f"both sides have {self.connect} in a row" if both_won else None
 
+    @property
+    def _sgf(self) -> dict[str, str]:  # type: ignore[override]
+        return {"GM": "4", "RU": "1" * self.exact}  # Gomocup's code
+
     def _promise(self, own: Bitboard, other: Bitboard, down: int, right: int) -> Array:
         at_least = [self._row_ends(~other, down, right)]  # unblocked rows, by the stones in them
         for step in range(self.connect):
@@ -70,7 +74,12 @@ class Gomoku(Game):
         )
 
     def _has_row(self, stones: Bitboard) -> Array:
-        return union(self._row_ends(stones, *line) for line in LINES).any()
+        def rows(down: int, right: int) -> Bitboard:
+            ends = self._row_ends(stones, down, right)
+            longer = ends & ends.shift(down, right)
+            return ends - longer - longer.shift(-down, -right) if self.exact else ends
+
+        return union(rows(*line) for line in LINES).any()
 
     def _row_ends(self, stones: Bitboard, down: int, right: int) -> Bitboard:
         ends, length = stones, 1

@@ -70,7 +70,8 @@ class Hex(Game):
         return ["swap"] * self.swap
 
     def allows_special(self, state: State, name: str) -> Array:
-        return (state.turn == 1) & ~state.mover.any() & (state.opponent.count() == 1)
+        is_second = (state.turn == 1) & ~state.mover.any() & (state.opponent.count() == 1)
+        return is_second & (state.last != self.num_points)  # as after a change of sides
 
     def play_special(self, state: State, name: str) -> State:
         row, column = jnp.divmod(state.opponent.index(), self.shape[1])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxgames.config.settings import build, find_class, keys_of, values_of
+from jaxgames.config.settings import build, find_class, keys_of, stated_values
 from jaxgames.config.specs import format_spec, parse_spec, require_known
 from jaxgames.core.rules import Rules
 from jaxgames.games.backgammon.rules import Backgammon
@@ -59,7 +59,7 @@ def spec_of(game: Rules) -> str:
     if (cls := type(game)) in (Pgx, PgxBackgammon):
         return game.name
     name = game.name if cls in GAMES.values() else f"{cls.__module__}.{cls.__qualname__}"
-    values = {key: value for key, value in values_of(game).items() if value is not None}
+    values = {key: value for key, value in stated_values(game).items() if value is not None}
     if game.places_stones and not values["history"]:
         del values["history"]
     return format_spec(name, values)

@@ -32,6 +32,10 @@ class MuZero(AlphaZero):
         super().__post_init__()
         if self.selfplay.one_pass:
             raise SettingError("selfplay.one_pass cannot go with muzero, which draws sequences")
+        if self.search.reuse:
+            raise SettingError(
+                "search.reuse needs the rules, since a hidden state names no position"
+            )
 
     def adapt(self, game: Rules) -> Rules:
         if game.has_chance:

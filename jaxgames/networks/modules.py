@@ -273,6 +273,8 @@ def _mix_channels(features: Array, kernel: Array) -> Array:
     def as_sum(features: Array, kernel: Array) -> Array:
         return (features[..., None] * kernel).sum(axis=-2)
 
+    if jax.config.jax_default_matmul_precision:  # type: ignore[attr-defined]
+        return features @ kernel
     return lax.platform_dependent(features, kernel, cpu=as_sum, default=jnp.matmul)
 
 

@@ -226,3 +226,24 @@ def test_captures_come_first_and_the_richest_of_them_leads():
     names = [game.move_name(a, state) for a in sorted(legal, key=lambda a: -order[a]) if order[a]]
     assert set(names) == {m.uci() for m in chess.Board(KIWIPETE).generate_legal_captures()}
     assert names[:2] == ["e2a6", "f3f6"]
+
+
+def test_the_counts_are_python_chesss_and_the_same_for_either_side():
+    def counted(board):
+        state = game.parse_position(board.fen())
+        return np.split(np.ravel(jax.jit(game.features["counts"].planes)(game, state))[:-3], 2)
+
+    board = chess.Board("r3k2r/pP1pqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/P1PBBPPP/R3K2R w KQkq - 0 1")
+    for side, counts in zip(chess.COLORS, counted(board), strict=True):
+        men = [board.pieces(kind, side) for kind in range(1, 6)]
+        assert (counts[:5] * [2, 1, 1, 1, 1]).tolist() == [*map(len, men)]
+
+        def hangs(square, side=side):
+            worth = {1: 1, 2: 3, 3: 3, 4: 5, 5: 9, 6: 99}
+            takers = [worth[board.piece_type_at(at)] for at in board.attackers(not side, square)]
+            is_lesser = min(takers, default=99) < worth[board.piece_type_at(square)]
+            return bool(takers) and (is_lesser or not board.attackers(side, square))
+
+        assert (2 * counts[5:10]).tolist() == [sum(map(hangs, squares)) for squares in men]
+    before, board.turn = counted(board), chess.BLACK
+    np.testing.assert_array_equal(counted(board)[::-1], before)

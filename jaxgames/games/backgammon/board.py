@@ -100,16 +100,17 @@ class Board(Position):
     def _repr_svg_(self) -> str | None:
         return drawing.svg(*self._seen()) if np.ndim(self.turn) == 0 else None
 
-    def _seen(self) -> tuple[list[int], list[int], str, str]:
-        own, other = (
-            np.asarray(each.counts()).tolist()[:0:-1] for each in (self.mover, self.opponent)
-        )
+    def _seen(self, viewer: int | None = None) -> tuple[list[int], list[int], str, str]:
+        """Returns what there is to draw, from the side of the mover or of a `viewer`."""
+        viewer = int(self.turn) if viewer is None else viewer
+        sides = (self.mover, self.opponent)[:: 1 if viewer == self.turn else -1]
+        own, other = (np.asarray(each.counts()).tolist()[:0:-1] for each in sides)
         action = f"to play {' '.join(map(str, self.dice()))}" if self.left else "to roll"
         side = ("Black (X)", "White (O)")[int(self.turn)]
         return (
             own,
             other,
-            "OX" if self.turn else "XO",
+            "OX" if viewer else "XO",
             "Game over" if self.over else f"{side} {action}",
         )
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxgames.games.placement.notation import Notation, axis_labels
+from jaxgames.games.cell import Cell
+from jaxgames.games.placement.notation import Notation, action_names, axis_labels
 
 BACKGROUNDS = {
     "chess": "#d9b98c",
@@ -49,8 +50,11 @@ class Diagram(NamedTuple):
         """Draws stones on crossings, or discs in squares, holes or hexagons."""
         rows, columns = self.cells.shape
         end = self.place(rows - 1, columns - 1)
-        board_width = (end.real + 3) * _CELL
-        width, height = max(board_width, 8 * len(self.caption)), round((end.imag + 3.5) * _CELL, 1)
+        board_width, below = (end.real + 3) * _CELL, 3.5 if self.caption else 2.6
+        width, height = (
+            max(board_width, 8 * len(self.caption)),
+            round((end.imag + below) * _CELL, 1),
+        )
         labels = [*self.labels(), (end.real / 2 + (end.imag + 1.2) * 1j, self.caption)]
         parts = [
             *(
@@ -67,6 +71,15 @@ class Diagram(NamedTuple):
             f'<rect width="{width}" height="{height}" rx="6" fill="{BACKGROUNDS[self.notation]}"/>'
             f'<g transform="translate({(width - board_width) / 2})">{"".join(parts)}</g></svg>'
         )
+
+    def clickable(self) -> list[Cell]:
+        """Returns each point as it lies in `svg`, if there is no caption."""
+        holds, cells = {"X": "black", "O": "white", ".": ""}, []
+        names = action_names(self.notation, self.cells.shape)
+        for name, (at, stone) in zip(names, np.ndenumerate(self.cells), strict=False):
+            centre, height = (self.place(*at) + 1.5 + 1.5j) * _CELL, self.place(1, 0).imag * _CELL
+            cells.append(Cell(name, holds[stone], centre.real, centre.imag, _CELL, height))
+        return cells
 
     def place(self, row: float, column: float) -> complex:
         """Returns the centre of a point."""

@@ -82,10 +82,11 @@ class Commands:
     def _gtp_quit(self) -> None:
         pass
 
-    def _gtp_boardsize(self, size: str) -> None:
+    def _gtp_boardsize(self, size: str, height: str | None = None) -> None:
         # GoGui gives only the width of a board that is not square.
         is_as_it_is = integer(size) == self._asked.shape[1] and self._is_gogui
         sides = self._asked.size if is_as_it_is else integer(size)
+        sides = sides if height is None else f"{integer(height)}x{integer(size)}"  # as HexGui asks
         with failing_as("unacceptable size"):
             self._switch(self._asked.replace(size=sides), Record(""))
 
@@ -97,6 +98,8 @@ class Commands:
 
     def _gtp_play(self, colour: str, vertex: str) -> None:
         side = colour_of(colour)
+        if vertex.lower() == "resign":  # which benzene's referee passes on
+            return
         with failing_as("illegal move"):
             self._line.play(side, self._vertices.action(self._line.facing(side), vertex))
 

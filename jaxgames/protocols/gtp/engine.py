@@ -11,6 +11,7 @@ from jaxgames.formats.record import komi_in
 from jaxgames.games.placement.game import require_stones
 from jaxgames.games.placement.turns import turns_along
 from jaxgames.protocols.engine import OutsideEngine, Session
+from jaxgames.protocols.gtp import swap
 from jaxgames.protocols.gtp.client import Connection, RefusalError
 from jaxgames.protocols.process import EngineError
 
@@ -39,17 +40,20 @@ class _Session(Session):
     def __init__(self, engine: Engine, game: Rules) -> None:
         self._engine, self._game = engine, require_stones(game, "a GTP engine")
         self._told: list[int] = []
+        self._swap_word, self._changes_sides = "", False
         super().__init__(engine)
 
     def choose(self, moves: Sequence[int], state: Position) -> int:
         self._tell(moves)
-        colour = _COLOURS[turns_along(self._game, moves)[-1]]
+        colour = _COLOURS[turns_along(self._game, moves)[-1] ^ self._is_mirrored]
         answer = self._process.ask(f"{self._genmove} {colour}")
         self._told.append(-1)  # it has moved, so whatever happens, its board is no longer ours
         if answer.lower() == "resign":
             raise EngineError("resignation", "resigned")
         try:
-            self._told[-1] = self._game.parse_move(answer)
+            is_swap = self._swap_word and answer.lower() in (swap.PIECES, swap.SIDES)
+            self._changes_sides |= answer.lower() == swap.SIDES
+            self._told[-1] = self._seen(self._game.parse_move("swap" if is_swap else answer))
         except UsageError as error:
             raise EngineError("illegal move", f"made an illegal move: {error}") from None
         return self._told[-1]
@@ -63,11 +67,23 @@ class _Session(Session):
         except (EngineError, UsageError):
             return None
 
+    @property
+    def _is_mirrored(self) -> bool:
+        """Whether the engine's board is the image of ours, with the colours exchanged."""
+        return self._changes_sides and self._told[1:2] == [self._game.num_points]
+
+    def _seen(self, action: int) -> int:
+        """Turns one of our actions into the engine's, or back."""
+        return swap.mirrored(self._game, action) if self._is_mirrored else action
+
     def _connect(self) -> None:
         self._process = Connection(self._engine.words, float(self._engine.timeout))
         self._genmove = "genmove"
         try:
             self._process.ask(f"boardsize {self._game.size}")
+            if getattr(self._game, "swap", False):
+                found = swap.negotiate(self._process, self._engine.command)
+                self._swap_word, self._changes_sides = found
             self._clear()
             if self._game._has_dead_stones:
                 # Asked so, an engine captures dead stones before it passes, as area scoring needs.
@@ -101,10 +117,10 @@ class _Session(Session):
             self._clear()
         turns = turns_along(self._game, moves)
         for action in moves[len(self._told) :]:
+            colour = _COLOURS[turns[len(self._told)] ^ self._is_mirrored]
+            name = self._game.move_name(self._seen(action))
             try:
-                self._process.ask(
-                    f"play {_COLOURS[turns[len(self._told)]]} {self._game.move_name(action)}"
-                )
+                self._process.ask(f"play {colour} {(name == 'swap' and self._swap_word) or name}")
             except RefusalError:
                 if action != self._game.pass_action:  # GRhino makes passes itself, and refuses ours
                     raise

@@ -15,9 +15,11 @@ from jaxgames.base.text import printable
 from jaxgames.core.rules import Rules
 from jaxgames.games.go.handicap import Compensation
 from jaxgames.games.go.rules import Go
+from jaxgames.games.hex import Hex
 from jaxgames.games.placement.game import require_stones
 from jaxgames.protocols.gtp.commands import Commands, Response
 from jaxgames.protocols.gtp.go_commands import GoCommands
+from jaxgames.protocols.gtp.hex_commands import HexCommands
 from jaxgames.protocols.gtp.words import GtpError
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
@@ -47,6 +49,8 @@ def serve_gtp(
         raise UsageError("only our own agents can be served; connect to an outside engine directly")
     if isinstance(game, Go):
         engine: Commands = GoCommands(game, agent, seed, handicap_compensation)
+    elif isinstance(game, Hex):
+        engine = HexCommands(game, agent, seed)
     else:
         engine = Commands(require_stones(game, "GTP"), agent, seed)
     if commands is None:

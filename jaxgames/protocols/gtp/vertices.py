@@ -21,7 +21,7 @@ class Vertices(NamedTuple):
         """Returns the vertex of an action in `state`."""
         actions = self.game._actions
         if not self.is_gogui or action >= actions.placing:
-            return actions.names[action]
+            return actions.names[action] + "-pieces" * (actions.names[action] == "swap")
         point = int(self.game._stone(state, action).index())
         return action_names("gtp", self.game.shape)[self._turned(point)]
 

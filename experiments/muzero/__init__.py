@@ -1,0 +1,1 @@
+"""MuZero beside AlphaZero."""
