@@ -51,11 +51,12 @@ def backgammon(request: Request) -> Table:
 
 def chess(request: Request) -> Table:
     """`chess-td` against Stockfish at the lowest rating that it offers."""
-    player, milliseconds = f"chess-td:depth={request.pick(3, 2, 1)}", request.pick(50, 10, 1)
+    player, milliseconds = f"chess-td:depth={request.pick(2, 2, 1)}", request.pick(50, 10, 1)
     result = request.match("chess", player, stockfish(1350, milliseconds), request.pick(100, 4, 2))
     row = Row.of_match(f"`{player}` against Stockfish at `UCI_Elo` 1350", "", result)
     ours = result.seconds[0] / max(result.timed_moves[0], 1)
     note = (
-        f"Stockfish has one thread and {milliseconds} ms a move. Ours takes {ours * 1000:.0f} ms."
+        f"Stockfish has one thread and {milliseconds} ms a move. Ours takes {ours * 1000:.0f} ms, "
+        "with four more plies of captures."
     )
     return Table("Chess against Stockfish", [row], [note])

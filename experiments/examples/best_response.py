@@ -9,7 +9,7 @@ from experiments.examples.sizes import FULL, SMALLEST
 
 
 def main(*, smallest: bool = False, out: Path = Path("runs/examples")):
-    """Train a model by self-play, and then an exploiter for each side, from that model's weights."""
+    """Train a model by self-play, and then from its weights an exploiter for each side."""
     config = (SMALLEST if smallest else FULL) | {"evaluation.final_games": 0}
     frozen = jaxgames.train(config, out=out / "best_response" / "frozen")
     game, victim = jaxgames.make(config["game"]), f"policy:model={frozen.folder}"

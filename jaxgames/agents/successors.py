@@ -93,7 +93,7 @@ def _through_a_queue(
         raise UsageError(
             "too many playouts to count in 32 bits; lower them, or set JAX_ENABLE_X64=1"
         )
-    passed = jax.vmap(packed_mask if shares.dtype == bool else jnp.cumsum)(shares)
+    passed: Any = jax.vmap(packed_mask if shares.dtype == bool else jnp.cumsum)(shares)
     width = min(len(keys) * most, cpu_width if is_cpu() else 262_144)
 
     def run_chunk(chunk: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -22,6 +22,7 @@ _PROMOTIONS = {"q": "Queen", "r": "Rook", "b": "Bishop", "n": "Knight"}
 def board_of(game: Rules, state: Any, viewer: int) -> Json:
     """Describes a position for the side `viewer`. Without a picture, it is text with no cells."""
     state = jax.device_get(state)
+    svg: str | None
     if isinstance(state, chess.Board):
         letters = state.letters()
         svg = chess_drawing.svg(letters, "", is_turned=bool(viewer))

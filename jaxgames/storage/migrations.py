@@ -6,7 +6,6 @@ Each function takes what a file holds, in any version, and gives it as today's v
 import ast
 import contextlib
 import hashlib
-import itertools
 import json
 import re
 import shutil
@@ -378,7 +377,9 @@ def checkpoint(stored: Mapping[str, np.ndarray], wanted: Mapping[str, Any]) -> V
     if "replay.written" in wanted:
         arrays = {name.removeprefix("lanes."): array for name, array in stored.items()}
     for name in wanted.keys() - arrays.keys():
-        names = itertools.accumulate(_ARRAYS, lambda old, step: re.sub(*step, old), initial=name)
+        names = [name]
+        for pattern, replacement in _ARRAYS:
+            names.append(re.sub(pattern, replacement, names[-1]))
         if old := next((each for each in names if each in arrays), None):
             arrays[name] = arrays.pop(old)
         elif re.search(r"\.optimizer\.\w+$", name):  # settings, which the config gives again

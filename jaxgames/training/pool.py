@@ -78,7 +78,7 @@ class Pool(Frozen):
         merits = priority * jnp.log((self.points + 0.5) / (self.games + 1))
         return jax.nn.softmax(merits, where=jnp.arange(len(merits)) < self.fixed + taken)
 
-    def record(self, opponents: Array, points: Array, counts: ArrayLike = True) -> Self:
+    def record(self, opponents: ArrayLike, points: ArrayLike, counts: ArrayLike = True) -> Self:
         """Returns the pool after some games, and lets the earlier ones fade.
 
         Args:
@@ -87,6 +87,6 @@ class Pool(Frozen):
             counts: Whether each is a finished game against one of the pool.
         """
         return self.replace(
-            points=(_KEPT * self.points).at[opponents].add(jnp.float32(points * counts)),
+            points=(_KEPT * self.points).at[opponents].add(jnp.float32(points) * counts),
             games=(_KEPT * self.games).at[opponents].add(jnp.float32(counts)),
         )

@@ -55,7 +55,7 @@ def on_four(*arguments):
 @pytest.mark.slow
 def test_the_other_learners_share_their_batches_out_and_learn_what_one_device_does(tmp_path):
     done = on_four(tmp_path, "others")
-    assert done.stderr.count("Training on 4 x cpu.") == 6
+    assert done.stderr.count("Training on 4 x cpu.") == 8
     for name, (counts, gap) in json.loads(done.stdout).items():
         assert counts == [4] and gap < 1e-3, name
 

@@ -25,7 +25,7 @@ def counts(game: Rules, state: Board) -> Array:
     numbers = once(moves.stacked(once([each for each, _ in sets]))).count()
     is_repeat = (state.hashes[1:] == state.hashes[0]).any()
     rest = jnp.stack([state.in_check, is_repeat, jnp.float32(state.clock) / FIFTY_MOVES])
-    weights = np.float32([weight for _, weight in sets])
+    weights = np.array([weight for _, weight in sets], np.float32)
     return jnp.concatenate([jnp.float32(numbers) * weights, rest]).reshape(1, 1, -1)
 
 
