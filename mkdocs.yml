@@ -26,8 +26,11 @@ nav:
       - docs/chess-and-backgammon.md
       - docs/agents.md
       - docs/training.md
+      - docs/muzero.md
       - docs/sweeps.md
       - docs/matches.md
+      - docs/browser.md
+      - docs/export.md
       - docs/records.md
       - docs/models.md
       - docs/classic-learners.md
@@ -42,6 +45,7 @@ nav:
       - docs/papers.md
       - experiments/recipe/README.md
       - experiments/puct/README.md
+      - experiments/muzero/README.md
       - experiments/simulations/README.md
       - experiments/learning/README.md
       - experiments/shipped/README.md

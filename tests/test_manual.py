@@ -16,6 +16,8 @@ PRINTED = {
     "chess-and-backgammon.md": r"RNBQKB1R w KQkq - 2 3 Nxe5\n.*White \(O\) to play",
     "experiments.md": r"0\.25\n",
     "loop.md": r"score +[789]\d\.\d%.*512 positions",
+    "export.md": r"[A-J][1-9] -?0\.\d",
+    "muzero.md": r"\(4, 3, 3, 32\)",
     "games.md": r"White \(O\) to move after c3\n-?0\.[01]",
     "sweeps.md": r"'status': 'finished', 'flops': None}\] {} .*index.html",
     "pgx.md": r"\(1024, 8, 8, 2\) \(1024, 2\) False",

@@ -51,12 +51,14 @@ def backgammon(request: Request) -> Table:
 
 def chess(request: Request) -> Table:
     """`chess-td` against Stockfish at the lowest rating that it offers."""
-    player, milliseconds = f"chess-td:depth={request.pick(2, 2, 1)}", request.pick(50, 10, 1)
-    result = request.match("chess", player, stockfish(1350, milliseconds), request.pick(100, 4, 2))
-    row = Row.of_match(f"`{player}` against Stockfish at `UCI_Elo` 1350", "", result)
-    ours = result.seconds[0] / max(result.timed_moves[0], 1)
+    milliseconds, rows, times = request.pick(50, 10, 1), [], []
+    for depth in request.pick((2, 3), (2,), (1,)):
+        player, opponent = f"chess-td:depth={depth}", stockfish(1350, milliseconds)
+        result = request.match("chess", player, opponent, request.pick(100, 4, 2))
+        rows.append(Row.of_match(f"`{player}` against Stockfish at `UCI_Elo` 1350", "", result))
+        times.append(f"{1000 * result.seconds[0] / max(result.timed_moves[0], 1):.0f} ms")
     note = (
-        f"Stockfish has one thread and {milliseconds} ms a move. Ours takes {ours * 1000:.0f} ms, "
-        "with four more plies of captures."
+        f"Stockfish has one thread and {milliseconds} ms a move. Ours follows captures for four "
+        f"more plies, and takes {' and '.join(times)}."
     )
-    return Table("Chess against Stockfish", [row], [note])
+    return Table("Chess against Stockfish", rows, [note])

@@ -6,7 +6,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxgames.base import programs
 from jaxgames.browser.server import Json
 from jaxgames.core.rules import Rules
 from jaxgames.games.backgammon import board as backgammon
@@ -40,7 +39,7 @@ def board_of(game: Rules, state: Any, viewer: int) -> Json:
 
 def moves_of(game: Rules, state: Any, viewer: int) -> list[Json]:
     """Lists the legal moves, each with its `path`: for each click, the cells that serve."""
-    legal = np.flatnonzero(programs.run(type(game).legal, game, state)).tolist()
+    legal = np.flatnonzero(game._legal_on_host(state)).tolist()
     return described(game, jax.device_get(state), legal, viewer)
 
 

@@ -26,7 +26,7 @@ _COLUMNS = {
 def thoughts_of(game: Rules, state: Any, view: PositionView, viewer: int) -> Json:
     """Returns the value, the best line, and the numbers of each legal move, the best first."""
     columns = {name: getattr(view, name) for name in _COLUMNS if getattr(view, name) is not None}
-    legal = np.flatnonzero(programs.run(type(game).legal, game, state))
+    legal = np.flatnonzero(game._legal_on_host(state))
     weights = view.policy + (0 if view.visits is None else view.visits)
     order = legal[
         np.lexsort((-np.nan_to_num(view.values[legal], nan=-2), -weights[legal]))
@@ -48,7 +48,7 @@ def _best_line(game: Rules, state: Any, actions: list[int], viewer: int) -> list
     line = []
     for action in actions:
         # A learnt model's line may leave the rules.
-        if not np.asarray(programs.run(type(game).legal, game, state))[action]:
+        if not game._legal_on_host(state)[action]:
             break
         line += described(game, jax.device_get(state), [action], viewer)
         state = programs.run(afterstate, game, state, action)

@@ -345,11 +345,14 @@ class Rules(Frozen, Generic[P]):
         for number, move in enumerate(self._split(moves) if isinstance(moves, str) else moves, 1):
             action = self.parse_move(move, state) if isinstance(move, str) else int(move)
             state = self._before(state, action)
-            legal = np.asarray(programs.run(type(self).legal, self, state))
+            legal = self._legal_on_host(state)
             if not (0 <= action < self.num_actions and legal[action]):
                 raise UsageError(f"move {number} is illegal: {self.objection(state, action)}")
             state = programs.run(type(self)._step, self, state, action, key)
         return state
+
+    def _legal_on_host(self, state: P) -> np.ndarray:
+        return np.asarray(programs.run(type(self).legal, self, state))
 
     def _start(self, key: Array | None = None) -> P:
         """Returns the start of the game that a key stands for, or without one of any game."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.base.text import printable
 from jaxgames.core.bitboard import Bitboard
@@ -96,7 +97,7 @@ def require_possible(text: str, fields: Fields) -> None:
             )
     if squares_of(pieces.pawns).reshape(side, side)[:, [0, -1]].any():
         raise _refusal(text, "a pawn stands on the first or the last rank")
-    is_mover_late, is_step_impossible = _faults(fields)
+    is_mover_late, is_step_impossible = jax.device_get(programs.run(_faults, fields))
     if is_mover_late:
         raise _refusal(text, "the side that is not to move is in check")
     if is_step_impossible:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxgames.base import programs
 from jaxgames.base.errors import UsageError
 from jaxgames.core.bitboard import Bitboard
 from jaxgames.games.chess.board import KINDS, Board
@@ -132,13 +133,9 @@ def parse(game: Any, text: str, state: Board) -> int:
             f"{text[:40]!r} is no move in SAN, such as Nf3, nor as in UCI, such as g1f3"
         )
     for reading in readings(text):
-        found = [
-            action
-            for action in np.asarray(
-                fitting(game, state, Written(*np.array(reading, np.int32)))
-            ).tolist()
-            if action >= 0
-        ]
+        written = Written(*np.array(reading, np.int32))
+        actions = np.asarray(programs.run(fitting, game, state, written))
+        found = actions[actions >= 0].tolist()
         if len(found) > 1:
             raise UsageError(
                 f"{text} could be {' or '.join(game.san(each, state) for each in found)}"

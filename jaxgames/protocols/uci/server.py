@@ -144,9 +144,7 @@ class _Server:
     def _answer(self, words: list[str]) -> None:
         state, limits, move = self._state, self._limits, _NO_MOVE
         try:
-            if state is not None and np.any(
-                np.asarray(programs.run(type(self._game).legal, self._game, state))
-            ):
+            if state is not None and self._game._legal_on_host(state).any():
                 self._read_limits(words, state)
                 decision = self._decide(state, limits)
                 move, value = (
