@@ -8,6 +8,7 @@ from mctx import Tree
 
 from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.agents.successors import move_values
+from jaxgames.base import programs
 from jaxgames.base.frozen import repeat, stack, take
 from jaxgames.base.progress import Report
 from jaxgames.core.branches import afterstate, roll_chances
@@ -152,7 +153,8 @@ def _move_values(
 
 
 def _search(game: Rules, agent: TreeSearch, key: jax.Array, state: Position) -> Tree:
-    return take(jax.device_get(agent.search(game, key, repeat(state, 1))), 0)
+    trees = programs.run(type(agent).search, agent, game, key, stack([state]))
+    return take(jax.device_get(trees), 0)
 
 
 def _root_values(tree: Tree) -> np.ndarray:

@@ -156,10 +156,9 @@ class Page:
     def _show(self) -> None:
         game, state = self.game, self._state
         view = self._views.get(self._place) if self._shows_thoughts and self._may_move else None
-        work = [
-            kind if kind in self._compiled or not self._agent else f"compiling, and then {kind}"
-            for kind in sorted(self._running)
-        ]
+        work = " and ".join(sorted(self._running))
+        if self._agent and self._running - self._compiled:
+            work = f"compiling, and then {work}"
         name = re.sub(r"[^\w-]", "-", game.name, flags=re.ASCII) + suffix_of(game)
         self.display.file = name, written(self._record(), suffix_of(game))
         self.display.show(
@@ -169,7 +168,7 @@ class Page:
             moves=moves_of(game, state, self._viewer) if self._may_move else [],
             thoughts=view and thoughts_of(game, state, view, self._viewer),
             shows_thoughts=self._shows_thoughts if self._agent else None,
-            work=f"The agent is {'; it is also '.join(work)}." if work else "",
+            work=f"The agent is {work}." if work else "",
             message=self._message,
             **self._more(),
         )

@@ -74,6 +74,7 @@ class MuZero(Network):
         return BatchNorm(*sizes, policy_head=self.policy_head)
 
     def setup(self) -> None:
+        """Makes the three, when Flax asks."""
         self.represent, self.move = self.representation(), self.dynamics()
         self.predict = self.prediction()
 

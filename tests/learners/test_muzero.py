@@ -44,7 +44,7 @@ def test_its_visits_equal_those_of_mctx(kind, model):
         inputs = None, KEY, root, recurrent, 30, illegal
         if kind == "gumbel":
             return mctx.gumbel_muzero_policy(*inputs, gumbel_scale=0).search_tree
-        constants = {"pb_c_init": 1.5, "pb_c_base": 1e30, "dirichlet_fraction": 0}
+        constants = {"pb_c_init": 1.5, "pb_c_base": 1e30, "dirichlet_fraction": 0.0}
         return mctx.muzero_policy(*inputs, **constants).search_tree
 
     ours = agent(kind, model=model, simulations=30, q_transform="rescaled").search(ttt, KEY, states)
