@@ -48,7 +48,8 @@ def deepen(
     `empties`, the values are the game's results, and the first best move beats the rest.
     """
     legal, depth = game.legal(state), min(depth, game.max_plies)
-    first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2)  # only an end is a leaf
+    # At first, only an end is a leaf.
+    first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2, depth=depth)
     # Two plies at a time, since a value leans towards the side that moved last.
     depths = np.arange(2 - depth % 2 if quiescence else 2 + depth % 2, depth + 1, 2)
 

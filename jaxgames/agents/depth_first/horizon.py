@@ -36,6 +36,10 @@ class ToTheEnd(Frozen):
 
     at_once: ClassVar[int] = 4  # branches, of which few are left near the end
 
+    def longest_line(self, game: Rules) -> int:
+        """Returns the most moves below the root."""
+        return game.max_plies
+
     def depth_at(self, state: Position) -> Array:
         """Returns the plies left, as a table's entry has them."""
         return jnp.int32(-1)
@@ -67,9 +71,14 @@ class ToDepth(Frozen):
     evaluator: Evaluator
     key: Array
     last_ply: Array
+    depth: int  # from the root to any `last_ply`, at the most
     quiescence: int = 0
 
     at_once: ClassVar[int] = 8
+
+    def longest_line(self, game: Rules) -> int:
+        """Returns the most moves below the root."""
+        return min(self.depth + self.quiescence, game.max_plies)
 
     def depth_at(self, state: Position) -> Array:
         """Returns the plies left."""

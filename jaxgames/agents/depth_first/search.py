@@ -36,7 +36,7 @@ class Search(NamedTuple):
     """A search under way."""
 
     table: Array
-    stack: _Frame  # a frame for each move and each roll of the longest game
+    stack: _Frame  # a frame for each move and each roll of the longest line
     level: Array  # of the frame on top; -1 once the search is over
     past: Any
     nodes: Array  # since the last pause
@@ -52,7 +52,7 @@ def begin(
     root = _open(game, table, horizon, state, alpha, beta)
     return Search(
         table,
-        repeat(root, game.max_plies * (1 + game.has_chance) + 2),
+        repeat(root, horizon.longest_line(game) * (1 + game.has_chance) + 2),
         zero,
         state.past,
         zero,
