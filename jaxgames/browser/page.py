@@ -4,6 +4,7 @@ import contextlib
 import functools
 import queue
 import re
+import threading
 import webbrowser
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -58,10 +59,11 @@ class Page:
 
         # A width that a `with` has set holds for one thread alone.
         is_wide = jax.config.jax_enable_x64  # type: ignore[attr-defined]
-        with ThreadPoolExecutor(3) as threads, serving(self.display, obey, port) as address:
+        with ThreadPoolExecutor(2) as threads, serving(self.display, obey, port) as address:
             note(f"The page is at {address}\nPress Ctrl-C to stop.")
             self._show()
-            threads.submit(opens or webbrowser.open, address)
+            # Some browsers keep the call waiting for as long as they run.
+            threading.Thread(target=opens or webbrowser.open, args=[address], daemon=True).start()
             with contextlib.suppress(KeyboardInterrupt):
                 try:
                     while not self.is_closed:

@@ -62,6 +62,8 @@ def _application(display: Display, obey: Callable[[Json], None], root: str) -> f
     def refuse_other_sites() -> None:
         headers, own = flask.request.headers, flask.request.host_url.rstrip("/")
         is_ours = headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
+        # A person may follow the printed address from a notebook, and the page holds no data.
+        is_ours |= flask.request.endpoint == "page" and headers.get("Sec-Fetch-Mode") == "navigate"
         if not is_ours or headers.get("Origin", own) != own:
             flask.abort(403)
 
