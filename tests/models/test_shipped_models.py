@@ -74,6 +74,20 @@ def test_planes_and_tuples_keep_the_meaning_that_a_model_learnt(name, game, move
     assert judged == pytest.approx(value, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("game", "position", "value"),
+    [
+        ("chess", "r3k2r/pP1pqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/P1PBBPPP/R3K2R b KQkq - 0 1", -0.0729),
+        ("backgammon", "4HPwATDgc/ABMA 31", 0.0321),
+    ],
+)
+@pytest.mark.slow
+def test_so_do_the_inputs_of_the_values_of_chess_and_backgammon(game, position, value):
+    model, game = jaxgames.load(f"{game}-td"), jaxgames.make(game)
+    _, judged = jax.jit(type(model).__call__)(model, game, KEY, game.parse_position(position))
+    assert judged == pytest.approx(value, abs=1e-3)
+
+
 def test_training_can_start_from_go9():
     network = {"features": "alphago", "channels": 48, "blocks": 3}
     config = read_config("go", {"initial_model": "go9", "network": network})
