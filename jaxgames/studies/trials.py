@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from jaxgames import learners
 from jaxgames.arena.code import code_of
 from jaxgames.arena.match import MatchConfig, require_playable
 from jaxgames.arena.players import AGENTS, Player, agent, spec_of_agent
@@ -15,12 +16,14 @@ from jaxgames.base.devices import one_device
 from jaxgames.base.errors import UsageError
 from jaxgames.base.progress import Report
 from jaxgames.config.defaults import Defaults
-from jaxgames.config.settings import build, keys_of, values_of
+from jaxgames.config.settings import build, find_class, keys_of, values_of
 from jaxgames.config.specs import require_known
 from jaxgames.core.rules import Rules
 from jaxgames.evaluators.base import Uniform
 from jaxgames.games.registry import spec_of
+from jaxgames.learners.base import Learner
 from jaxgames.runs.config import (
+    LEARNERS,
     LIMITS,
     Config,
     Source,
@@ -107,13 +110,9 @@ class Designer:
         report: Report,
     ) -> Design:
         """Refuses the whole grid for any cell that could not start."""
-        keys = {key for each in combinations for key in each.overrides}
-        if common := {"opponents", "games", "opening_plies"} & keys:
-            raise UsageError(
-                f"{common.pop()} is common to all cells, and cannot be swept; "
-                "set it in a match config, or give --opponent or --games"
-            )
         base = self._read_base(source)
+        for combination in combinations:
+            _refuse_common_keys(base, combination.overrides)
         with inputs.reading(self.working_folder) as read:
             cells = self._distinct_cells(base, combinations)
             _require_same_terms(cells)
@@ -133,6 +132,8 @@ class Designer:
             return read_values(source, self.defaults)
         # An agent with its model has no text, so those of a match config stay objects.
         players = {key: source[key] for key in ("agent", "opponents") if key in source}
+        if _is_league(players.get("opponents")):
+            del players["opponents"]
         rest = {key: source[key] for key in source if key not in players}
         return read_values(rest, self.defaults) | players
 
@@ -288,3 +289,20 @@ def _blaming(values: Mapping[str, Any]) -> Iterator[None]:
         raise UsageError(
             f"{error} (in the cell {label_of(values)})" if values else error
         ) from error
+
+
+def _refuse_common_keys(base: dict[str, Any], values: dict[str, Any]) -> None:
+    """Refuses to sweep the terms of the matches. A learner may have a key of such a name, too."""
+    if common := {"opponents", "games", "opening_plies"} & values.keys():
+        name = (base | values).get("learner", "alphazero")
+        if common := common - {*keys_of(find_class("learner", name, LEARNERS, Learner))}:
+            raise UsageError(
+                f"{min(common)} is common to all cells, and cannot be swept; "
+                "set it in a match config, or give --opponent or --games"
+            )
+
+
+def _is_league(opponents: Any) -> bool:
+    """Tells a learner's section `opponents` from the players that a match config names so."""
+    is_table = isinstance(opponents, Mapping) and opponents.keys() <= {*keys_of(learners.Opponents)}
+    return is_table or isinstance(opponents, learners.Opponents)

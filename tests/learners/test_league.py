@@ -92,3 +92,9 @@ def test_code_among_the_opponents_is_found_and_an_idle_key_is_refused(tmp_path):
     assert code_named("random; mc:playouts=2;mine.Agent") == ["imports mine.Agent"]
     with pytest.raises(UsageError, match=r"opponents\.share does nothing"):
         jaxgames.train(TINY, {"opponents.share": 1}, out=tmp_path / "run")
+
+
+def test_a_league_is_swept_and_not_taken_for_a_matchs_opponents(tmp_path):
+    config, grid = TINY | {"opponents": {"snapshots": 2}}, {"opponents.priority": [0, 2]}
+    swept = jaxgames.sweep(config, grid, out=tmp_path, dry_run=True, progress=False)
+    assert [row["opponents.priority"] for row in swept.rows] == [0, 2]
