@@ -21,6 +21,7 @@ from jaxgames.core.rules import Rules
 from jaxgames.evaluators.bundle import ModelBundle
 from jaxgames.games.registry import GAMES, PGX, make, spec_of
 from jaxgames.models.loading import load
+from jaxgames.models.onnx_files import to_onnx
 from jaxgames.networks.model import Model
 
 FORMAT, VERSION = "jaxgames-network", 1
@@ -47,11 +48,19 @@ def export_network(model: Any, out: str | os.PathLike[str], *, game: Rules | Non
     model = load(model) if isinstance(model, str | os.PathLike) else model
     policy, value = _networks(model)
     game = model.adapt(game or _game_of(model))
-    planes = value.planes(game, repeat(game._start(), 3))
-    forward = _for_any_batch(game, policy, value, planes[0])
+    planes = np.asarray(value.planes(game, repeat(game._start(), 3)))
+    first = jax.eval_shape(policy.architecture.planes, game, game._start()).shape[-1]
+
+    def forward(planes: Array) -> tuple[Array, Array]:
+        with jax.default_matmul_precision("highest"):  # and so no form that only suits XLA's CPU
+            logits, values, _ = policy.apply(
+                game, planes if value is policy else planes[..., :first]
+            )
+            return logits, values if value is policy else value.apply(game, planes).value
+
     description = json.dumps(_description(game, value, planes[0]))
-    convert = _to_onnx if path.suffix == ".onnx" else _to_stablehlo
-    write_atomically(path, convert(forward, np.asarray(planes), description))
+    convert = to_onnx if path.suffix == ".onnx" else _to_stablehlo
+    write_atomically(path, convert(_for_one(forward, planes), planes, description))
 
 
 def _networks(model: Any) -> tuple[Model, Model]:
@@ -73,22 +82,14 @@ def _game_of(model: Any) -> Rules:
     return game
 
 
-def _for_any_batch(game: Rules, policy: Model, value: Model, planes: Array) -> _Forward:
-    """Traces one position and maps that over a batch, so that no module meets a symbolic size."""
-    first = jax.eval_shape(policy.architecture.planes, game, game._start()).shape[-1]
-
-    def one(planes: Array) -> tuple[Array, Array]:
-        logits, values, _ = policy.apply(game, planes[None, ..., :first])
-        values = values if value is policy else value.apply(game, planes[None]).value
-        return logits[0], values[0]
-
-    with jax.default_matmul_precision("highest"):  # and so none of the forms that suit XLA's CPU
-        traced = jax.make_jaxpr(one)(planes)
+def _for_one(forward: _Forward, planes: np.ndarray) -> _Forward:
+    """Traces one position, to be mapped over a batch, so that no module meets a symbolic size."""
+    traced = jax.make_jaxpr(lambda one: [head[0] for head in forward(one[None])])(planes[0])
     needed, _ = dce_jaxpr(traced.jaxpr, [True, True], instantiate=True)
-    return jax.vmap(lambda planes: tuple(jax.core.eval_jaxpr(needed, traced.consts, planes)))
+    return lambda one: tuple(jax.core.eval_jaxpr(needed, traced.consts, one))
 
 
-def _description(game: Rules, model: Model, planes: Array) -> dict[str, Any]:
+def _description(game: Rules, model: Model, planes: np.ndarray) -> dict[str, Any]:
     network, start, parts = model.architecture, game._start(), []
     for name in split_names(network.features) or ["observation"]:
         build = game.features[name].planes
@@ -113,32 +114,6 @@ def _description(game: Rules, model: Model, planes: Array) -> dict[str, Any]:
 
 def _to_stablehlo(forward: _Forward, planes: np.ndarray, description: str) -> bytes:
     shape = *jax.export.symbolic_shape("B"), *planes.shape[1:]
-    export = jax.export.export(jax.jit(forward), platforms=("cpu", "cuda", "tpu"))
+    export = jax.export.export(jax.jit(jax.vmap(forward)), platforms=("cpu", "cuda", "tpu"))
     exported = export(jax.ShapeDtypeStruct(shape, planes.dtype))
     return bytes(dataclasses.replace(exported, fun_name=description).serialize())
-
-
-def _to_onnx(forward: _Forward, planes: np.ndarray, description: str) -> bytes:
-    try:
-        import jax2onnx
-        import onnxruntime
-    except ImportError as error:
-        raise UsageError(
-            f'ONNX needs the extra onnx, as in pip install ".[onnx]": {error}'
-        ) from None
-    expected = forward(planes)  # type: ignore[arg-type]
-    names = {"input_names": ["planes"], "output_names": ["logits", "value"]}
-    try:
-        like = jax.ShapeDtypeStruct(("B", *planes.shape[1:]), planes.dtype)
-        graph = jax2onnx.to_onnx(forward, [like], model_name="jaxgames", **names)
-        graph.metadata_props.add(key="jaxgames", value=description)
-        content: bytes = graph.SerializeToString()
-        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-        for found, wanted in zip(session.run(None, {"planes": planes}), expected, strict=True):
-            np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-3)
-    except Exception as error:  # the converter raises many kinds, for an operation that it lacks
-        cause = str(error).strip().partition("\n")[0]
-        raise UsageError(
-            f"jax2onnx cannot convert this network; .stablehlo can: {cause}"
-        ) from error
-    return content

@@ -1,6 +1,8 @@
 import json
 
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import onnxruntime
 import pytest
@@ -17,6 +19,15 @@ from tests.support import KEY, mixed_positions
 ttt = make("tictactoe")
 NETWORKS = sorted(shipped_models().keys() - {"othello8-patterns"})
 PARTS = [f"go9#{role}" for role in ("reinforce", "rollout", "linear")]
+
+
+class Padded(nn.Module):
+    @nn.compact
+    def __call__(self, planes):
+        padded = jnp.pad(planes, [(0, 0), (1, 1), (1, 1), (0, 0)])
+        maps = nn.Conv(4, (3, 3), padding="VALID")(padded)
+        units = nn.Dense(10)(maps.reshape(maps.shape[0], -1))
+        return units[:, :9], nn.tanh(units[:, 9])
 
 
 def opened(path):
@@ -49,7 +60,7 @@ def check(path, game, model, states):
         ("batchnorm", ".stablehlo"),
         *(
             pytest.param(m, ".onnx", marks=pytest.mark.slow)
-            for m in (NormedNnx, Transformer, "muzero")
+            for m in (NormedNnx, Transformer, Padded, "muzero")
         ),
     ],
 )
