@@ -137,7 +137,7 @@ def test_reinforce_makes_a_policy_beat_its_first_self():
     for number, key in enumerate(jax.random.split(KEY, 24)):
         selves.append(state.train_state.model)
         state, _ = stage.step(ttt, key, state, number)
-    assert_same(state.pool, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::16]))
+    assert_same(state.pool.snapshots, jax.tree.map(lambda *leaves: np.stack(leaves), *selves[::16]))
     colours = np.arange(256) % 2
     players = [sampling(model) for model in (state.train_state.model, first)]
     outcomes = play_episodes(ttt, KEY, players, (np.arange(9) + colours[:, None]) % 2).outcomes
