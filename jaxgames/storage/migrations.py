@@ -90,6 +90,7 @@ _PRESETS: dict[str, Values] = {
     "othello": _COUNTING,
     "baseline-nogo": {"network.kind": "counting", "network.value_pooling": None},
     "nogo-paper": _NOGO_PAPER,
+    "klent-tictactoe": {"iterations": 60, "optimizer.horizon": 60},
     "td-othello": {"network.kind": "dense", "network.centred": None},
     "supervised-othello": {"network.value_pooling": None},
     "shortlist-go": {"network.features": None},

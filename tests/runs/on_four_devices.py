@@ -32,8 +32,8 @@ OTHER_LEARNERS = {
     "klent": _COMMON | {"learner": "klent", "network": RESIDUAL, "selfplay": TINY["selfplay"]},
     "muzero": _COMMON
     | {"learner": "muzero", "unroll": 2, "reanalysis.moves": 1, "search": TINY["search"]}
-    | {"optimizer": STEADY["optimizer"], "network": TINY["network"], "selfplay": TINY["selfplay"]}
-    | {"opponents": {"agents": "random", "snapshots": 1}},
+    | {"network": TINY["network"], "selfplay": TINY["selfplay"]}
+    | {"opponents": {"agents": "random", "snapshots": 1}, "optimizer.learning_rate": 0.0003},
     "td-network": _COMMON | {"learner": "td-network", "play": {"games": 8, "moves": 4}},
     "alphago": SMALL | {"iterations": 12},
 }
