@@ -41,9 +41,10 @@ def backgammon(request: Request) -> Table:
     result = request.match(
         "backgammon", "backgammon-td", "gnubg:plies=0", request.pick(2000, 20, 2)
     )
+    points = 2 * result.score - 1 if result.points is None else result.points  # if no gammon fell
     rows = [
         Row.of_match("`backgammon-td` against GNU Backgammon at 0 plies", "", result),
-        Row("Its points a game", "", result.points, style="+.3f"),
+        Row("Its points a game", "", points, style="+.3f"),
     ]
     note = "Both play for money, without the cube. The two games of a pair have the same dice."
     return Table("Backgammon against GNU Backgammon", rows, [note])
