@@ -95,7 +95,8 @@ class Page:
         return 0
 
     def _record(self) -> Record:
-        return self._line.record()
+        """Returns what the page offers to save."""
+        raise NotImplementedError
 
     def _more(self) -> Json:
         """Returns what this kind of page shows besides the position."""

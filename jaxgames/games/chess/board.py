@@ -84,6 +84,11 @@ class Board(Position):
     hashes: Any
     earlier: Any
 
+    @property
+    def is_repeat(self) -> Array:
+        """Whether this position has occurred before."""
+        return (self.hashes[1:] == self.hashes[0]).any()
+
     def letters(self) -> np.ndarray:
         """Returns FEN's letter on each square, or a dot, by file and rank from a1."""
         side = self.pieces.mover.shape[0]

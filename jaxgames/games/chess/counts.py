@@ -23,8 +23,7 @@ def counts(game: Rules, state: Board) -> Array:
     turned = [[flipped(each) for each in side] for side in (other, own)]
     sets += _of_mover(state.pieces.turned(), flipped(state.castling), *once(turned))
     numbers = once(moves.stacked(once([each for each, _ in sets]))).count()
-    is_repeat = (state.hashes[1:] == state.hashes[0]).any()
-    rest = jnp.stack([state.in_check, is_repeat, jnp.float32(state.clock) / FIFTY_MOVES])
+    rest = jnp.stack([state.in_check, state.is_repeat, jnp.float32(state.clock) / FIFTY_MOVES])
     weights = np.array([weight for _, weight in sets], np.float32)
     return jnp.concatenate([jnp.float32(numbers) * weights, rest]).reshape(1, 1, -1)
 

@@ -19,9 +19,8 @@ def pieces(game: Rules, state: Board) -> Array:
     passant, whether the position has occurred before, ones, the clock, and the rank.
     """
     everywhere = ~state.castling.when(False)
-    is_repeat = (state.hashes[1:] == state.hashes[0]).any()
     kinds = [side & kind for side in state.pieces[:2] for kind in state.pieces.by_kind()]
-    marks = [state.castling, state.en_passant, everywhere.when(is_repeat), everywhere]
+    marks = [state.castling, state.en_passant, everywhere.when(state.is_repeat), everywhere]
     ranks = np.float32(np.indices(game.shape)[1] / (game.shape[1] - 1))
     clock = jnp.full(game.shape, jnp.float32(state.clock) / FIFTY_MOVES)
     return jnp.dstack([_planes([*kinds, *marks]), clock, ranks])
