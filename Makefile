@@ -11,7 +11,7 @@ CUDA := $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,n
 # On the CPU, where results repeat exactly and two workers can share the device.
 PYTEST := JAX_PLATFORMS=cpu $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: train test test-all test-lowest test-newest census lint docs notebook env
+.PHONY: train test test-all test-slow test-lowest test-newest census lint docs notebook env
 
 train: $(VENV)/installed
 	$(BIN)/jaxgames train $(CONFIG) $(ARGS)
@@ -19,9 +19,13 @@ train: $(VENV)/installed
 test: $(VENV)/installed-test
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: test
-	$(PYTEST) -m slow $(ARGS)
-	JAX_ENABLE_X64=1 $(PYTEST) -m "not slow" tests/core tests/games $(ARGS)
+test-all: test test-slow
+
+# With XLA_FLAGS set, the tests compile by the emitters that users get.
+test-slow: $(VENV)/installed-test
+	$(PYTEST) -m "slow and not optimised" $(ARGS)
+	XLA_FLAGS= $(PYTEST) -m "slow and optimised" $(ARGS)
+	XLA_FLAGS= JAX_ENABLE_X64=1 $(PYTEST) -m "not slow" tests/core tests/games $(ARGS)
 
 # Each in an environment of its own: the lowest versions that we allow, and the newest there are.
 test-lowest: $(VENV)/installed-versions

@@ -1,7 +1,9 @@
+import gc
 import os
 from pathlib import Path
 
 import jax
+import jaxlib
 import pytest
 
 import jaxgames
@@ -13,6 +15,12 @@ from tests.support import GRID, TINY
 _UNOPTIMISED = "jax_disable_most_optimizations"
 os.environ[_UNOPTIMISED.upper()] = "1"  # for child processes
 jax.config.update(_UNOPTIMISED, True)
+# XLA's older emitters halve that time again. It aborts on a flag that it no longer knows.
+if jaxlib.__version__.startswith("0.10."):
+    os.environ.setdefault(
+        "XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+    )
+gc.set_threshold(50_000, 20, 100)  # tracing makes many objects, and little garbage
 
 
 @pytest.fixture(autouse=True)
@@ -28,12 +36,11 @@ def _room_to_compile():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _shared_compilation_cache(tmp_path_factory):
-    """One cache for the workers and their child processes, and not the user's own."""
-    folder = tmp_path_factory.getbasetemp()
-    is_worker = "PYTEST_XDIST_WORKER" in os.environ
-    os.environ["XDG_CACHE_HOME"] = str((folder.parent if is_worker else folder) / "cache")
+def _shared_compilation_cache(pytestconfig):
+    """One cache for the workers, their child processes and later runs, and not the user's own."""
+    os.environ["XDG_CACHE_HOME"] = str(pytestconfig.cache.mkdir("compiled"))
     use_compilation_cache()
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.03)
 
 
 @pytest.fixture(scope="session")

@@ -75,6 +75,12 @@ def as_on_an_accelerator(is_wanted=True):
         yield
 
 
+def slow(*cases):
+    """These cases of a parametrised test, left to `make test-all`."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*row, marks=pytest.mark.slow) for row in rows]
+
+
 def tiny_config(folder):
     path = folder / "tiny.toml"
     path.write_text(tomli_w.dumps(TINY))

@@ -66,7 +66,6 @@ _SMALL = _ON_BOTH | {
     "KLENT, equal evaluations": _klent(540),
 }
 _FULL = _ON_BOTH | {"no sampled openings": {"selfplay.opening_plies": 0}}
-_PRESET = HERE.parents[1] / "configs/nogo-quick.toml"
 _RATING = {
     "evaluation.agent": "gumbel:simulations=8",
     "evaluation.every": 7,
@@ -74,5 +73,5 @@ _RATING = {
 }
 BOARDS = {
     "othello6": Board("othello6", HERE / "othello6.toml", {}, _SMALL, "alphabeta:depth=4", 1200),
-    "nogo9": Board("nogo9", _PRESET, _RATING, _FULL, "policy:model=nogo9", 600),
+    "nogo9": Board("nogo9", HERE / "nogo9.toml", _RATING, _FULL, "policy:model=nogo9", 600),
 }

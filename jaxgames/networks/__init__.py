@@ -1,6 +1,7 @@
 """Any Flax module as an evaluator, and the built-in modules."""
 
 from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.isotropic import Isotropic
 from jaxgames.networks.model import Model, build
 from jaxgames.networks.modules import (
     AlphaGo,
@@ -19,6 +20,7 @@ __all__ = [
     "Architecture",
     "BatchNorm",
     "Inference",
+    "Isotropic",
     "Lookup",
     "Model",
     "MuZero",

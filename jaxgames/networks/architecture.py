@@ -19,6 +19,7 @@ from jaxgames.games.placement.game import MAX_HISTORY, require_stones, stack_pla
 from jaxgames.games.placement.state import State
 from jaxgames.networks import flax_modules
 from jaxgames.networks.flax_modules import Module, Variables
+from jaxgames.networks.isotropic import Isotropic
 from jaxgames.networks.modules import (
     AlphaGo,
     Lookup,
@@ -35,6 +36,7 @@ from jaxgames.networks.outputs import Outputs, checked_outputs
 NETWORKS: dict[str, type[Network]] = {
     "residual": Residual,
     "batchnorm": BatchNorm,
+    "isotropic": Isotropic,
     "tuples": Tuples,
     "paper": Paper,
     "perceptron": Perceptron,
@@ -45,6 +47,7 @@ NETWORKS: dict[str, type[Network]] = {
 # The keys that only some kinds read.
 _OPTIONS = {
     "batchnorm": ("pooling", "policy_head"),
+    "isotropic": ("pooling", "policy_head"),
     "residual": ("pooling", "value_pooling", "policy_head"),
     "muzero": ("policy_head",),
     "perceptron": ("centred",),
@@ -56,17 +59,17 @@ class Architecture(Pluggable):
     """A network without its weights: a config's `[network]` section.
 
     Attributes:
-        kind: `batchnorm`, `tuples`, `residual`, `paper`, `alphago`, `lookup`, `muzero` or
-            `perceptron`, or the import path of any Flax module. Such a module's own fields are
+        kind: `batchnorm`, `isotropic`, `tuples`, `residual`, `paper`, `alphago`, `lookup`, `muzero`
+            or `perceptron`, or the import path of any Flax module. Such a module's own fields are
             further keys. It is given `num_actions`, `channels`, `blocks` and `dtype` if it has
             such fields, and in nnx also `rngs` and `input_shape`, which is (rows, columns, P).
         channels: The width of a layer.
         blocks: The depth, up to 1,000.
-        pooling: Global pooling, for `batchnorm` and `residual`.
+        pooling: Global pooling, for `batchnorm`, `isotropic` and `residual`.
         value_pooling: For `residual`: whether its value head reads each map's `mean` or `sum`.
         centred: For `perceptron`: whether each plane's mean is an input of its own.
         centred_heads: For `paper`: whether its heads are written so that their ReLUs stay alive.
-        policy_head: For `batchnorm` and `residual`: a logit from each of the `points`, several
+        policy_head: For the kinds with pooling: a logit from each of the `points`, several
             `planes` of moves from each, or a `dense` layer. By default, what suits the game.
         dtype: What it computes in. Weights stay float32.
         features: Names from `game.features`, joined by +, in place of the planes of `game.observe`.

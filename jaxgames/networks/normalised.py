@@ -23,12 +23,16 @@ class BatchNorm(Residual):
     @nn.compact
     def __call__(self, planes: Array, train: bool = False) -> tuple[Array, Array]:
         activate = functools.partial(_activate, train)
-        features = self.conv(self.channels, 3, gain=1.0)(planes)
+        features = self._layer(1.0)(planes)
         for block in range(self.blocks):
-            inner = self.conv(self.channels, 3)(activate(features, f"before_{block}"))
+            inner = self._layer(2.0)(activate(features, f"before_{block}"))
             inner = self._pooled(activate(inner, f"inside_{block}"), block)
-            features += self.conv(self.channels, 3, gain=0.0)(inner)
+            features += self._layer(0.0, ends_block=True)(inner)
         return self._heads(activate(features, "trunk"), lambda units: activate(units, "summary"))
+
+    def _layer(self, gain: float, *, ends_block: bool = False) -> nn.Module:
+        """Makes one convolution of the trunk."""
+        return self.conv(self.channels, 3, gain)
 
 
 class Tuples(Network):

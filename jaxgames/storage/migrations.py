@@ -85,7 +85,25 @@ _NOGO_PAPER = {
     **dict.fromkeys(["targets.kind", "targets.td_lambda", "selfplay.score_scale"]),
     "search.prior_temperature": None,
 }
+_NOGO_QUICK = {
+    "iterations": 35,
+    "network.kind": "batchnorm",
+    "network.channels": 24,
+    "search.simulations": 8,
+    "search.candidates": 8,
+    "search.value_scale": 0.5,
+    "selfplay.games": 128,
+    "selfplay.replay": 16384,
+    "optimizer.batch_size": 128,
+    "optimizer.updates": 64,
+    "optimizer.value_weight": 2.0,
+    "optimizer.horizon": 35,
+    "evaluation.every": 5,
+    "logging.checkpoint_every": 5,
+    **dict.fromkeys(["selfplay.score_utility", "optimizer.averaging", "logging.snapshot_every"]),
+}
 _PRESETS: dict[str, Values] = {
+    "nogo-quick": _NOGO_QUICK,
     "nogo": _COUNTING,
     "othello": _COUNTING,
     "baseline-nogo": {"network.kind": "counting", "network.value_pooling": None},

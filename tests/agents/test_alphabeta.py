@@ -36,6 +36,7 @@ def test_minimax_visits_the_published_perft_counts():
     assert nodes[0] == 4 + 12 + 56 + 244 + 1396 + 8200
 
 
+@pytest.mark.slow
 def test_superko_holds_inside_the_search():
     def count(reference, depth):
         total = 0
@@ -50,6 +51,7 @@ def test_superko_holds_inside_the_search():
     assert nodes[0] == count(rules_of(game), 10)
 
 
+@pytest.mark.slow
 def test_ties_are_broken_at_random():
     decision, _ = agent("alphabeta:depth=9").act(ttt, KEY, repeat(ttt.replay([4]), 200))
     assert (decision.value == 0).all()

@@ -7,20 +7,20 @@ import pytest
 from jaxgames import UsageError, agent, make
 from jaxgames.base.frozen import repeat, stack
 from jaxgames.evaluators import Hashed
-from tests.support import KEY, Fixed
+from tests.support import KEY, Fixed, slow
 
 game = make("tictactoe")
 SEARCHES = [
     "gumbel:simulations=64",
     "puct:simulations=64",
-    "uct:simulations=64",
-    "alphago:simulations=64",
     "mc:playouts=4",
     "greedy",
     "shortlist:length=9,playouts=4",
     "alphabeta:depth=2",
     "alphabeta:depth=2,deepening=true",
     "minimax:depth=3",
+    "uct:simulations=64",
+    "alphago:simulations=64",
 ]
 WIN_AT_2, FORCED, FINISHED = [0, 3, 1, 4], [0, 1, 2, 4, 3, 5, 7, 6], [0, 3, 1, 4, 2]
 
@@ -38,7 +38,9 @@ def test_a_win_beats_a_hopeful_evaluator(spec, states):
 
 
 @pytest.mark.parametrize("evaluator", [Fixed(occupied=50), Fixed(empty=-10_000), Fixed(value=1)])
-@pytest.mark.parametrize("spec", [*SEARCHES, "policy", "policy:temperature=1"])
+@pytest.mark.parametrize(
+    "spec", [*SEARCHES[:-3], *slow(*SEARCHES[-3:]), "policy", "policy:temperature=1"]
+)
 def test_decisions_are_legal_and_finite(spec, evaluator, states):
     decision, _ = agent(spec, model=evaluator).act(game, KEY, states)
     legal = np.asarray(jax.vmap(game.legal)(states))

@@ -99,6 +99,7 @@ def test_no_shell_sees_the_command(tmp_path):
         ((set(), {3, 12, 21}), []),  # a living wall is claimed in vain
     ],
 )
+@pytest.mark.slow
 def test_dead_stones_do_not_decide_a_game(opinions, dead):
     game = make("go")
     rows = [".X.XXOO.O", "OXXXXOOOO", ".X.XXOO.O"] + ["XXXXXOOOO"] * 6
@@ -120,6 +121,7 @@ def test_gnu_go_wins_cleans_up_and_agrees_with_our_records(tmp_path):
 
 
 @needs_gnugo
+@pytest.mark.slow
 def test_gnu_go_names_its_dead_stones():
     game, walls = make("go"), np.column_stack([np.arange(4, 81, 9), np.arange(5, 81, 9)]).ravel()
     session = agent(f"gtp:{GNUGO} --mode gtp").start(game)

@@ -17,6 +17,7 @@ def play(games, **terms):
     return match(ttt, *PLAYERS.values(), games, opening_plies=1, progress=False, **terms)
 
 
+@pytest.mark.slow
 def test_repeats_narrow_no_interval(tmp_path):
     once, often = play(18), play(360, out=tmp_path)
     assert often.counted_games == once.counted_games <= 18
@@ -26,6 +27,7 @@ def test_repeats_narrow_no_interval(tmp_path):
     assert [row.elo_high for row in many] == pytest.approx([row.elo_high for row in few], abs=0.1)
 
 
+@pytest.mark.slow
 def test_repeats_decide_no_sequential_test():
     result = play(1152, sprt=(0, 20))
     assert abs(result.elo) > 30  # which so many different games would prove
@@ -41,6 +43,7 @@ def test_a_mirror_image_is_a_repeat():
     assert result.counted_games == sum(map(len, unlike)) < result.distinct_games
 
 
+@pytest.mark.slow
 def test_an_interval_allows_for_the_looks_of_a_sequential_test():
     stopped = match(ttt, agent("random"), agent("random"), 256, sprt=(0, 1), progress=False)
     fixed = match(ttt, agent("random"), agent("random"), 256, progress=False)

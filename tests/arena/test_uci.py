@@ -26,10 +26,8 @@ for line in sys.stdin:
 
 
 @needs_stockfish
-@pytest.mark.parametrize(
-    "terms",
-    ["nodes=200", pytest.param("tc=5+0.05 option.UCI_LimitStrength=true", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("terms", ["nodes=200", "tc=5+0.05 option.UCI_LimitStrength=true"])
 def test_stockfish_beats_random_play_from_either_side(terms):
     result = match(game, agent(f"uci:{STOCKFISH} {terms}"), agent("random"), 2)
     assert result.endings == {"rules": 2} and result.score == 1
@@ -78,6 +76,7 @@ def test_a_bad_position_gets_a_reason_and_no_move():
     assert chess.Move.from_uci(said[4].split()[1]) in chess.Board().legal_moves
 
 
+@pytest.mark.slow
 def test_a_tree_search_counts_nodes_and_answers_the_end_of_the_input():
     lines = ["position fen " + MATE_IN_ONE, "go nodes 300", "go infinite searchmoves e1c1"]
     serve_uci(agent("puct", model=Heuristic()), lines, responses := io.StringIO())

@@ -50,6 +50,7 @@ def test_a_person_plays_takes_back_reloads_resigns_and_starts_again(visit):
     assert (len(second.moves), second.white) == (1, "person")
 
 
+@pytest.mark.slow
 def test_the_keyboard_is_enough_in_a_narrow_window(visit):
     page = visit(serve_play, ttt, perfect, seed=0)
     page.set_viewport_size({"width": 320, "height": 600})

@@ -113,6 +113,7 @@ def test_backgammon_is_pgxs_but_for_the_duty_to_play_both_dice_or_the_larger():
     assert narrower and ours.observation_shape == (34,)
 
 
+@pytest.mark.slow
 def test_othello_ends_with_two_passes_as_in_pgx():
     envs, rules = both("othello"), jaxgames.make("othello")
     stuck = rules.setup(*(np.arange(64).reshape(8, 8) == point for point in (0, 63)))

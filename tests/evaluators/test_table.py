@@ -111,6 +111,7 @@ def test_a_key_tells_a_ko_and_a_pass_from_the_same_stones():
     assert len(np.unique(as_stored(keys))) == 3
 
 
+@pytest.mark.slow
 def test_superko_does_not_change_a_key():
     game = make("go")
     before = game.replay([1, 9, 3, 10, 11, 80, 0])
@@ -119,6 +120,7 @@ def test_superko_does_not_change_a_key():
     assert (full_key(game, real, False) == full_key(game, searched, False)).all()
 
 
+@pytest.mark.slow
 def test_a_search_reads_a_table():
     table, *_ = update(HASH.empty(ttt), batch([1]), -1, size=1)
     for spec in "greedy", "gumbel:simulations=9":

@@ -9,7 +9,7 @@ from jaxgames import UsageError, agent, make, networks
 from jaxgames.base.frozen import take
 from jaxgames.cli.main import main
 from jaxgames.testing import check_game
-from tests.support import KEY, TINY, random_games
+from tests.support import KEY, TINY, random_games, slow
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -25,7 +25,7 @@ def moves_of(peer):
 
 
 @pytest.mark.parametrize(
-    ("size", "count"), [(8, 100), (6, 100), ("5x3", 100), (2, 8), ("9x11", 20)]
+    ("size", "count"), [(6, 100), *slow((8, 100), ("5x3", 100), (2, 8), ("9x11", 20))]
 )
 def test_random_games_are_open_spiels(size, count):
     game = make("breakthrough", size=size)
@@ -44,12 +44,14 @@ def test_random_games_are_open_spiels(size, count):
     assert all(peer.is_terminal() for peer in peers)
 
 
+@pytest.mark.slow
 def test_it_is_sound_and_its_policy_head_is_convolutional():
     check_game(game := make("breakthrough:size=6x5"))
     model = networks.build(game, "batchnorm", KEY)
     assert model.weights["policy"]["kernel"].shape == (32, 3)
 
 
+@pytest.mark.slow
 def test_the_solver_agrees_with_a_recursion_over_open_spiels_rules():
     def value(peer, known={}):  # noqa: B006
         if peer.is_terminal():

@@ -17,7 +17,7 @@ from jaxgames.evaluators import Hashed, Heuristic
 from jaxgames.formats.history import GameHistory
 from jaxgames.formats.record import Record
 from jaxgames.testing import check_agent, check_game
-from tests.support import KEY, TINY, as_on_an_accelerator
+from tests.support import KEY, TINY, as_on_an_accelerator, slow
 
 CHANCES = np.array([[0, 0, 0, 0], [0.3, 0, 0.5, 0.2], [0.6, 0, 0, 0.4]])  # by action, and by roll
 
@@ -145,6 +145,7 @@ def test_an_illegal_move_loses_the_most_and_a_finished_game_does_not_change():
     assert game.outcome(near) == 0 and not game.legal(game.apply(near, 1)).any()
 
 
+@pytest.mark.slow
 def test_the_solver(states):
     for found, values in zip(jaxgames.solve(game, states, progress=False), EXACT, strict=True):
         assert found.value == pytest.approx(values.max(), abs=1e-6)
@@ -158,7 +159,9 @@ def test_the_solver(states):
     np.testing.assert_array_equal(known.is_best, values > values.max(axis=1, keepdims=True) - 1e-9)
 
 
-@pytest.mark.parametrize(("spec", "depth"), [("minimax", 3), ("alphabeta", 2), ("alphabeta", 1)])
+@pytest.mark.parametrize(
+    ("spec", "depth"), [("alphabeta", 2), *slow(("minimax", 3), ("alphabeta", 1))]
+)
 def test_a_search_to_a_depth(spec, depth, states):
     values = agent(spec, depth=depth).search(game, KEY, states)[0]
     expected = np.array([move_values(board, depth) for board in BOARDS]) / 2
@@ -173,6 +176,7 @@ def test_one_ply_takes_the_expectation(states):
     np.testing.assert_allclose(decision.value, expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_playouts_have_the_mean_of_random_play():
     @functools.cache
     def mean(board):
@@ -194,13 +198,14 @@ class Expectimax(search.TreeSearch):
         return jnp.max(node.q, where=node.visits > 0, initial=-1)
 
 
+@pytest.mark.slow
 def test_a_tree_whose_backup_is_a_maximum_finds_the_exact_values(states):
     is_near = np.array([a + b <= 5 for _, a, b in BOARDS])
     tree = Expectimax(simulations=1500).search(game, KEY, take(states, is_near))
     np.testing.assert_allclose(tree.node_values[:, 0], EXACT.max(axis=1)[is_near] / 2, atol=1e-6)
 
 
-@pytest.mark.parametrize("place", ["cpu", "accelerator"])
+@pytest.mark.parametrize("place", ["cpu", *slow("accelerator")])
 def test_a_chance_node_visits_its_rolls_by_their_chances_and_backs_up_their_mean(place):
     player = agent("puct:simulations=400,c_puct=50", model=Heuristic())
     with as_on_an_accelerator(place == "accelerator"):
@@ -221,6 +226,7 @@ def test_a_chance_node_visits_its_rolls_by_their_chances_and_backs_up_their_mean
     np.testing.assert_allclose(q * counts, totals, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_chance_nodes_first_roll_is_drawn_without_bias():
     player = agent("gumbel:simulations=12", model=Hashed())
     tree = player.search(game, KEY, repeat(game.init(), 4000))
@@ -239,6 +245,7 @@ def test_uct_finds_the_best_moves(spec, states):
     check_agent(agent(spec).replace(simulations=20), game)
 
 
+@pytest.mark.slow
 def test_the_worst_outcome_is_that_of_the_worst_dice():
     assert jaxgames.worst_outcome(game, agent("alphabeta:depth=1"), 0) == -2
     assert jaxgames.worst_outcome(Race(length=1), agent("alphabeta:depth=1"), 0) == 1
@@ -287,6 +294,7 @@ def test_a_network_learns(config, settings, spec, states, tmp_path):
     assert np.abs(decision.value - EXACT.max(axis=1) / 2).mean() < 0.15
 
 
+@pytest.mark.slow
 def test_a_match_counts_points_and_its_records_replay_the_same_dice(tmp_path):
     perfect = agent("alphabeta:depth=12")
     result = jaxgames.match(game, perfect, perfect, 200, out=tmp_path, progress=False)
@@ -362,6 +370,7 @@ def test_what_cannot_serve_it_says_so(work, reason, tmp_path, monkeypatch):
         ({"legal": lambda self, state: jnp.ones(3, bool) if state.turn else ...}, "no `if` on an"),
     ],
 )
+@pytest.mark.slow
 def test_check_game_finds_a_planted_fault(fault, promise):
     with pytest.raises(AssertionError, match=promise):
         check_game(type("Faulty", (Race,), fault)())
@@ -411,6 +420,7 @@ def test_a_start_that_reads_a_default_key_has_chance_and_another_fault_is_not_bl
         Broken().init()
 
 
+@pytest.mark.slow
 def test_an_analysis_takes_the_mean_over_the_rolls():
     exact = agent("alphabeta:depth=2")
     view = views.view_position(game, exact, KEY, game.init())

@@ -106,6 +106,7 @@ def test_they_are_learnt_saved_and_drawn(game, tmp_path):
     assert jaxgames.analyze(found[0], player, 1, out=tmp_path / "a.png").variation
 
 
+@pytest.mark.slow
 def test_records_and_gtp_name_their_moves(tmp_path):
     text = to_sgf(Record("", hex3, (Move(0, 1), Move(1, 9), Move(0, 8))))
     assert b";B[b1];W[swap-pieces];B[c3]" in text.replace(b"\n", b"")

@@ -5,7 +5,7 @@ import pytest
 
 from jaxgames import make
 from tests.reference import rules_of
-from tests.support import random_games
+from tests.support import random_games, slow
 
 
 def compare(game, count):
@@ -35,13 +35,11 @@ def compare(game, count):
         ("tictactoe", 300),
         pytest.param("gomoku:size=6x11,connect=4", 60, marks=pytest.mark.slow),
         pytest.param("gomoku", 20, marks=pytest.mark.slow),
-        ("nogo:size=1x7", 30),
+        *slow(("nogo:size=1x7", 30), ("othello:size=4", 200), ("go:size=1", 2)),
         ("nogo:size=4x5", 200),
         pytest.param("nogo", 40, marks=pytest.mark.slow),
         pytest.param("nogo:size=13x11", 8, marks=pytest.mark.slow),
-        ("othello:size=4", 200),
         ("othello:size=6", 50),
-        ("go:size=1", 2),
         ("go:size=4,ko=simple,komi=0", 100),
         pytest.param("go:size=7x10,komi=-3", 10, marks=pytest.mark.slow),
         pytest.param("go:size=19,ko=simple,max_moves=600", 1, marks=pytest.mark.slow),

@@ -8,7 +8,7 @@ from jaxgames.base.frozen import repeat
 from jaxgames.games.go.dead_stones import adjudicate
 from jaxgames.games.go.status import prospects
 from tests.gtp.test_server import talk
-from tests.support import KEY, grids
+from tests.support import KEY, grids, slow
 
 go = make("go")
 DEAD = "....XO... .OO.XO... .XX.XO.O. ....XO... ..X.XO... ....XO.O. .X..XO... ..X.XO... ....XO..."
@@ -43,11 +43,18 @@ def names(stones):
         (NAKADE, "D9 E9 A8 B8 C8 D8 E8", ""),
     ],
 )
+@pytest.mark.slow
 def test_dead_stones_and_seki(rows, dead, seki):
     judged = prospects(go, go.setup(*grids(rows)))
     assert (names(judged.dead), names(judged.seki)) == (dead, seki)
 
 
+def test_a_lone_stone_in_a_small_territory_is_dead():
+    script = "play b B1;play b B2;play b B3;play w A1;final_status_list dead;final_score"
+    assert talk(script, "go:size=3,komi=0.5")[-2:] == ["= A1", "= B+8.5"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", [None, {5, *range(9, 15)}])
 def test_the_referee_lifts_nothing_in_a_seki(claim):
     assert adjudicate(go, go.setup(*grids(SEKI)), (None, claim)) == ([], -0.5)
@@ -55,7 +62,7 @@ def test_the_referee_lifts_nothing_in_a_seki(claim):
 
 @pytest.mark.parametrize(
     "spec",
-    ["policy", "greedy", pytest.param("gumbel:simulations=2", marks=pytest.mark.slow)],
+    ["policy", *slow("greedy", "gumbel:simulations=2")],
 )
 def test_no_agent_passes_into_a_loss(spec):
     behind = go.setup(*grids(DEAD))
@@ -82,6 +89,7 @@ def test_the_final_score_knows_dead_stones_and_cleanup_takes_them():
 
 
 @pytest.mark.parametrize(("rule", "score"), [("chinese", 78.5), ("aga", 79.5), ("none", 80.5)])
+@pytest.mark.slow
 def test_a_handicap_is_compensated_by_the_stated_rule(rule, score):
     script = "komi 9;set_free_handicap C7 C3;komi 0.5;final_score;clear_board;final_score"
     answers = talk(script, handicap_compensation=rule)

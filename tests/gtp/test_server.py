@@ -53,6 +53,7 @@ def test_one_colour_can_move_twice_and_undo_takes_back():
     assert " 1 X X . . ." in before and after == before
 
 
+@pytest.mark.slow
 def test_komi_and_size_take_effect():
     script = "play b E5;komi 0.5;final_score;boardsize 3;final_score;play b B2;komi 9;final_score"
     assert [text for text in talk(script) if text != "="] == ["= B+80.5", "= W+0.5", "= 0"]

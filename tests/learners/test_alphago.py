@@ -98,6 +98,7 @@ def test_stages_learn_the_same_alone(whole, tmp_path):
     assert_same(jaxgames.load(f"{again.folder}@0").members, first.model.members)
 
 
+@pytest.mark.slow
 def test_what_cannot_run_is_refused(whole, tiny_run, tmp_path):
     alone = {"stages": "reinforce", "initial_model": str(whole.folder)}
     for overrides, message in [

@@ -120,6 +120,7 @@ def test_a_network_learns_the_moves_and_the_results_of_records(studied):
     assert last["positions"] == 6 * 16 * 64
 
 
+@pytest.mark.slow
 def test_its_result_starts_an_alphazero_run(studied, tmp_path):
     overrides = {"initial_model": str(studied.folder), "iterations": 1, "evaluation": NO_MATCHES}
     run = jaxgames.train(TINY, overrides, out=tmp_path / "a", progress=False)
@@ -133,6 +134,7 @@ def test_its_result_starts_an_alphazero_run(studied, tmp_path):
     assert not (tmp_path / "b").exists()
 
 
+@pytest.mark.slow
 def test_records_that_cannot_serve_are_refused_before_a_folder_is_made(records, tmp_path):
     for overrides, message in [
         ({}, "as records=PATH; real games are at"),

@@ -8,7 +8,7 @@ import jaxgames
 from jaxgames import UsageError, make, networks, training
 from jaxgames.base.frozen import take
 from jaxgames.runs.config import read_config
-from tests.support import KEY, LOADER, TINY, assert_same, whole_and_resumed
+from tests.support import KEY, LOADER, TINY, assert_same, slow, whole_and_resumed
 from tests.training.test_selfplay import Scripted, ttt
 
 EVERYTHING = {
@@ -123,7 +123,7 @@ def test_pooling_lets_a_point_see_the_whole_board():
         assert (ask(game.replay([80])) != ask(game.replay([60]))) == pooling
 
 
-@pytest.mark.parametrize("noise", ["dirichlet_fraction", "gumbel_scale"])
+@pytest.mark.parametrize("noise", [*slow("dirichlet_fraction"), "gumbel_scale"])
 def test_only_full_searches_have_noise(noise, monkeypatch):
     searches, self_play = set(), training.self_play
 

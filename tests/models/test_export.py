@@ -60,7 +60,7 @@ def check(path, game, model, states):
         ("batchnorm", ".stablehlo"),
         *(
             pytest.param(m, ".onnx", marks=pytest.mark.slow)
-            for m in (NormedNnx, Transformer, Padded, "muzero")
+            for m in (NormedNnx, Transformer, Padded, "muzero", "isotropic")
         ),
     ],
 )

@@ -7,6 +7,7 @@ from jaxgames import UsageError, load, make, networks
 from jaxgames.base.frozen import take
 from jaxgames.evaluators.trained import describe_game
 from jaxgames.networks.architecture import Architecture
+from jaxgames.networks.isotropic import IsotropicConv
 from jaxgames.networks.model import Model
 from tests.support import KEY, mixed_positions
 
@@ -84,6 +85,7 @@ def test_the_papers_network_equals_one_written_out_from_its_figure(source):
     assert not extras and model.collections is None
 
 
+@pytest.mark.slow
 def test_bfloat16_computes_nearly_the_same_from_float32_weights():
     game, full, half = make("othello", size=4), Architecture(), Architecture(dtype="bfloat16")
     assert {leaf.dtype.name for leaf in jax.tree.leaves(networks.build(game, half, KEY))} == {
@@ -126,3 +128,23 @@ def test_a_model_knows_its_game():
         model.adapt(make("go", komi=6.1, ko="simple"))
     with pytest.raises(UsageError, match="connect=5, not 4"):
         model.replace(trained_on=describe_game(make("gomoku"))).adapt(make("gomoku", connect=4))
+
+
+def test_an_isotropic_network_turns_with_its_planes_as_a_plain_one_does_not():
+    game, planes = make("go", size=5), np.random.default_rng(0).normal(size=(5, 5, 2))
+    images = np.float32([planes, np.rot90(planes), planes.swapaxes(0, 1)])
+    for kind in "isotropic", "batchnorm":
+        network = Architecture(kind=kind, channels=8, blocks=1, features="mover+opponent")
+        logits, values, _ = jax.jit(Model.apply)(noisy(network, game), game, images)
+        first, turned, reflected = np.reshape(logits[:, :25], (3, 5, 5))
+        gaps = turned - np.rot90(first), reflected - first.T, np.ptp(values), np.ptp(logits[:, 25])
+        assert all((np.abs(gap).max() < 1e-5) == (kind == "isotropic") for gap in gaps)
+
+
+def test_an_isotropic_layer_is_a_convolution_with_a_round_kernel():
+    layer, x = IsotropicConv(1, 2.0, True, np.float32), np.random.default_rng(0).normal(size=(4, 6))
+    variables = layer.init(KEY, x[None, ..., None])
+    centre, side, corner = variables["params"]["kernel"].ravel() * np.array([1, 0.5, 0.5])
+    kernel = [[corner, side, corner], [side, centre, side], [corner, side, corner]]
+    found = layer.apply(variables, x[None, ..., None])[0, ..., 0]
+    np.testing.assert_allclose(found, signal.correlate(x, kernel, "same"), atol=1e-5)

@@ -138,12 +138,8 @@ def sweep_devices(folder):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     if sys.argv[2:]:
-        print(json.dumps(other_learners(folder)))
+        print(json.dumps(own_loop() if sys.argv[2] == "own_loop" else other_learners(folder)))
         sys.exit()
     jaxgames.train(STEADY, {"iterations": 4}, out=folder / "run", progress=False)
     refusals = [refusal(folder, {key: 6}) for key in ("selfplay.games", "optimizer.batch_size")]
-    print(
-        json.dumps(
-            step_by_step() | own_loop() | {"refusals": refusals, "sweep": sweep_devices(folder)}
-        )
-    )
+    print(json.dumps(step_by_step() | {"refusals": refusals, "sweep": sweep_devices(folder)}))

@@ -71,22 +71,26 @@ def test_an_update_is_shared_out_and_equals_that_of_one_device(four):
     assert four["update_gap"] < 1e-5
 
 
-def test_a_loop_of_ones_own_is_shared_out_and_equals_that_of_one_device(four):
+def test_a_loop_of_ones_own_is_shared_out_and_equals_that_of_one_device(tmp_path):
+    four = json.loads(on_four(tmp_path, "own_loop").stdout)
     assert four["own_loop_shards"] == [[[2] * 4, [2] * 4, [4] * 4], [[8], [8], [16]]]
     assert four["own_loop_gap"] < 1e-5
 
 
+@pytest.mark.slow
 def test_a_checkpoint_moves_from_one_device_to_four_and_back(four, folder, unbroken):
     assert len(read_metrics(folder / "run")) == 4
     jaxgames.train(STEADY, out=folder / "run", progress=False)
     assert_close_to(unbroken, folder / "run")
 
 
+@pytest.mark.slow
 def test_a_batch_that_does_not_divide_is_refused(four):
     for key, message in zip(("games", "batch_size"), four["refusals"], strict=True):
         assert f"{key} is 6, which 4 devices cannot share evenly" in message and "as 8" in message
 
 
+@pytest.mark.slow
 def test_a_sweep_runs_its_cells_at_once_one_to_a_device(four):
     assert four["sweep"] == [0, 1]
 

@@ -39,6 +39,7 @@ def matches(folder):
     return {path: json.loads(path.read_bytes())["games"] for path in folder.glob("**/match.json")}
 
 
+@pytest.mark.slow
 def test_a_presets_run_resumes_with_the_owners_of_its_final_boards(is_old, tmp_path):
     before = read_metrics(tmp_path / "preset")
     config = read_config(tmp_path / "preset/config.toml")
@@ -68,6 +69,7 @@ def test_a_run_and_a_sweep_resume_from_the_command_line(is_old, tmp_path, capsys
     assert "waiting" not in (printed := capsys.readouterr().out) and "finished" in printed
 
 
+@pytest.mark.slow
 def test_a_runs_matches_keep_their_openings(is_old):
     run = work.preset({"evaluation.final_games": 4, "iterations": 2})
     game, players = jaxgames.make("nogo:size=3"), [jaxgames.agent("random")] * 2
@@ -92,6 +94,7 @@ def test_a_run_of_own_code_resumes_unless_that_was_edited(is_old, tmp_path):
     assert len(work.own_code(2).metrics) == 2
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_its_new_cells_the_defaults_of_the_old(is_old, tmp_path):
     before = matches(tmp_path)
     assert statuses(work.training_sweep(dry_run=True)) == ["finished"] * 2
@@ -147,6 +150,7 @@ def default_of(cls, name, value):
         yield
 
 
+@pytest.mark.slow
 def test_a_later_change_of_a_default_leaves_a_sweep_as_it_is(swept, tmp_path, capsys):
     folder = shutil.copytree(swept.folder, tmp_path / "copy")
     grid, before = {"iterations": 2, "seed": [0, 2]}, stamps(folder)

@@ -27,6 +27,7 @@ def test_each_mean_is_that_of_the_leaves_below_it():
     np.testing.assert_allclose(tree.children_values * counts, totals, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_round_of_halving_takes_one_call():
     calls = []
 

@@ -16,7 +16,7 @@ from jaxgames.core.sampling import true_indices
 from jaxgames.evaluators import Hashed
 from jaxgames.search import simulation
 from jaxgames.search.tree import Leaf, Tree
-from tests.support import KEY, TINY, as_on_an_accelerator, mixed_positions
+from tests.support import KEY, TINY, as_on_an_accelerator, mixed_positions, slow
 
 
 class Total(Position):
@@ -47,6 +47,7 @@ class Wide(Rules):
         return jnp.stack([state.total % 11, state.ply])
 
 
+@pytest.mark.slow
 def test_the_indices_of_a_masks_true_places():
     for length in 1, 32, 33, 200:
         mask = np.random.default_rng(length).random(length) < 0.4
@@ -67,7 +68,7 @@ def test_a_node_takes_under_8_kb():
 
 
 @pytest.mark.parametrize(
-    ("kind", "game"), [("gumbel", Wide()), ("puct", make("breakthrough:size=5"))]
+    ("kind", "game"), [("gumbel", Wide()), *slow(("puct", make("breakthrough:size=5")))]
 )
 def test_listed_moves_get_mctxs_visits(kind, game):
     states = mixed_positions(game, 6)
@@ -88,6 +89,7 @@ def test_listed_moves_get_mctxs_visits(kind, game):
     assert (decision.policy[np.arange(6), decision.action] > 0)[going].all()
 
 
+@pytest.mark.slow
 def test_no_legal_move_is_dropped_in_silence(tmp_path):
     crowded, player = Wide(stride=10), agent("uct:simulations=4")
     decision, _ = player.act(crowded, KEY, repeat(crowded.init(), 2))
@@ -106,6 +108,7 @@ def test_no_legal_move_is_dropped_in_silence(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_the_depth_first_searches_try_every_legal_move():
     def value(total, plies):
         if not plies:
@@ -121,7 +124,7 @@ def test_the_depth_first_searches_try_every_legal_move():
         )
 
 
-@pytest.mark.parametrize("place", ["cpu", "accelerator"])
+@pytest.mark.parametrize("place", ["cpu", *slow("accelerator")])
 def test_rewards_discounts_and_any_embedding_are_backed_up_as_by_mctx(place):
     def step(params, key, actions, embedding):
         vector = jnp.sin(
@@ -174,6 +177,7 @@ def test_rewards_discounts_and_any_embedding_are_backed_up_as_by_mctx(place):
 @pytest.mark.parametrize(
     "spec", ["gumbel:gumbel_scale=1", "puct:reuse=true,dirichlet_fraction=0.5"]
 )
+@pytest.mark.slow
 def test_one_game_alone_gets_the_search_that_it_gets_in_a_batch(spec):
     game, player = Wide(), agent(spec, model=Hashed(), simulations=12)
     found = []

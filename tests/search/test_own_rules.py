@@ -48,6 +48,7 @@ class Minimax(search.TreeSearch):
 
 
 @pytest.mark.parametrize("leaves", [1, 4])
+@pytest.mark.slow
 def test_a_backup_and_a_decision_of_ones_own_can_make_minimax(leaves):
     # X wins the first by a fork, and O draws the second by a block. A mean would blur both.
     for moves, value, best in ([0, 1, 4, 8], 1, [3, 6]), ([0, 4, 8, 1, 7], 0, [6]):
@@ -67,6 +68,7 @@ def test_root_noise_steers_the_search_and_cannot_reach_an_illegal_move(base):
     assert decision.action.tolist() == [7] * 8
 
 
+@pytest.mark.slow
 def test_a_nodes_key_is_new_at_each_visit():
     class Sampling(search.TreeSearch):
         def select(self, node):

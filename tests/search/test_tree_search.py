@@ -103,6 +103,7 @@ class Sharper(Hashed):
 
 
 @pytest.mark.parametrize("kind", ["gumbel", "puct"])
+@pytest.mark.slow
 def test_the_priors_temperature_divides_the_logits_at_every_node(kind):
     states = mixed_positions(nogo, 8)
     plain, softened, sharp = (
@@ -127,6 +128,7 @@ def test_uct_follows_ucb1():
     assert root_visits(player, ttt, repeat(state, 1))[0, [6, 8]].tolist() == [visits[6], visits[8]]
 
 
+@pytest.mark.slow
 def test_the_value_of_unvisited_moves_sets_the_breadth():
     def breadth(value):
         player = agent("puct:simulations=9,c_puct=0.1", model=Uniform(), unvisited_value=value)

@@ -122,6 +122,7 @@ def test_accuracy_counts_optimal_moves():
     assert accuracy(ttt, agent("alphabeta:depth=9"), states) == 1
 
 
+@pytest.mark.slow
 def test_foregone_results_save_nodes_and_change_none_and_are_not_inherited():
     class Searched(Connect4):
         pass

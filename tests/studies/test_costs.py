@@ -79,6 +79,7 @@ def test_arms_that_do_the_same_work_have_the_same_flops(swept, tiny_run):
     assert all(row["saving_seconds"] > 0 and row["rating_seconds"] > 0 for row in swept.rows)
 
 
+@pytest.mark.slow
 def test_an_older_folders_seconds_are_marked(swept, tmp_path):
     folder = shutil.copytree(swept.folder, tmp_path / "old")
     assert "include compiling" not in str(swept)
@@ -112,6 +113,7 @@ def test_cells_side_by_side_learn_what_they_learn_alone(tmp_path_factory, tmp_pa
     assert len(shares) == 1
 
 
+@pytest.mark.slow
 def test_the_reading_that_a_sweep_does_grows_linearly(tmp_path, monkeypatch):
     reads = []
 

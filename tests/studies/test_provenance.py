@@ -124,6 +124,7 @@ class Asking(jaxgames.Evaluator):
         ("pathlib.Path('a1')", "len(str(VALUE))"),
     ],
 )
+@pytest.mark.slow
 def test_what_a_callback_to_the_host_reads_counts_and_its_log_does_not(value, read, tmp_path):
     def code(text, log=()):
         (tmp_path / "script.py").write_text(text)
@@ -137,6 +138,7 @@ def test_what_a_callback_to_the_host_reads_counts_and_its_log_does_not(value, re
     assert code(edited).changes(history)
 
 
+@pytest.mark.slow
 def test_a_scripts_constant_counts_and_its_grid_does_not(tmp_path):
     def digest(text):
         (tmp_path / "script.py").write_text(text)
@@ -272,6 +274,7 @@ def test_a_sweep_knows_its_starting_model_by_its_content(base, tmp_path):
 @pytest.mark.parametrize(
     "values", [{"selfplay.teacher": "base.npz"}, {"evaluation.opponent": "policy:model=base.npz"}]
 )
+@pytest.mark.slow
 def test_a_run_finds_its_models_from_any_folder_and_notices_a_change(values, base, tmp_path):
     def train(iterations, config=TINY, values=values):
         return jaxgames.train(config, values | {"iterations": iterations}, out=tmp_path / "run")
@@ -287,6 +290,7 @@ def test_a_run_finds_its_models_from_any_folder_and_notices_a_change(values, bas
         train(4)
 
 
+@pytest.mark.slow
 def test_a_run_notices_that_its_records_have_changed(tmp_path):
     config = {key: TINY[key] for key in ("game", "network", "optimizer")}
     config |= {"learner": "supervised", "records": tmp_path / "games.pgn", "held_out": 0.0}

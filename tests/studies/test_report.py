@@ -69,6 +69,7 @@ def test_a_sweeps_report_has_its_table_and_curves(swept, tmp_path, capsys):
     ]
 
 
+@pytest.mark.slow
 def test_a_tournaments_table_is_its_own_even_when_unfinished(played, tmp_path):
     result, folder = played
     rows = report(folder.parent, tmp_path / "whole").rows

@@ -88,6 +88,7 @@ def test_what_was_damaged_or_deleted_is_done_again(swept, copy):
     assert strengths(sweep(copy)) == strengths(swept)
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_resumes_inside_a_cell(swept, tmp_path, monkeypatch):
     iterate = job.iterate
 

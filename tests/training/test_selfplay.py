@@ -91,6 +91,7 @@ def test_value_targets_wait_for_the_end_of_the_game(moves, targets):
 
 
 @pytest.mark.parametrize("targets", ["result", results_only])
+@pytest.mark.slow
 def test_no_position_is_lost_or_mislabelled_across_iterations_and_laps_of_the_ring(targets):
     game, seen, games = make("nogo", size=3), {}, 0
     steps = list(stored(game, agent("random"), 15, targets, games=6, moves=4, replay=1))

@@ -1,0 +1,1 @@
+"""How much sooner the preset nogo-quick learns than the recipe that it builds on."""
