@@ -1,9 +1,12 @@
+import json
 import re
 import runpy
 
 import pytest
 
+from jaxgames import agent
 from jaxgames.config.specs import parse_pairs
+from jaxgames.evaluators import Uniform
 from jaxgames.runs.config import read_config
 from jaxgames.runs.presets import presets
 from tests.support import ROOT
@@ -66,3 +69,43 @@ def test_every_training_command_has_a_valid_config():
     for preset, words in commands:
         if "hexgame" not in words:
             read_config(preset, parse_pairs(words.split()))
+
+
+def stated_defaults(page):
+    """Yields each key of a page's tables of defaults, with the plain value that stands by it."""
+    row = r"^\| (`[^|]*`) \| ([^|]*) \|(?!\n\|--)"
+    for keys, values in re.findall(row, page.read_text(), re.MULTILINE):
+        names, said = re.findall(r"`([\w.]+)`", keys), values.replace("`", "").split(", ")
+        for name, value in zip(names, said, strict=False):
+            yield names[0].rpartition(".")[0] * name.startswith(".") + name, value
+
+
+@pytest.mark.parametrize(
+    ("page", "learners"),
+    [
+        ("training.md", ["alphazero"]),
+        ("muzero.md", ["muzero"]),
+        ("classic-learners.md", ["td-patterns", "shortlist", "td-table"]),
+    ],
+)
+def test_the_stated_defaults_are_the_real_ones(page, learners):
+    real = {}
+    for learner in learners:
+        real |= read_config({"game": "tictactoe", "learner": learner}).values()
+    stated = [pair for pair in stated_defaults(ROOT / "docs" / page) if pair[0] in real]
+    assert len(stated) > 5
+    for key, value in stated:
+        spellings = {str(real[key]).lower().removesuffix(".0") or "none"}
+        assert value.lower() in spellings | {"automatic"} if value else not real[key], key
+
+
+def test_the_stated_settings_of_the_searches_are_the_real_ones():
+    text = (ROOT / "docs/agents.md").read_text()
+    rows = re.findall(
+        r"^\| (`.*`) \| (all|puct|gumbel|uct)[a-z, ]* \| ((?:[\d.]+|true|false|, )+) \|", text, re.M
+    )
+    assert len(rows) > 10
+    for keys, kind, values in rows:
+        player = agent(kind.replace("all", "puct"), model=Uniform())
+        real = [getattr(player, key) for key in re.findall(r"\w+", keys)]
+        assert real == json.loads(f"[{values}]"), keys

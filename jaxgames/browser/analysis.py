@@ -76,9 +76,7 @@ class _AnalysisPage(Page):
     def _more(self) -> Json:
         state, view, result = self._state, self._view, self._source.result
         turn = "The game is over." if state.over else f"{self.game.sides[state.turn]} is to move."
-        tried = f", and then {' '.join(names_along(self._line)[self._shared :])}" * bool(
-            self._tried
-        )
+        tried = f", and then {' '.join(self._played[self._shared :])}" * bool(self._tried)
         return {
             "mode": "analysis",
             "title": players_of(self._source, self.game) + (f", {result}" if result else ""),

@@ -44,6 +44,8 @@ class Page:
         self._agent, self._key = agent, seed_key(seed)
         self._message, self._shows_thoughts = "", agent is not None
         self._version = 0  # of the position, so that a click on an old one does nothing
+        self._drawn: Json = {}
+        self._played: list[str] = []  # the names of the line's moves
         self._views: dict[Hashable, PositionView | None] = {}
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._running: set[str] = set()
@@ -162,19 +164,29 @@ class Page:
         work = " and ".join(sorted(self._running))
         if self._agent and self._running - self._compiled:
             work = f"compiling, and then {work}"
-        name = re.sub(r"[^\w-]", "-", game.name, flags=re.ASCII) + suffix_of(game)
-        self.display.file = name, written(self._record(), suffix_of(game))
+        if self._drawn.get("version") != self._version:
+            self._draw()
         self.display.show(
-            game=game.title,
-            version=self._version,
-            board=board_of(game, state, self._viewer),
-            moves=moves_of(game, state, self._viewer) if self._may_move else [],
+            **self._drawn,
             thoughts=view and thoughts_of(game, state, view, self._viewer),
             shows_thoughts=self._shows_thoughts if self._agent else None,
             work=f"The agent is {work}." if work else "",
             message=self._message,
             **self._more(),
         )
+
+    def _draw(self) -> None:
+        """Makes what changes only with the position."""
+        game, state = self.game, self._state
+        name = re.sub(r"[^\w-]", "-", game.name, flags=re.ASCII) + suffix_of(game)
+        self.display.file = name, written(self._record(), suffix_of(game))
+        self._played = names_along(self._line)
+        self._drawn = {
+            "game": game.title,
+            "version": self._version,
+            "board": board_of(game, state, self._viewer),
+            "moves": moves_of(game, state, self._viewer) if self._may_move else [],
+        }
 
 
 def names_along(line: GameHistory) -> list[str]:

@@ -12,7 +12,7 @@ from jaxgames.arena.players import Player
 from jaxgames.arena.seats import Seat, seated
 from jaxgames.arena.sitting import Sitting, new_file, next_free, side_of
 from jaxgames.base.progress import note
-from jaxgames.browser.page import Job, Page, names_along
+from jaxgames.browser.page import Job, Page
 from jaxgames.browser.server import Json
 from jaxgames.core.rules import Rules
 from jaxgames.formats.history import GameHistory
@@ -100,7 +100,7 @@ class _PlayPage(Page):
             "title": f"You play {sides[self._viewer]} against {self._name}",
             "status": status,
             "sides": sides,
-            "history": names_along(self._line),
+            "history": self._played,
             "can_undo": sitting.can_undo,
             "can_resign": not sitting.is_over,
             "about": f"Saved in {sitting.path}" if sitting.path in self.files else "",

@@ -51,7 +51,7 @@ def deepen(
     # At first, only an end is a leaf.
     first = ToDepth(evaluator=evaluator, key=key, last_ply=state.ply + 2, depth=depth)
     # Two plies at a time, since a value leans towards the side that moved last.
-    depths = np.arange(2 - depth % 2 if quiescence else 2 + depth % 2, depth + 1, 2)
+    count = (depth + bool(quiescence)) // 2
 
     def note(noted: Any, _: Array, moves: Array, seen: Outlook) -> Any:
         return tuple(
@@ -88,17 +88,17 @@ def deepen(
         return lax.fori_loop(jnp.int32(0), legal.sum(dtype=jnp.int32), try_move, root)
 
     def deeper(round_: Array, root: _Root) -> _Root:
-        last_ply = state.ply + 2 * round_ + depth + 2 - 2 * len(depths)
+        last_ply = state.ply + 2 * round_ + depth + 2 - 2 * count
         return try_moves(first.replace(last_ply=last_ply, quiescence=quiescence), root)
 
     root = _Root(table.empty(game, state, _ENTRIES), shallow, jnp.int32(1))
     if not empties:
-        root = lax.fori_loop(jnp.int32(0), jnp.int32(len(depths)), deeper, root)
+        root = lax.fori_loop(jnp.int32(0), jnp.int32(count), deeper, root)
         return root.values, root.nodes
     require_stones(game, "solve_empties")
     is_near_end = cast(State, state).empty.count() <= empties
     # Before an exact search, a shallow one is enough to order the moves.
-    rounds = jnp.where(is_near_end, min(len(depths), 3), len(depths))
+    rounds = jnp.where(is_near_end, min(count, 3), count)
     root = lax.fori_loop(jnp.int32(0), rounds.astype(jnp.int32), deeper, root)
     root = lax.cond(is_near_end, lambda root: try_moves(ToTheEnd(), root), lambda root: root, root)
     return root.values, root.nodes
