@@ -14,9 +14,14 @@ RECIPE = str(HERE.parent / "recipe/nogo9.toml")
 GAMES = 400
 # What each game changes in both configs, and the preset's iterations that take half of the time.
 BOARDS: dict[str, tuple[dict[str, Any], int]] = {
-    "nogo": ({}, 140),
+    "nogo": ({}, 160),
     "go": (
-        {"game": "go:size=7,komi=9,ko=simple", "network.features": "", "search.sensible": True},
+        {
+            "game": "go:size=7,komi=9,ko=simple",
+            "network.features": "",
+            "search.sensible": True,
+            "selfplay.opening_plies": 24,
+        },
         140,
     ),
 }

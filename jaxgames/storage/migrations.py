@@ -94,6 +94,7 @@ _NOGO_QUICK = {
     "search.value_scale": 0.5,
     "selfplay.games": 128,
     "selfplay.replay": 16384,
+    "selfplay.opening_plies": 32,
     "optimizer.batch_size": 128,
     "optimizer.updates": 64,
     "optimizer.value_weight": 2.0,
