@@ -25,6 +25,7 @@ def test_each_is_at_most_two_megabytes():
         "chess-td",
         "go9",
         "go9-v2",
+        "hex7",
         "nogo9",
         "nogo9-paper",
         "nogo9-paper-selfplay",
