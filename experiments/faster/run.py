@@ -22,7 +22,7 @@ BOARDS: dict[str, tuple[dict[str, Any], int]] = {
             "search.sensible": True,
             "selfplay.opening_plies": 24,
         },
-        140,
+        195,
     ),
 }
 
