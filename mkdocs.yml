@@ -45,6 +45,7 @@ nav:
       - docs/papers.md
       - experiments/recipe/README.md
       - experiments/puct/README.md
+      - experiments/faster/README.md
       - experiments/muzero/README.md
       - experiments/simulations/README.md
       - experiments/learning/README.md

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from jaxgames.cli.main import main
+from jaxgames.models.loading import shipped_models
 from tests.support import COMMAND, ROOT, tiny_config
 
 
@@ -114,8 +115,14 @@ def test_the_wheel_carries_the_presets_and_the_models(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
     assert found.strip().endswith("site/jaxgames/configs/nogo.toml")
-    assert len(list((tmp_path / "site" / "jaxgames" / "models").glob("*.npz"))) == 11
-    assert all((tmp_path / "site/jaxgames" / f).exists() for f in ("__init__.pyi", "cli/keys.json"))
+    wanted = [
+        "__init__.pyi",
+        "cli/keys.json",
+        "browser/static/index.html",
+        "browser/static/page.js",
+    ]
+    wanted += [f"models/{name}.npz" for name in shipped_models()]
+    assert all((tmp_path / "site/jaxgames" / name).exists() for name in wanted)
 
 
 @pytest.mark.slow

@@ -63,6 +63,7 @@ def test_play_goes_on_after_two_passes():
     assert talk("play b pass;play w pass;play b A1;time_left b 10 0") == ["="] * 4
 
 
+@pytest.mark.slow
 def test_a_model_refuses_a_size_that_it_cannot_serve(tiny_run):
     script = "play b b2;boardsize 4;play w b2;boardsize 3;play w b2"
     responses = talk(script, "tictactoe", agent("policy", model=tiny_run))

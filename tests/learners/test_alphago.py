@@ -163,6 +163,7 @@ def test_a_value_game_is_supervised_moves_a_random_one_and_reinforced_moves():
     assert len(randoms) >= 8
 
 
+@pytest.mark.slow
 def test_the_value_network_starts_as_the_supervised_one_with_a_plane_more(whole):
     game, policy = jaxgames.make(SMALL["game"]), whole.model.members["supervised"]
     stage, states = Value(), repeat(game.replay([5, 6]), 1)

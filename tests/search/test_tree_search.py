@@ -52,6 +52,7 @@ def test_visits_equal_those_of_mctx(spec, game):
     np.testing.assert_array_equal(ours, [theirs, theirs])
 
 
+@pytest.mark.slow
 def test_gumbel_decides_as_mctx_does():
     states, player = mixed_positions(nogo, 24), agent("gumbel:simulations=50", model=Hashed())
     playing = ~states.over
