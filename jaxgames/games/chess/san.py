@@ -148,7 +148,13 @@ def parse(game: Any, text: str, state: Board) -> int:
 
 
 def _seen(state: Board) -> tuple[np.ndarray, bool]:
-    alone = jax.device_get(state.replace(targets=None, hashes=None, earlier=None))
+    leaves, structure = jax.tree.flatten(state.replace(targets=None, hashes=None, earlier=None))
+    return _letters(structure, *(np.asarray(leaf)[()] for leaf in leaves))
+
+
+@functools.lru_cache(maxsize=1)  # as all the moves of a position are often named in turn
+def _letters(structure: Any, *leaves: np.generic) -> tuple[np.ndarray, bool]:
+    alone = structure.unflatten(map(np.asarray, leaves))
     return alone.letters(), bool(alone.turn)
 
 
