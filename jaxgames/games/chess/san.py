@@ -149,7 +149,8 @@ def parse(game: Any, text: str, state: Board) -> int:
 
 def _seen(state: Board) -> tuple[np.ndarray, bool]:
     leaves, structure = jax.tree.flatten(state.replace(targets=None, hashes=None, earlier=None))
-    return _letters(structure, *(np.asarray(leaf)[()] for leaf in leaves))
+    numbers: list[Any] = [np.asarray(leaf)[()] for leaf in leaves]
+    return _letters(structure, *numbers)
 
 
 @functools.lru_cache(maxsize=1)  # as all the moves of a position are often named in turn
