@@ -1,6 +1,5 @@
 """The preset nogo-quick against the recipe of ../recipe, which gets twice as much time."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +43,6 @@ def compare(board: str) -> list[Any]:
 
 
 if __name__ == "__main__":
-    rows = [compare(board) for board in sys.argv[1:] or BOARDS]
+    rows = [compare(board) for board in BOARDS]
     header = ["game", "recipe_seconds", "preset_seconds", "score", "low", "high"]
     write_csv(HERE / "results.csv", header, rows)
