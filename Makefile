@@ -25,7 +25,7 @@ test-all: test test-slow
 test-slow: $(VENV)/installed-test
 	$(PYTEST) -m "slow and not optimised" $(ARGS)
 	XLA_FLAGS= $(PYTEST) -m "slow and optimised" $(ARGS)
-	XLA_FLAGS= JAX_ENABLE_X64=1 $(PYTEST) -m "not slow" tests/core tests/games $(ARGS)
+	XLA_FLAGS= JAX_ENABLE_X64=1 $(PYTEST) -m "not slow or both_widths" tests/core tests/games $(ARGS)
 
 # Each in an environment of its own: the lowest versions that we allow, and the newest there are.
 test-lowest: $(VENV)/installed-versions

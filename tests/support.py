@@ -75,10 +75,11 @@ def as_on_an_accelerator(is_wanted=True):
         yield
 
 
-def slow(*cases):
+def slow(*cases, both_widths=False):
     """These cases of a parametrised test, left to `make test-all`."""
     rows = (case if isinstance(case, tuple) else (case,) for case in cases)
-    return [pytest.param(*row, marks=pytest.mark.slow) for row in rows]
+    marks = [pytest.mark.slow, *[pytest.mark.both_widths] * both_widths]
+    return [pytest.param(*row, marks=marks) for row in rows]
 
 
 def tiny_config(folder):

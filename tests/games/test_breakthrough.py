@@ -27,6 +27,7 @@ def moves_of(peer):
 @pytest.mark.parametrize(
     ("size", "count"), [(6, 100), *slow((8, 100), ("5x3", 100), (2, 8), ("9x11", 20))]
 )
+@pytest.mark.both_widths
 def test_random_games_are_open_spiels(size, count):
     game = make("breakthrough", size=size)
     peers, start = [peer_of(game).new_initial_state() for _ in range(count)], game.init()
@@ -45,6 +46,7 @@ def test_random_games_are_open_spiels(size, count):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_it_is_sound_and_its_policy_head_is_convolutional():
     check_game(game := make("breakthrough:size=6x5"))
     model = networks.build(game, "batchnorm", KEY)
@@ -52,6 +54,7 @@ def test_it_is_sound_and_its_policy_head_is_convolutional():
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_the_solver_agrees_with_a_recursion_over_open_spiels_rules():
     def value(peer, known={}):  # noqa: B006
         if peer.is_terminal():

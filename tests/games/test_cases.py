@@ -24,6 +24,7 @@ def test_a_ko_cannot_be_retaken_at_once(ko):
 
 @both_kos
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_taking_back_after_a_capture_of_two_is_no_ko(ko):
     game = make("go", ko=ko)
     state = game.replay([0, 9, 1, 10, 3, 80, 11, 2, 1])

@@ -146,6 +146,7 @@ def test_an_illegal_move_loses_the_most_and_a_finished_game_does_not_change():
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_the_solver(states):
     for found, values in zip(jaxgames.solve(game, states, progress=False), EXACT, strict=True):
         assert found.value == pytest.approx(values.max(), abs=1e-6)
@@ -162,6 +163,7 @@ def test_the_solver(states):
 @pytest.mark.parametrize(
     ("spec", "depth"), [("alphabeta", 2), *slow(("minimax", 3), ("alphabeta", 1))]
 )
+@pytest.mark.both_widths
 def test_a_search_to_a_depth(spec, depth, states):
     values = agent(spec, depth=depth).search(game, KEY, states)[0]
     expected = np.array([move_values(board, depth) for board in BOARDS]) / 2
@@ -177,6 +179,7 @@ def test_one_ply_takes_the_expectation(states):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_playouts_have_the_mean_of_random_play():
     @functools.cache
     def mean(board):
@@ -199,6 +202,7 @@ class Expectimax(search.TreeSearch):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_a_tree_whose_backup_is_a_maximum_finds_the_exact_values(states):
     is_near = np.array([a + b <= 5 for _, a, b in BOARDS])
     tree = Expectimax(simulations=1500).search(game, KEY, take(states, is_near))
@@ -206,6 +210,7 @@ def test_a_tree_whose_backup_is_a_maximum_finds_the_exact_values(states):
 
 
 @pytest.mark.parametrize("place", ["cpu", *slow("accelerator")])
+@pytest.mark.both_widths
 def test_a_chance_node_visits_its_rolls_by_their_chances_and_backs_up_their_mean(place):
     player = agent("puct:simulations=400,c_puct=50", model=Heuristic())
     with as_on_an_accelerator(place == "accelerator"):
@@ -227,6 +232,7 @@ def test_a_chance_node_visits_its_rolls_by_their_chances_and_backs_up_their_mean
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_a_chance_nodes_first_roll_is_drawn_without_bias():
     player = agent("gumbel:simulations=12", model=Hashed())
     tree = player.search(game, KEY, repeat(game.init(), 4000))
@@ -246,6 +252,7 @@ def test_uct_finds_the_best_moves(spec, states):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_the_worst_outcome_is_that_of_the_worst_dice():
     assert jaxgames.worst_outcome(game, agent("alphabeta:depth=1"), 0) == -2
     assert jaxgames.worst_outcome(Race(length=1), agent("alphabeta:depth=1"), 0) == 1
@@ -295,6 +302,7 @@ def test_a_network_learns(config, settings, spec, states, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_a_match_counts_points_and_its_records_replay_the_same_dice(tmp_path):
     perfect = agent("alphabeta:depth=12")
     result = jaxgames.match(game, perfect, perfect, 200, out=tmp_path, progress=False)
@@ -371,6 +379,7 @@ def test_what_cannot_serve_it_says_so(work, reason, tmp_path, monkeypatch):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_check_game_finds_a_planted_fault(fault, promise):
     with pytest.raises(AssertionError, match=promise):
         check_game(type("Faulty", (Race,), fault)())
@@ -421,6 +430,7 @@ def test_a_start_that_reads_a_default_key_has_chance_and_another_fault_is_not_bl
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_an_analysis_takes_the_mean_over_the_rolls():
     exact = agent("alphabeta:depth=2")
     view = views.view_position(game, exact, KEY, game.init())

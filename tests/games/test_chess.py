@@ -73,8 +73,9 @@ def as_text(state):
 
 
 @pytest.mark.slow
-def test_random_games_are_python_chesss_and_open_spiels():
-    count, spiel = 32, pytest.importorskip("pyspiel").load_game("chess")
+@pytest.mark.parametrize("count", [pytest.param(1, marks=pytest.mark.both_widths), 32])
+def test_random_games_are_python_chesss_and_open_spiels(count):
+    spiel = pytest.importorskip("pyspiel").load_game("chess")
     boards, peers = (
         [chess.Board() for _ in range(count)],
         [spiel.new_initial_state() for _ in range(count)],
@@ -101,6 +102,7 @@ def test_random_games_are_python_chesss_and_open_spiels():
     "fen", [KIWIPETE, "r3k3/1P6/8/3pP3/8/8/8/4K2R w Kq d6", "8/8/8/K1pP3r/8/8/8/7k w - c6"]
 )
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_every_action_that_is_not_legal_forfeits_and_every_other_is_python_chesss(fen):
     state, board = game.parse_position(fen), chess.Board(fen)
     after = jax.device_get(jax.vmap(game.step, (None, 0))(state, np.arange(4672)))
@@ -230,6 +232,7 @@ def test_captures_come_first_and_the_richest_of_them_leads():
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_the_counts_are_python_chesss_and_the_same_for_either_side():
     def counted(board):
         state = game.parse_position(board.fen())

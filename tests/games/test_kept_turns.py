@@ -109,6 +109,7 @@ def test_our_own_games_need_no_replay_to_tell_whose_move_it_is():
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_the_solver(states):
     for number, values in list(enumerate(move_values(states)))[::3]:
         found = jaxgames.solve(game, take(states, number), progress=False)
@@ -122,6 +123,7 @@ def test_the_solver(states):
 
 @pytest.mark.parametrize("spec", ["minimax", "alphabeta", "alphabeta:deepening=true"])
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_a_search_to_a_depth(spec, states):
     values, expected = agent(spec, depth=4).search(game, KEY, states)[0], move_values(states, 4)
     best = expected.max(axis=1, keepdims=True)
@@ -148,6 +150,7 @@ def test_one_ply(states):
     ("leaves", "is_accelerator"), [(1, False), (1, True), (4, False), (4, True)]
 )
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_each_q_in_a_tree_is_the_mean_of_the_leaves_below_it(leaves, is_accelerator):
     player = agent("puct:simulations=60,c_puct=0.5", model=Hashed(), leaves=leaves)
     with as_on_an_accelerator(is_accelerator):
@@ -270,6 +273,7 @@ def test_alphagos_self_play_says_that_it_cannot_serve():
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_a_match_gives_each_seat_its_own_moves_and_stores_their_colours(tmp_path):
     perfect = agent("alphabeta:depth=9")
     result = jaxgames.match(game, perfect, agent("random"), 16, opening_plies=0, out=tmp_path)

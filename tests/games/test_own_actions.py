@@ -107,6 +107,7 @@ def test_they_are_learnt_saved_and_drawn(game, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.both_widths
 def test_records_and_gtp_name_their_moves(tmp_path):
     text = to_sgf(Record("", hex3, (Move(0, 1), Move(1, 9), Move(0, 8))))
     assert b";B[b1];W[swap-pieces];B[c3]" in text.replace(b"\n", b"")

@@ -35,7 +35,7 @@ def compare(game, count):
         ("tictactoe", 300),
         pytest.param("gomoku:size=6x11,connect=4", 60, marks=pytest.mark.slow),
         pytest.param("gomoku", 20, marks=pytest.mark.slow),
-        *slow(("nogo:size=1x7", 30), ("othello:size=4", 200), ("go:size=1", 2)),
+        *slow(("nogo:size=1x7", 30), ("othello:size=4", 200), ("go:size=1", 2), both_widths=True),
         ("nogo:size=4x5", 200),
         pytest.param("nogo", 40, marks=pytest.mark.slow),
         pytest.param("nogo:size=13x11", 8, marks=pytest.mark.slow),
