@@ -13,11 +13,11 @@ from jax import Array, lax
 
 from jaxgames.agents import ordering
 from jaxgames.agents.base import Agent, decide_by_values
-from jaxgames.agents.depth_first.deepening import TIE_MARGIN, deepen
+from jaxgames.agents.depth_first.deepening import TIE_MARGIN, Deepening
 from jaxgames.agents.depth_first.search import child_window
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import SettingError, select, take
+from jaxgames.base.frozen import NonNegative, SettingError, select, take
 from jaxgames.core.decision import Decision
 from jaxgames.core.position import Position, for_parent
 from jaxgames.core.rules import Rules
@@ -61,6 +61,11 @@ class AlphaBeta(Agent):
             decline, so that no exchange is judged half done. Above 0, this implies `deepening`.
         solve_empties: With at most so many empty points, the solver finds a move that wins, or
             failing that draws. Above 0, this implies `deepening`.
+        futility: A move is searched no further if its value misses the window by this times the
+            square root of the plies left. That may overlook the best move, and reaches far deeper
+            in the same time. Above 0, this implies `deepening`.
+        max_nodes: Deepening stops after so many nodes, with the best move that it has finished.
+            The solver gives up after four times as many. Above 0, this implies `deepening`.
     """
 
     evaluator: Evaluator = Heuristic()
@@ -68,15 +73,19 @@ class AlphaBeta(Agent):
     deepening: bool = False
     quiescence: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
     solve_empties: Annotated[int, pydantic.Field(ge=0, le=1000)] = 0
+    futility: NonNegative = 0.0
+    max_nodes: Annotated[int, pydantic.Field(ge=0, le=500_000_000)] = 0
 
     prunes: ClassVar[bool] = True
-    _UNSTATED_IF_OFF = ("quiescence",)
+    _OFF_AT_ZERO = ("futility",)
+    _UNSTATED_IF_OFF = ("quiescence", "futility", "max_nodes")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.prunes and self._deepens:
             raise SettingError(
-                "deepening, quiescence and solve_empties are alphabeta's; minimax prunes nothing"
+                "deepening, quiescence, solve_empties, futility and max_nodes are alphabeta's; "
+                "minimax prunes nothing"
             )
 
     @jax.jit
@@ -105,11 +114,7 @@ class AlphaBeta(Agent):
         if self.quiescence and (game.has_chance or type(game).captures is Rules.captures):
             raise UsageError(f"quiescence needs captures and no chance, unlike {game.name}")
         if self._deepens or game.has_chance:
-            limits = self.depth, self.quiescence, self.solve_empties, not self.prunes
-            return lax.map(
-                lambda one: deepen(game, self.evaluator, one[0], one[1], *limits),
-                (keys, states),
-            )
+            return lax.map(lambda one: self._deepening(game, *one), (keys, states))
         count = len(keys)
         # On a CPU an idle worker costs as much as a busy one.
         width = min(count, max(32, min(count // 8, 512)) if is_cpu() else 65_536)
@@ -152,7 +157,20 @@ class AlphaBeta(Agent):
 
     @property
     def _deepens(self) -> bool:
-        return bool(self.deepening or self.quiescence or self.solve_empties)
+        settings = self.deepening, self.quiescence, self.solve_empties, self.max_nodes
+        return any(settings) or not self._is_off("futility")
+
+    @property
+    def _deepening(self) -> Deepening:
+        return Deepening(
+            evaluator=self.evaluator,
+            depth=self.depth,
+            quiescence=self.quiescence,
+            futility=self.futility,
+            solve_empties=self.solve_empties,
+            max_nodes=self.max_nodes,
+            is_all_exact=not self.prunes,
+        )
 
     def _visit(self, game: Rules, keys: Array, workers: _Workers) -> _Workers:
         """Lets each worker try its top frame's next move, or hand that frame's value down."""

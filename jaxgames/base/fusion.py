@@ -23,7 +23,7 @@ _PLAIN = """
     gather ge gt integer_pow iota jit le log logistic lt lt_to max min mul ne neg not or pad
     platform_index population_count reduce_and reduce_max reduce_min reduce_or reduce_sum rem
     reshape rev scan select_n shift_left shift_right_arithmetic shift_right_logical sign slice
-    split squeeze stack sub tanh tile transpose unstack while xla_metadata_value xor
+    split sqrt squeeze stack sub tanh tile transpose unstack while xla_metadata_value xor
 """
 _LIBRARY_SUM = 4096  # from this many numbers on, XLA hands a reduction to a library
 

@@ -1,11 +1,14 @@
 """Pattern tables, as in Logistello (Buro, 1998): a position's value is a sum of table entries."""
 
+import functools
+import operator
 from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import Count
 from jaxgames.base.memory import check_memory
@@ -19,6 +22,7 @@ from jaxgames.games.placement.state import State
 
 USUAL = "usual"
 _LONGEST = 12  # points in a tuple, whose table has 3 to that power
+_FEW_READS = 128  # up to which a CPU adds them one by one, which is twice as fast as a reduction
 
 
 class Patterns(Trained):
@@ -62,7 +66,7 @@ class Patterns(Trained):
         """
         orbits = _orbits(game, self.tuples)
         groups = orbits if mirrored else list(map(tuples.distinct, orbits))
-        cells = state.mover.to_grid() + np.float32(2) * state.opponent.to_grid()
+        found = tuples.entries_of_stones(state.mover, state.opponent, groups)
         first, counts, empties = (
             tuples.count_entries(groups),
             game.num_points + 1,
@@ -70,15 +74,21 @@ class Patterns(Trained):
         )
         tallies = jnp.stack([first + game.moves(state).count(), first + counts + empties])
         stage = (game.num_points - empties) * len(self.weights) // counts
-        return stage, jnp.concatenate([tuples.entries(cells.ravel(), groups), tallies])
+        return stage, jnp.concatenate([found, tallies])
 
     def total(self, game: Game, state: State) -> Array:
         """Sums the entries of one `state` of `game`, for the side to move."""
         self._require_same_board(game)
         stage, places = self.entries(game, state)
         flat = jnp.asarray(self.weights).ravel()
-        found = flat.at[stage * self.weights.shape[1] + places].get(mode="promise_in_bounds")
-        return found.astype(jnp.float32).sum()
+        start = stage * self.weights.shape[1]
+
+        def read(places: Array) -> Array:
+            return tuples.look_up(flat, start + places).astype(jnp.float32)
+
+        if len(places) > _FEW_READS or not is_cpu():
+            return read(places).sum()
+        return functools.reduce(operator.add, map(read, places))
 
     def __call__(self, game: Any, key: Array, state: Any) -> tuple[Array, Array]:
         hints, _ = Heuristic()(game, key, state)

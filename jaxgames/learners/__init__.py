@@ -3,6 +3,7 @@
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner, Loader
+from jaxgames.learners.fitted_patterns import FittedPatterns
 from jaxgames.learners.klent import Klent
 from jaxgames.learners.muzero import MuZero
 from jaxgames.learners.opponents import Opponents
@@ -19,6 +20,7 @@ from jaxgames.learners.td_table import TableTD
 __all__ = [
     "AlphaZero",
     "AlphaZeroState",
+    "FittedPatterns",
     "Klent",
     "Learner",
     "Loader",

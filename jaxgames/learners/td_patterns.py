@@ -8,6 +8,7 @@ import optax
 from jax import Array
 
 from jaxgames import training
+from jaxgames.agents.base import Agent
 from jaxgames.agents.depth_first.horizon import final_score
 from jaxgames.agents.greedy import Greedy
 from jaxgames.base.devices import Devices
@@ -37,21 +38,19 @@ class PatternState(NamedTuple):
     iteration: Array
 
 
-class PatternTD(Learner):
-    """TD(lambda) in an `evaluators.Patterns`, by self-play at one ply: the learner `td-patterns`.
+class PatternLearner(Learner):
+    """What the learners of an `evaluators.Patterns` share.
 
-    It learns the final margin, in quarters of the board, or in a game without one the result. After
-    an iteration's moves, each entry moves by the mean error of the positions that read it. Those of
-    the stage before and after count half.
+    They learn the final margin, in quarters of the board, or in a game without one the result.
 
     Attributes:
         tuples: As `Patterns` takes them.
         stages: The parts of the game that have tables of their own.
         games: How many are played at once.
         moves: Those made in each game in an iteration.
-        exploration: The chance of a random move, which ends a return and teaches nothing.
+        exploration: The chance of a random move, which ends a return.
         trace: Lambda. 0 learns from the next position's value, and 1 from the end of the game.
-        learning_rate: The share of an error that one update takes away. Near 2 it diverges.
+        learning_rate: The size of the first updates.
         horizon: Iterations for which that falls, on a cosine.
         final_fraction: The share of it that stays after them.
         initial_model: Tables with the same tuples and stages to start from.
@@ -69,10 +68,6 @@ class PatternTD(Learner):
     final_fraction: Fraction = 0.1
     initial_model: str = ""
     first_model: Patterns | None = None
-
-    @property
-    def default_agent(self) -> str:
-        return "greedy"
 
     def prepare(self, game: Rules, key: Array, loader: Loader) -> Self:
         if not self.initial_model:
@@ -92,7 +87,7 @@ class PatternTD(Learner):
         return self.replace(first_model=bare(model).replace(weights=weights))
 
     def adapt(self, game: Rules) -> Rules:
-        game = require_stones(game, "td-patterns")
+        game = require_stones(game, "a learner of pattern tables")
         _, places = jax.eval_shape(
             lambda: Patterns.empty(game, self.tuples, self.stages).entries(game, game.init())
         )
@@ -101,12 +96,27 @@ class PatternTD(Learner):
         check_memory(share * self.moves * per_move, "an iteration", "games or moves")
         return game
 
+
+class PatternTD(PatternLearner):
+    """TD(lambda) in an `evaluators.Patterns`, by self-play at one ply: the learner `td-patterns`.
+
+    After an iteration's moves, each entry moves by the mean error of the positions that read it.
+    Those of the stage before and after count half, and a random move teaches nothing.
+
+    Attributes:
+        learning_rate: The share of an error that one update takes away. Near 2 it diverges.
+    """
+
+    @property
+    def default_agent(self) -> str:
+        return "greedy"
+
     def init(self, game: Rules, key: Array) -> PatternState:
         patterns = self.first_model or Patterns.empty(game, self.tuples, self.stages)
         return PatternState(patterns, training.start(game, self.games), jnp.int32(0))
 
     def step(self, game: Rules, key: Array, state: PatternState) -> tuple[PatternState, Metrics]:
-        agent = _Exploring(evaluator=state.patterns, rate=self.exploration)
+        agent = Exploring(agent=Greedy(evaluator=state.patterns), rate=self.exploration)
         states, trajectory = training.self_play(game, agent, key, state.states, self.moves)
         patterns, loss, evaluations = self._learn(game, state.patterns, trajectory, state.iteration)
         metrics = training.game_metrics(trajectory) | {"loss": loss, "evaluations": evaluations}
@@ -124,10 +134,9 @@ class PatternTD(Learner):
             return jax.vmap(jax.vmap(lambda state: function(game, state, **options)))(states)
 
         totals = each(patterns.total, trajectory.states)
-        unit = game.num_points / 4 if game.has_margin else 1.0
         chance = jnp.take_along_axis(trajectory.policy, trajectory.action[..., None], axis=-1)
         is_greedy = chance[..., 0] > 0
-        results = each(final_score, after := trajectory.next_states) / unit
+        results = each(final_score, after := trajectory.next_states) / unit_of(game)
         # A random move ends the return, with the position's own value.
         returns = trajectory.replace(
             value=totals,
@@ -151,9 +160,15 @@ class PatternTD(Learner):
         return patterns.replace(weights=weights), mean_where(errors**2, is_greedy), evaluations
 
 
-class _Exploring(Greedy):
-    """Its policy stays the greedy one, and so is 0 at a random move that was not also best."""
+def unit_of(game: Game) -> float:
+    """Returns the final score that the tables count as 1."""
+    return game.num_points / 4 if game.has_margin else 1.0
 
+
+class Exploring(Agent):
+    """Its policy stays that of its `agent`, and so is 0 at a random move that was not also best."""
+
+    agent: Agent
     rate: float
 
     @jax.jit
@@ -161,7 +176,7 @@ class _Exploring(Greedy):
         self, game: Rules, key: Array, states: Position, memory: Any = None
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
-        decision, _ = super().act(game, fold(keys, 0), states)
+        decision, _ = self.agent.act(game, fold(keys, 0), states)
         return decision._replace(
             action=with_exploration(game, keys, states, decision.action, self.rate)
         ), None

@@ -40,6 +40,7 @@ from jaxgames.games.registry import GAMES, make, spec_of
 from jaxgames.learners.alphago.pipeline import Pipeline
 from jaxgames.learners.alphazero import AlphaZero
 from jaxgames.learners.base import Learner
+from jaxgames.learners.fitted_patterns import FittedPatterns
 from jaxgames.learners.klent import Klent
 from jaxgames.learners.muzero import MuZero
 from jaxgames.learners.search_config import Search
@@ -64,6 +65,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "klent": Klent,
     "td-table": TableTD,
     "td-patterns": PatternTD,
+    "fitted-patterns": FittedPatterns,
     "td-network": NetworkTD,
     "shortlist": PlayoutLearner,
     "supervised": Supervised,

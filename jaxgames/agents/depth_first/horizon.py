@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxgames.base.frozen import Frozen, Tree, repeat
 from jaxgames.base.fusion import once
@@ -14,6 +15,7 @@ from jaxgames.core.position import Position, for_mover, for_parent
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import packed_mask, set_bits
 from jaxgames.evaluators.base import Evaluator, afterstate_values, evaluate
+from jaxgames.evaluators.patterns import Patterns
 from jaxgames.games.placement.game import Game
 
 WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and a draw
@@ -21,6 +23,8 @@ WINDOW = 2**-10  # narrower than any gap between final scores, such as a win and
 # lies in (-1, 1), counts for this many replies.
 _HEURISTIC_WEIGHT = 6.0
 _FEW = 8  # branches, up to which the illegal ones are looked at too
+
+Window = tuple[Array, Array]  # alpha and beta
 
 
 class Outlook(NamedTuple):
@@ -48,7 +52,7 @@ class ToTheEnd(Frozen):
         """Marks the branches to search, and gives the value of taking none."""
         return open_branches(game, state), jnp.float32(-jnp.inf)
 
-    def look(self, game: Rules, state: Position, branches: Array, alpha: Array) -> Outlook:
+    def look(self, game: Rules, state: Position, branches: Array, window: Window) -> Outlook:
         """Looks at what some `branches` lead to."""
 
         def judge(child: Any) -> Outlook:
@@ -66,6 +70,8 @@ class ToDepth(Frozen):
     """Values are the evaluator's, and they also order the moves. A roll counts as no ply.
 
     For `quiescence` plies from `last_ply` on, the mover may capture, or stand pat on the value.
+    With `futility`, a move is a leaf if its value is outside the window by that times the square
+    root of the plies left.
     """
 
     evaluator: Evaluator
@@ -73,8 +79,14 @@ class ToDepth(Frozen):
     last_ply: Array
     depth: int  # from the root to any `last_ply`, at the most
     quiescence: int = 0
+    futility: float = 0.0
 
-    at_once: ClassVar[int] = 8
+    _OFF_AT_ZERO = ("futility",)
+
+    @property
+    def at_once(self) -> int:
+        """The branches to look at together. Tables gain nothing from a larger batch."""
+        return 4 if isinstance(self.evaluator, Patterns) else 8
 
     def longest_line(self, game: Rules) -> int:
         """Returns the most moves below the root."""
@@ -98,9 +110,11 @@ class ToDepth(Frozen):
             return every_branch()
         return lax.cond(state.ply < self.last_ply, every_branch, captures)
 
-    def look(self, game: Rules, state: Position, branches: Array, alpha: Array) -> Outlook:
-        """Looks at what some `branches` lead to. A value up to `alpha` may be only a bound."""
+    def look(self, game: Rules, state: Position, branches: Array, window: Window) -> Outlook:
+        """Looks at what some `branches` lead to. A value outside the `window` may be a bound."""
+        alpha, beta = window
         children, keys = _children(game, state, branches), repeat(self.key, len(branches))
+        children = children.replace(over=once(children.over))
         values = for_parent(
             state, children, afterstate_values(self.evaluator, game, keys, children)
         )
@@ -108,7 +122,12 @@ class ToDepth(Frozen):
         if self.quiescence:  # where the opponent need only stand pat
             may_stand = (children.ply >= self.last_ply) & (children.turn != state.turn)
             is_leaf |= may_stand & (values <= alpha)
-        return Outlook(is_leaf, values, values)
+        if self._is_off("futility"):
+            return Outlook(is_leaf, values, values)
+        margin = self.futility * jnp.sqrt(jnp.float32(self.depth_at(state) - 1))
+        is_low, is_high = values + margin <= alpha, values - margin >= beta
+        bounds = jnp.where(is_leaf, values, jnp.where(is_low, values + margin, values - margin))
+        return Outlook(is_leaf | is_low | is_high, bounds, values)
 
 
 Horizon = ToTheEnd | ToDepth
@@ -133,27 +152,32 @@ def look_at_each(
     game: Rules,
     state: Position,
     is_open: Array,
-    alpha: Array,
+    window: Window,
     note: Callable[[Tree, Array, Array, Outlook], Tree],
     noted: Tree,
+    is_enough: Callable[[Tree], ArrayLike] = lambda noted: False,
 ) -> Tree:
     """Looks at the open branches a few at a time, since most actions are illegal.
 
     `note` takes what is `noted` so far, how many branches came before, the next few, and their
-    outlook. The last few are made up with branches that are out of range.
+    outlook. The last few are made up with branches that are out of range. It stops early once
+    what is noted `is_enough`.
     """
     branches = jnp.arange(len(is_open), dtype=jnp.int32)
     if len(branches) <= _FEW:
         branches = jnp.where(is_open, branches, len(branches))
-        return note(noted, jnp.int32(0), branches, horizon.look(game, state, branches, alpha))
+        return note(noted, jnp.int32(0), branches, horizon.look(game, state, branches, window))
 
     def look_on(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
         start, noted = carry
         chosen = once(
             jnp.minimum(set_bits(packed, start + branches[: horizon.at_once]), len(branches))
         )
-        seen = horizon.look(game, state, chosen, alpha)
+        seen = horizon.look(game, state, chosen, window)
         return start + len(chosen), note(noted, start, chosen, seen)
 
+    def goes_on(carry: tuple[Array, Tree]) -> Array:
+        return (carry[0] < count) & ~jnp.asarray(is_enough(carry[1]))
+
     count = (packed := packed_mask(is_open))[1][-1]
-    return lax.while_loop(lambda carry: carry[0] < count, look_on, (jnp.int32(0), noted))[1]
+    return lax.while_loop(goes_on, look_on, (jnp.int32(0), noted))[1]

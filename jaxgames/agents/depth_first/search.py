@@ -173,7 +173,9 @@ def _open(
     room = count + -count % horizon.at_once
     nothing, floor = jnp.full(room, ordering.NONE), jnp.maximum(alpha, standing)
     start = _unless_rolling(state, standing, 0), nothing
-    best, sort_keys = look_at_each(horizon, game, state, is_open, floor, note, start)
+    best, sort_keys = look_at_each(
+        horizon, game, state, is_open, (floor, beta), note, start, lambda noted: noted[0] >= beta
+    )
     bound = jnp.where(known.lower >= beta, known.lower, known.upper)
     return _Frame(
         state=state.replace(past=None),
