@@ -85,7 +85,7 @@ def stated_defaults(page):
     [
         ("training.md", ["alphazero"]),
         ("muzero.md", ["muzero"]),
-        ("classic-learners.md", ["td-patterns", "shortlist", "td-table"]),
+        ("classic-learners.md", ["fitted-patterns", "td-patterns", "shortlist", "td-table"]),
     ],
 )
 def test_the_stated_defaults_are_the_real_ones(page, learners):

@@ -26,6 +26,8 @@ TABLES: dict[str, Callable[[Request], Table]] = {
     "tictactoe": lecture.tictactoe,
     "alphabeta": lecture.alphabeta,
     "models": models.against_engines,
+    "nogo": models.nogo,
+    "othello": models.othello,
     "backgammon": models.backgammon,
     "chess": models.chess,
 }
@@ -41,6 +43,7 @@ def main(
     size: Size = "full",
     opponents: Annotated[list[str] | None, cyclopts.Parameter(name="--opponent")] = None,
     go_opponents: Annotated[list[str] | None, cyclopts.Parameter(name="--go-opponent")] = None,
+    othello_opponent: str = "",
     records: str = "",
     alphago: str = "go9",
     seed: int = 0,
@@ -51,12 +54,13 @@ def main(
 
     Args:
         tables: Any of nogo-paper, monte-carlo, alphago, ablation, gumbel, scaling, tictactoe,
-            alphabeta, models, backgammon and chess. By default, all.
+            alphabeta, models, nogo, othello, backgammon and chess. By default, all.
         size: quick takes minutes, and smallest is for CI. Neither is a reproduction. paper is
             full, but with gumbel and scaling at their papers' sizes, for a GPU.
         opponents: At NoGo: an agent, or "gtp:COMMAND LINE". By default, uct. If repeated, the
             first stands in for the paper's.
         go_opponents: For go9 in the table models, besides GNU Go. It may be repeated.
+        othello_opponent: For the table othello. By default, GRhino.
         records: Games of 9x9 Go, for AlphaGo's accuracies and for monte-carlo's starts.
         alphago: The model of the tables alphago and ablation: a run of the preset alphago.
         seed: Decides training, openings and chance.
@@ -77,7 +81,9 @@ def main(
         print(f"Measuring {name}.", file=sys.stderr)
         jax.clear_caches()  # a process can hold only so many compiled programs
         folder = out / f"{size}-seed={seed}" / name
-        request = Request(folder, size, seed, opponents, go_opponents or [], records, alphago)
+        request = Request(
+            folder, size, seed, opponents, go_opponents or [], records, alphago, othello_opponent
+        )
         try:
             result = _measure(name, request)
         except UsageError as error:  # such as a missing engine: the other tables still stand

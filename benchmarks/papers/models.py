@@ -1,26 +1,34 @@
 """The shipped models against outside engines."""
 
+import time
+from collections.abc import Sequence
+
+import jax
+
+import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.engines import GNUGO, grhino, stockfish
+from jaxgames.arena.referee import Played
+from jaxgames.base.frozen import repeat
 
 _GO = "go:size=9,komi=7.5"
 
 
 def against_engines(request: Request) -> Table:
-    """Each model plays with its own search. Only the strongest at NoGo meets every opponent."""
+    """Each model plays with its own search. At NoGo, `nogo9` meets only the first opponent."""
 
     def searching(model: str, simulations: int) -> str:
         return f"{model}:simulations={request.pick(simulations, 16, 2)}"
 
     level, (depth, empties) = request.pick(3, 3, 1), request.pick((8, 18), (4, 10), (2, 4))
-    nogo = [(searching("nogo9-v2", 800), opponent) for opponent in request.opponents]
-    nogo.append((searching("nogo9", 800), request.opponents[0]))
-    othello = [f"othello8-patterns:depth={depth},solve_empties={empties}"]
-    othello += [searching("othello8-v2", 800), searching("othello8", 800)]
+    at_nogo = [(searching("nogo9-v2", 800), opponent) for opponent in request.opponents]
+    at_nogo.append((searching("nogo9", 800), request.opponents[0]))
+    at_othello = [f"othello8-patterns:depth={depth},solve_empties={empties}"]
+    at_othello += [searching("othello8-v2", 800), searching("othello8", 800)]
     matches = [
-        *(("nogo", player, opponent) for player, opponent in nogo),
-        *(("othello", player, grhino(level)) for player in othello),
+        *(("nogo", player, opponent) for player, opponent in at_nogo),
+        *(("othello", player, grhino(level)) for player in at_othello),
         (_GO, searching("go9", 400), GNUGO),
         *((_GO, searching("go9", 100), opponent) for opponent in request.go_opponents),
     ]
@@ -34,6 +42,46 @@ def against_engines(request: Request) -> Table:
         "Go has positional superko and komi 7.5. GNU Go 3.8 plays at level 10, with Chinese rules."
     )
     return Table("The shipped models against outside engines", rows, [note])
+
+
+def nogo(request: Request) -> Table:
+    """The strongest NoGo model against each opponent."""
+    player, rows = f"nogo9-v3:simulations={request.pick(800, 16, 2)}", []
+    for opponent in request.opponents:
+        result = request.match("nogo", player, opponent, request.pick(100, 4, 2))
+        rows.append(Row.of_match(f"`{player}` against `{opponent}`", "", result))
+    note = "The search's constants were chosen against other players, and with other seeds."
+    return Table("NoGo against an outside engine", rows, [note])
+
+
+def othello(request: Request) -> Table:
+    """The strongest Othello model against one opponent, and the time of its moves."""
+    player = "othello8-fitted" + request.pick("", ":max_nodes=10000", ":max_nodes=100")
+    opponent = request.othello_opponent or grhino(request.pick(3, 3, 1))
+    name = f"`{opponent}`" if request.othello_opponent else "GRhino"
+    result = request.match("othello", player, opponent, request.pick(100, 4, 2))
+    seconds = _seconds_a_move(player, result.played[: request.pick(4, 1, 1)])
+    rows = [
+        Row.of_match(f"`{player}` against {name}", "", result),
+        Row("Its mean seconds a move", "", result.seconds[0] / result.timed_moves[0], style=".2f"),
+        Row(f"The slowest of {len(seconds)} moves, timed alone", "", max(seconds), style=".2f"),
+    ]
+    note = "The search's constants were chosen with other seeds. It runs on one core."
+    return Table("Othello against an outside engine", rows, [note])
+
+
+def _seconds_a_move(spec: str, games: Sequence[Played]) -> list[float]:
+    """Times a player in each of Black's positions in some games of Othello."""
+    game, player, key = jaxgames.make("othello"), jaxgames.agent(spec), jax.random.key(0)
+    jax.block_until_ready(player.act(game, key, repeat(game.init(), 1)))  # which compiles it
+    seconds = []
+    for played in games:
+        for ply in range(0, len(played.moves), 2):
+            states = jax.block_until_ready(repeat(game.replay(played.moves[:ply]), 1))
+            start = time.perf_counter()
+            jax.block_until_ready(player.act(game, key, states))
+            seconds.append(time.perf_counter() - start)
+    return seconds
 
 
 def backgammon(request: Request) -> Table:

@@ -42,6 +42,7 @@ class Request:
     go_opponents: Sequence[str] = ()
     records: str = ""  # of 9x9 Go
     alphago: str = "go9"  # a finished run of the pipeline
+    othello_opponent: str = ""
     faults: list[str] = dataclasses.field(default_factory=list)  # of the matches so far
 
     def pick(self, full: T, quick: T, smallest: T) -> T:

@@ -55,6 +55,8 @@ _BUDGETS = (
     "deepening",
     "quiescence",
     "solve_empties",
+    "futility",
+    "max_nodes",
     "playouts",
     "budget",
     "length",

@@ -26,7 +26,7 @@ _FEW_READS = 128  # up to which a CPU adds them one by one, which is twice as fa
 
 
 class Patterns(Trained):
-    """An n-tuple evaluator for any game of stones. The learner `td-patterns` fills it.
+    """An n-tuple evaluator for any game of stones. `td-patterns` or `fitted-patterns` fills it.
 
     The stones on each tuple of points name one entry, and so do the number of legal moves and that
     of empty points. Tuples that the game's symmetries turn into each other share a table. The value

@@ -131,6 +131,9 @@ class FittedPatterns(PatternLearner):
         weights = _ROUNDING * jnp.round(_mixed(self._mixture, state.parts) / _ROUNDING)
         return Patterns(tuples=self.tuples, weights=weights.astype(jnp.float16))
 
+    def _ignored_in(self, game: Rules) -> list[str]:
+        return ["max_evaluations"]  # the search counts none
+
     @property
     def _mixture(self) -> np.ndarray:
         """[stages, stages]: a factor of the covariance that an entry's weights are given."""

@@ -61,6 +61,56 @@ def test_near_the_end_the_move_keeps_the_exact_result_whatever_the_evaluator_say
     assert not np.isin(decision.value[empties > 9], (-1, 0, 1)).any()
 
 
-def test_minimax_refuses_what_would_prune():
+@pytest.mark.slow
+def test_futility_saves_most_nodes_and_seldom_loses_much():
+    game = make("othello")
+    states = take(mixed_positions(game, 48), slice(8, 36))
+    player = agent("alphabeta:model=othello8-patterns,depth=6,futility=1000")
+    (values, nodes), (rough, fewer) = (
+        jax.device_get(player.replace(futility=margin).search(game, KEY, states))
+        for margin in (1000.0, 0.16)
+    )
+    plain, _ = agent("alphabeta:model=othello8-patterns,depth=6,deepening=true").search(
+        game, KEY, states
+    )
+    np.testing.assert_allclose(values.max(axis=1), plain.max(axis=1), atol=1e-5)
+    assert fewer.sum() < 0.6 * nodes.sum()
+    assert (rough.argmax(axis=1) == values.argmax(axis=1)).mean() > 0.8
+    assert np.abs(rough.max(axis=1) - values.max(axis=1)).mean() < 0.5 / 16  # half a disc
+
+
+@pytest.mark.slow
+def test_max_nodes_keeps_the_last_round_that_it_finished():
+    game = make("othello:size=6")
+    state = repeat(game.replay("b3 b2 c2"), 1)
+    shallow, needed = agent("alphabeta:depth=4,deepening=true", model=Hashed()).search(
+        game, KEY, state
+    )
+    most = int(needed[0]) + 3
+    values, nodes = agent("alphabeta", depth=20, max_nodes=most, model=Hashed()).search(
+        game, KEY, state
+    )
+    assert most <= nodes[0] <= most + game.legal(take(state, 0)).sum()
+    np.testing.assert_array_equal(values, shallow)
+
+
+@pytest.mark.slow
+def test_a_solver_that_gives_up_claims_only_what_it_has_proven():
+    game = make("othello", size=4)
+    states = mixed_positions(game, 60)
+    states = take(states, np.flatnonzero(~states.over))
+    player = agent("alphabeta", depth=2, solve_empties=12, max_nodes=12, model=Hashed())
+    decision, _ = jax.device_get(player.act(game, KEY, states))
+    after = jax.vmap(game.step)(states, decision.action)
+    results = -np.array([each.value for each in solve(game, after, progress=False)])
+    is_claimed = np.isin(decision.value, (-1, 0, 1))
+    assert 5 < is_claimed.sum() < len(results) - 5 and not after.forfeited.any()
+    np.testing.assert_array_equal(decision.value[is_claimed], results[is_claimed])
+    best = np.array([each.value for each in solve(game, states, progress=False)])
+    assert (best[decision.value == -1] == -1).all()
+
+
+@pytest.mark.parametrize("setting", ["deepening=true", "futility=0.1", "max_nodes=100"])
+def test_minimax_refuses_what_would_prune(setting):
     with pytest.raises(UsageError, match="minimax prunes nothing"):
-        agent("minimax:deepening=true")
+        agent(f"minimax:{setting}")

@@ -4,6 +4,7 @@ import pytest
 
 import jaxgames
 from jaxgames import UsageError, make, testing
+from jaxgames.base.frozen import repeat
 from jaxgames.evaluators import Patterns
 from jaxgames.learners import PatternTD
 from jaxgames.runs.config import read_config
@@ -41,6 +42,13 @@ def test_the_usual_tuples_notice_a_stone_on_any_point(spec):
     places = np.asarray(read(boards)[1])[:, :-2]
     assert len(np.unique(places, axis=0)) == game.num_points
     assert places.min() >= 0 and places.max() < patterns.weights.shape[1]
+
+
+@pytest.mark.slow
+def test_a_cpu_searches_them_in_one_kernel():
+    player = jaxgames.agent("alphabeta:depth=4,futility=0.1", model=Patterns.empty(othello))
+    program = type(player).search.lower(player, othello, KEY, repeat(othello.init(), 1))
+    assert "xla_cpu_small_call" in program.as_text()
 
 
 @pytest.mark.parametrize(

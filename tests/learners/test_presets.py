@@ -38,6 +38,7 @@ def test_every_preset_is_valid(name):
     for key in values:
         if key.endswith("optimizer.horizon"):
             assert values[key] == values[key.replace("optimizer.horizon", "iterations")]
+    assert values.get("horizon", values["iterations"]) == values["iterations"]
     assert values["game"].partition(":")[0] in name
 
 

@@ -170,8 +170,14 @@ class _Moves(NamedTuple):
                     jnp.where(is_low, tried.value - step, low),
                     jnp.where(is_high, tried.value + step, high),
                 )
-                tried = self._search(horizon, tried.table, tried.nodes, action, window, most)
-                return tried, window, 2 * step
+                new = self._search(horizon, tried.table, tried.nodes, action, window, most)
+                # A move that has failed high keeps that bound, if its next search is cut short.
+                value = jnp.where(new.is_finished, new.value, tried.value)
+                return (
+                    new._replace(value=value, is_finished=new.is_finished | is_high),
+                    window,
+                    2 * step,
+                )
 
             def goes_on(carry: tuple[_Try, Window, Array]) -> Array:
                 is_new = carry[2] == first_step
