@@ -13,7 +13,8 @@ from jax import Array, lax
 
 from jaxgames.agents import ordering
 from jaxgames.agents.base import Agent, decide_by_values
-from jaxgames.agents.depth_first.deepening import TIE_MARGIN, Deepening
+from jaxgames.agents.depth_first.deepening import Deepening
+from jaxgames.agents.depth_first.root import TIE_MARGIN
 from jaxgames.agents.depth_first.search import child_window
 from jaxgames.base.devices import is_cpu
 from jaxgames.base.errors import UsageError
@@ -107,8 +108,9 @@ class AlphaBeta(Agent):
 
         Returns:
             Each move's value [B, A], and the nodes visited below each root [B]. Illegal moves have
-            minus infinity. With pruning, a move worse than the best has only a bound.
-            With `deepening`, leaves are judged along with their parent, and are not counted.
+            minus infinity. With pruning, a move worse than the best has only a bound, or where
+            it was not searched to the end, its last value. With `deepening`, leaves are judged along with
+            their parent, and are not counted.
         """
         keys = fold(batch_keys(key, states), 1)
         if self.quiescence and (game.has_chance or type(game).captures is Rules.captures):

@@ -53,7 +53,9 @@ def in_one_kernel(function: Callable[..., Tree], *arguments: Any) -> Tree:
 
     XLA runs a loop by calling a kernel for each of its operations, and where the arrays are tiny
     the calls take most of the time. It compiles a loop whole only if that touches very few bytes.
-    The mark that it then sets works on any call.
+    The mark that it then sets works on any call. But XLA aborts if such a call has an argument
+    that it does not use. So call this in a `while_loop`, and not in a `scan`, which drops unused
+    results and so leaves their arguments unused.
     """
     jitted = jax.jit(functools.partial(function))
     leaves, structure = jax.tree.flatten(jitted(*arguments))

@@ -1,6 +1,7 @@
 """The defaults with which some work began, so that it goes on with them after ours have changed."""
 
 import dataclasses
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
 
@@ -85,8 +86,13 @@ class Defaults:
         return {key: value for key, value in kept.items() if value != today.get(key)}
 
     def _of(self, cls: type, name: str) -> dict[str, Any]:
-        owner = owner_of(cls, name)
-        return self.classes.get(owner.__name__, {}) if owner else {}
+        """Returns the stored defaults that hold for a setting, even if a base has it by now."""
+        if (owner := owner_of(cls, name)) is None:
+            return {}
+        ours = [
+            c for c in cls.__mro__ if issubclass(c, owner) and c.__module__.startswith("jaxgames.")
+        ]
+        return dict(ChainMap(*(self.classes.get(each.__name__, {}) for each in ours)))
 
 
 def _our_classes(base: type) -> Iterator[type]:

@@ -16,19 +16,34 @@ from jax import Array, lax
 from jaxgames import training
 from jaxgames.agents.alphabeta import AlphaBeta
 from jaxgames.agents.depth_first import search, table
-from jaxgames.agents.depth_first.horizon import ToTheEnd, final_score
+from jaxgames.agents.depth_first.deepening import Deepening
+from jaxgames.agents.depth_first.horizon import ToTheEnd
 from jaxgames.agents.policy import Policy
 from jaxgames.base.devices import paced
-from jaxgames.base.frozen import Count, Fraction, Natural, NonNegative, Positive, select, take
+from jaxgames.base.frozen import (
+    Count,
+    Fraction,
+    Natural,
+    NonNegative,
+    Positive,
+    SettingError,
+    select,
+    take,
+)
 from jaxgames.base.fusion import apart
 from jaxgames.base.memory import bytes_of, check_memory
-from jaxgames.core.position import Position, for_parent
+from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.core.sampling import below
-from jaxgames.evaluators.base import Uniform
 from jaxgames.evaluators.patterns import Patterns
 from jaxgames.games.placement.game import Game
-from jaxgames.learners.td_patterns import Exploring, PatternLearner, unit_of
+from jaxgames.learners.pattern_learner import (
+    Exploring,
+    PatternLearner,
+    for_each,
+    is_random,
+    unit_of,
+)
 from jaxgames.training import Replay, Trajectory
 from jaxgames.training.types import Metrics
 
@@ -83,6 +98,11 @@ class FittedPatterns(PatternLearner):
     ridge: NonNegative = 30.0
     learning_rate: Positive = 0.002
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replay < self.games:
+            raise SettingError(f"replay should be at least games, which is {self.games}")
+
     @property
     def default_agent(self) -> str:
         return f"alphabeta:depth={self.depth}"
@@ -106,11 +126,7 @@ class FittedPatterns(PatternLearner):
         states, starts = state.states, None
         if self.opening_plies:
             starts = training.sample_openings(
-                game,
-                Policy(evaluator=Uniform(), temperature=1.0),
-                opening_key,
-                self.games,
-                self.opening_plies,
+                game, Policy(temperature=1.0), opening_key, self.games, self.opening_plies
             )
             states = select(states.ply == 0, starts, states)
         player = _Searching(
@@ -139,49 +155,28 @@ class FittedPatterns(PatternLearner):
         """[stages, stages]: a factor of the covariance that an entry's weights are given."""
         gap = abs(np.subtract.outer(*[np.arange(self.stages)] * 2)) / self.stages / _STAGE_REACH
         values, vectors = np.linalg.eigh((1 + gap) * np.exp(-gap))  # Matern's, of order 3/2
-        return (vectors * np.sqrt(values)).astype(np.float32)
+        # A vector's sign is the library's choice, and a checkpoint must not depend on that.
+        scales = np.sign(vectors[0]) * np.sqrt(np.maximum(values, 1e-9))
+        return (vectors * scales).astype(np.float32)
 
     @property
     def _adam(self) -> optax.GradientTransformation:
         steps = self.horizon * self.updates
-        return optax.adam(
-            lambda count: jnp.float32(
-                optax.cosine_decay_schedule(self.learning_rate, steps, self.final_fraction)(
-                    jnp.float32(count)
-                )
-            ),
-            eps=1.0,
-        )
+        rate = optax.cosine_decay_schedule(self.learning_rate, steps, self.final_fraction)
+        # Gradients are sums over positions, so an entry that is seldom met takes small steps.
+        return optax.adam(lambda count: jnp.float32(rate(jnp.float32(count))), eps=1.0)
 
     @jax.jit
-    def _targets(
-        self, game: Game, patterns: Patterns, trajectory: Trajectory
-    ) -> tuple[Array, Array]:
-        """Returns each position's target [T, B], and the tables' error, which has not met them."""
-        unit, states = unit_of(game), trajectory.states
+    def _targets(self, game: Game, patterns: Patterns, moves: Trajectory) -> tuple[Array, Array]:
+        """Returns each position's target [T, B], and the tables' error, which have not met them."""
+        unit, states = unit_of(game), moves.states
         most = game.num_points / unit if game.has_margin else 1.0
-        found = jnp.clip(jnp.arctanh(trajectory.value), -most, most)
-        is_solved = (
-            jax.vmap(jax.vmap(lambda state: state.empty.count()))(states) <= self.solve_empties
-        )
+        found = jnp.clip(jnp.arctanh(moves.value), -most, most)
+        is_solved = states.empty.count() <= self.solve_empties  # type: ignore[attr-defined]
         if self.solve_empties:
             found = jnp.where(is_solved, _exact_scores(game, states, is_solved) / unit, found)
-        chance = jnp.take_along_axis(trajectory.policy, trajectory.action[..., None], axis=-1)
-        after = trajectory.next_states
-        results = (
-            for_parent(
-                states, after, jax.vmap(jax.vmap(functools.partial(final_score, game)))(after)
-            )
-            / unit
-        )
-        # What follows a random move, or a solved position, has nothing to add.
-        ends = is_solved | (chance[..., 0] == 0)
-        returns = trajectory.replace(
-            value=found, done=trajectory.done | ends, reward=jnp.where(ends, found, results)
-        )
-        targets = training.examples(returns, self.trace).value
-        totals = jax.vmap(jax.vmap(functools.partial(patterns.total, game)))(states)
-        return targets, jnp.mean((targets - totals) ** 2)
+        targets = self._returns(game, moves, found, is_solved | is_random(moves))
+        return targets, jnp.mean((targets - for_each(patterns.total, game, states)) ** 2)
 
     @jax.jit
     def _sample(self, key: Array, number: Array, replay: Replay) -> tuple[Any, Array]:
@@ -212,7 +207,7 @@ class _Searching(AlphaBeta):
     """Its table is small, since clearing a large one would take longer than the search."""
 
     @property
-    def _deepening(self) -> Any:
+    def _deepening(self) -> Deepening:
         return super()._deepening.replace(entries=2 ** min(self.depth + 7, 17))
 
 

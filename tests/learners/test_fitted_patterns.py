@@ -62,3 +62,8 @@ def test_the_tables_come_near_the_exact_scores_and_a_run_goes_on_from_them(tmp_p
 def test_a_limit_that_it_cannot_count_is_refused(tmp_path):
     with pytest.raises(UsageError, match="max_evaluations"):
         jaxgames.train("othello8-fitted", {"max_evaluations": 10}, out=tmp_path)
+
+
+def test_a_replay_with_no_room_for_a_move_of_each_game_is_refused():
+    with pytest.raises(UsageError, match="replay should be at least games"):
+        read_config("othello8-fitted", {"replay": 100})

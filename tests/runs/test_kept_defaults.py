@@ -13,6 +13,7 @@ import jaxgames
 from jaxgames import UsageError, learners, networks
 from jaxgames.arena.saving import load_match
 from jaxgames.cli.main import main
+from jaxgames.config.defaults import Defaults
 from jaxgames.runs import presets
 from jaxgames.runs.checkpoints import Checkpoints
 from jaxgames.runs.config import read_config
@@ -208,3 +209,10 @@ def test_limits_that_a_run_has_passed_are_refused(tiny_run, tmp_path):
         with pytest.raises(UsageError, match=r"iteration is .*run@2;"):
             jaxgames.train(TINY, limit, out=folder)
     assert (folder / "config.toml").read_text() == config
+
+
+def test_a_default_is_kept_when_its_setting_has_moved_to_a_base_class():
+    stored = Defaults(classes={"PatternTD": {"stages": 5}, "PatternLearner": {"stages": 6}})
+    assert stored.applied_to(learners.PatternTD()).stages == 5
+    assert stored.keys_for(learners.PatternTD) == {"stages": 5}
+    assert stored.applied_to(learners.FittedPatterns()).stages == 6
