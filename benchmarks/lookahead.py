@@ -22,11 +22,13 @@ def main() -> None:
         ("minimax:depth=3", 4096),
         ("alphabeta:depth=4", 4096),
         ("alphabeta:depth=5", 256),
+        ("othello8-patterns:depth=8", 16),
+        ("othello8-fitted", 4),
     ):
         timing = measure(
             search, jaxgames.agent(spec), jaxgames.random_openings(game, key, count, 20)
         )
-        print_row(spec, count, f"{timing.result:,}", f"{timing.result / timing.seconds / 1e6:.1f}M")
+        print_row(spec, count, f"{timing.result:,}", f"{timing.result / timing.seconds / 1e6:.2f}M")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tests.own_parts import Normed, NormedNnx
 from tests.support import KEY, mixed_positions
 
 ttt = make("tictactoe")
-NETWORKS = sorted(shipped_models().keys() - {"othello8-patterns"})
+NETWORKS = sorted(shipped_models().keys() - {"othello8-fitted", "othello8-patterns"})
 PARTS = [f"go9#{role}" for role in ("reinforce", "rollout", "linear")]
 
 
