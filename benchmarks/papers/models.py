@@ -1,5 +1,6 @@
 """The shipped models against outside engines."""
 
+import itertools
 import time
 from collections.abc import Sequence
 
@@ -45,12 +46,17 @@ def against_engines(request: Request) -> Table:
 
 
 def nogo(request: Request) -> Table:
-    """The strongest NoGo model against each opponent."""
-    player, rows = f"nogo9-v3:simulations={request.pick(800, 16, 2)}", []
-    for opponent in request.opponents:
+    """The strongest NoGo model against each opponent, with its own search and with no playouts."""
+    budget, rows = f"simulations={request.pick(800, 16, 2)}", []
+    players = f"nogo9-v3:{budget}", f"puct:model=nogo9-v3,{budget}"
+    for opponent, player in itertools.product(request.opponents, players):
         result = request.match("nogo", player, opponent, request.pick(100, 4, 2))
         rows.append(Row.of_match(f"`{player}` against `{opponent}`", "", result))
-    note = "The search's constants were chosen against other players, and with other seeds."
+    note = (
+        "The model's own search takes a fifth of a leaf's value from four random playouts, and "
+        "`puct` asks the network alone. Both keep their trees between moves. Their constants were "
+        "chosen with earlier snapshots, and with other seeds and openings."
+    )
     return Table("NoGo against an outside engine", rows, [note])
 
 
