@@ -11,10 +11,12 @@ from tests.support import KEY, LOADER, ROOT, assert_same
 # What each model said when it was first shipped.
 PINNED = [
     ("nogo9-v2", "nogo", "e5 d4 a2 c3 b1 j8 h7", "H9", -0.0116),
+    ("nogo9-v3", "nogo", "e5 d4 a2 c3 b1 j8 h7", "H9", -0.1043),
     ("nogo9-paper", "nogo", "e5 d4 a2 c3 b1 j8 h7", "A9", -0.1292),
     ("nogo9-paper-selfplay", "nogo", "e5 d4 a2 c3 b1 j8 h7", "B2", -0.0817),
     ("othello8-v2", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0889),
     ("othello8-patterns", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0182),
+    ("othello8-fitted", "othello", "f5 d6 c3 d3 c4 f4 f6 g5 e6", "c5", 0.0156),
 ]
 
 
@@ -30,7 +32,9 @@ def test_each_is_at_most_two_megabytes():
         "nogo9-paper",
         "nogo9-paper-selfplay",
         "nogo9-v2",
+        "nogo9-v3",
         "othello8",
+        "othello8-fitted",
         "othello8-patterns",
         "othello8-v2",
     }
