@@ -109,8 +109,8 @@ class AlphaBeta(Agent):
         Returns:
             Each move's value [B, A], and the nodes visited below each root [B]. Illegal moves have
             minus infinity. With pruning, a move worse than the best has only a bound, or where
-            it was not searched to the end, its last value. With `deepening`, leaves are judged along with
-            their parent, and are not counted.
+            it was not searched to the end, its last value. With `deepening`, leaves are judged
+            along with their parent, and are not counted.
         """
         keys = fold(batch_keys(key, states), 1)
         if self.quiescence and (game.has_chance or type(game).captures is Rules.captures):
