@@ -10,8 +10,6 @@ import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
 from experiments.engines import GNUGO, grhino, stockfish
-from jaxgames.arena.referee import Played
-from jaxgames.base.frozen import repeat
 
 _GO = "go:size=9,komi=7.5"
 
@@ -66,7 +64,9 @@ def othello(request: Request) -> Table:
     opponent = request.othello_opponent or grhino(request.pick(3, 3, 1))
     name = f"`{opponent}`" if request.othello_opponent else "GRhino"
     result = request.match("othello", player, opponent, request.pick(100, 4, 2))
-    seconds = _seconds_a_move(player, result.played[: request.pick(4, 1, 1)])
+    seconds = _seconds_a_move(
+        player, [each.moves for each in result.played[: request.pick(4, 1, 1)]]
+    )
     rows = [
         Row.of_match(f"`{player}` against {name}", "", result),
         Row("Its mean seconds a move", "", result.seconds[0] / result.timed_moves[0], style=".2f"),
@@ -76,18 +76,18 @@ def othello(request: Request) -> Table:
     return Table("Othello against an outside engine", rows, [note])
 
 
-def _seconds_a_move(spec: str, games: Sequence[Played]) -> list[float]:
+def _seconds_a_move(spec: str, games: Sequence[Sequence[int]]) -> list[float]:
     """Times a player in each of Black's positions in some games of Othello."""
     game, player, key = jaxgames.make("othello"), jaxgames.agent(spec), jax.random.key(0)
-    jax.block_until_ready(player.act(game, key, repeat(game.init(), 1)))  # which compiles it
-    seconds = []
-    for played in games:
-        for ply in range(0, len(played.moves), 2):
-            states = jax.block_until_ready(repeat(game.replay(played.moves[:ply]), 1))
-            start = time.perf_counter()
-            jax.block_until_ready(player.act(game, key, states))
-            seconds.append(time.perf_counter() - start)
-    return seconds
+
+    def seconds(moves: Sequence[int]) -> float:
+        states = jax.block_until_ready(jax.tree.map(lambda leaf: leaf[None], game.replay(moves)))
+        start = time.perf_counter()
+        jax.block_until_ready(player.act(game, key, states))
+        return time.perf_counter() - start
+
+    seconds([])  # which compiles the search
+    return [seconds(moves[:ply]) for moves in games for ply in range(0, len(moves), 2)]
 
 
 def backgammon(request: Request) -> Table:
