@@ -9,6 +9,7 @@ import jax
 import jaxgames
 from benchmarks.papers.request import Request
 from benchmarks.papers.table import Row, Table
+from benchmarks.timing import repeat
 from experiments.engines import GNUGO, grhino, stockfish
 
 _GO = "go:size=9,komi=7.5"
@@ -81,7 +82,7 @@ def _seconds_a_move(spec: str, games: Sequence[Sequence[int]]) -> list[float]:
     game, player, key = jaxgames.make("othello"), jaxgames.agent(spec), jax.random.key(0)
 
     def seconds(moves: Sequence[int]) -> float:
-        states = jax.block_until_ready(jax.tree.map(lambda leaf: leaf[None], game.replay(moves)))
+        states = jax.block_until_ready(repeat(game.replay(moves), 1))
         start = time.perf_counter()
         jax.block_until_ready(player.act(game, key, states))
         return time.perf_counter() - start
