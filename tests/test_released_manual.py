@@ -25,13 +25,18 @@ def git(*arguments):
     return done.stdout
 
 
+def released(path):
+    if not git("ls-tree", RELEASE, path):
+        pytest.skip("is newer than the release")
+    return git("show", f"{RELEASE}:{path}")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PRINTED)
 def test_its_examples_run(page, capsys, tmp_path, monkeypatch):
-    text = git("show", f"{RELEASE}:{page if page == 'README.md' else f'docs/{page}'}")
-    if python_in(text) == python_in(
-        next(ROOT.glob(f"{'docs/' * (page != 'README.md')}{page}")).read_text()
-    ):
+    path = page if page == "README.md" else f"docs/{page}"
+    text = released(path)
+    if python_in(text) == python_in((ROOT / path).read_text()):
         pytest.skip("today's manual has the same examples, and test_manual.py runs them")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "page.py").write_text("\n".join(python_in(text)))
@@ -55,7 +60,7 @@ def test_its_commands_name_configs_and_agents_that_still_exist():
 
 @pytest.mark.parametrize("name", presets())
 def test_a_run_of_its_preset_would_resume_with_the_settings_that_it_had(name):
-    then = toml_values(git("show", f"{RELEASE}:configs/{name}.toml"), ROOT)
+    then = toml_values(released(f"configs/{name}.toml"), ROOT)
     kept = migrations.preset(name, read_values(name), 2)
     defaults = Defaults.read(migrations.first_defaults())
     stored, resumed = (read_config(each, defaults=defaults).values() for each in (then, kept))
