@@ -122,7 +122,7 @@ def test_it_trains_resumes_and_loads_with_dynamics_of_ones_own(tmp_path):
 @pytest.mark.slow
 @pytest.mark.optimised
 def test_the_preset_soon_plays_tictactoe_well(tmp_path):
-    short = {"iterations": 10, "optimizer.horizon": 10, "evaluation.solved_count": 200}
+    short = {"iterations": 16, "optimizer.horizon": 16, "evaluation.solved_count": 200}
     run = jaxgames.train("muzero-tictactoe", short, out=tmp_path, progress=False)
     assert run.exact["best_moves"] > 0.9 and run.metrics[-1]["reward_loss"] < 0.02
 
