@@ -56,10 +56,14 @@ def step_where(
 
 def with_exploration(
     game: Rules, keys: Array, states: Position, actions: Array, epsilon: float
-) -> Array:
-    """Replaces each of [B] actions by a random legal one, with the probability `epsilon`."""
+) -> tuple[Array, Array]:
+    """Replaces each of [B] actions by a random legal one, with the probability `epsilon`.
+
+    Also returns which were drawn at random, even if the draw gave the same action.
+    """
     explores = jax.vmap(chance, (0, None))(fold(keys, 1), epsilon)
-    return jnp.where(explores, choose_any(fold(keys, 2), jax.vmap(game.legal)(states)), actions)
+    drawn = choose_any(fold(keys, 2), jax.vmap(game.legal)(states))
+    return jnp.where(explores, drawn, actions), explores
 
 
 def random_games(game: Rules, key: Array, keys: Array) -> Iterator[tuple[Position, Array]]:

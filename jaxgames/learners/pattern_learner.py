@@ -121,6 +121,5 @@ class Exploring(Agent):
     ) -> tuple[Decision, None]:
         keys = batch_keys(key, states)
         decision, _ = self.agent.act(game, fold(keys, 0), states)
-        return decision._replace(
-            action=with_exploration(game, keys, states, decision.action, self.rate)
-        ), None
+        actions, _ = with_exploration(game, keys, states, decision.action, self.rate)
+        return decision._replace(action=actions), None

@@ -49,20 +49,19 @@ class Exploration(Frozen):
     ) -> tuple[OpponentPlayState, TDTarget, EpisodeStats]:
         """Plays one move in each game, the `decision`'s or a random one, and the reply."""
         states = games.states
-        actions = with_exploration(game, keys, states, decision.action, self.rate)
-        is_greedy = (actions == decision.action) | states.over
+        actions, explores = with_exploration(game, keys, states, decision.action, self.rate)
         starts = start_all(game, keys)
         after, stats = play.advance(game, opponent, fold(keys, 3), games, actions, starts)
 
         target = for_mover(states, decision.value)
         if self.learn:
+            is_greedy = (actions == decision.action) | states.over
             reached = afterstate_values(evaluator, game, fold(keys, 4), after.left)
             target = jnp.where(is_greedy, target, for_mover(after.left, reached))
-        return (
-            after,
-            TDTarget(games.left, target, ~games.left.over & (is_greedy | self.learn)),
-            stats,
-        )
+        # The draw alone decides. Keeping a random move that was also best would favour the rolls
+        # and replies that leave few moves, or none.
+        is_learnt = ~games.left.over & (~explores | self.learn)
+        return after, TDTarget(games.left, target, is_learnt), stats
 
 
 def td_returns(steps: TDTarget, td_lambda: float) -> Array:

@@ -272,16 +272,16 @@ QUIET = {"game": game, "evaluation.every": 0, "evaluation.final_games": 0}
 @pytest.mark.slow
 def test_a_table_learns_the_values_before_the_dice(states, tmp_path):
     settings = QUIET | {
-        "iterations": 20,
-        "step_decay": 0.05,
-        "exploration.rate": 0.3,
+        "iterations": 160,
+        "step_decay": 0.1,
+        "exploration.rate": 0.6,  # which must favour no roll
         "table.kind": "hash",
     }
     table = jaxgames.load(jaxgames.train("td-tictactoe", settings, out=tmp_path, progress=False))
     start = jax.vmap(game.apply, (None, 0))(game.init(), np.arange(3))
     found = table.batch(game, jax.random.split(KEY, 3), start)[1] * (1 - 2 * start.turn)
     assert table.before_chance and start.rolling.tolist() == [False, True, True]
-    np.testing.assert_allclose(found, np.array(move_values((0, 5, 5))) / 2, atol=0.05)
+    np.testing.assert_allclose(found, np.array(move_values((0, 5, 5))) / 2, atol=0.03)
     assert regret(agent("greedy", model=table).act(game, KEY, states)[0]).mean() < BY_CHANCE / 6
 
 
