@@ -11,6 +11,12 @@ from tests.support import KEY, assert_same
 
 ttt = make("tictactoe")
 QUIET = {"evaluation.every": 0, "evaluation.final_games": 0, "logging.tensorboard": False}
+CONVERGING = {
+    "step_size": 1.0,
+    "step_decay": 0.2,
+    "iterations": 320,
+    "logging.checkpoint_every": 320,
+}
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
 
@@ -34,13 +40,12 @@ def assert_values(model, lines, chances):
     for line in lines:
         board = "".join("XO"[line.index(n) % 2] if n in line else "." for n in range(9))
         value = model(ttt, KEY, ttt.replay(line))[1] * (-1) ** len(line)
-        assert value == pytest.approx(expected_outcome(board, chances), abs=0.05)
+        assert value == pytest.approx(expected_outcome(board, chances), abs=0.03)
 
 
 @pytest.mark.slow
 def test_against_an_agent_a_table_learns_the_best_response_from_each_seat(tmp_path):
-    slow = {"step_size": 1.0, "step_decay": 0.1, "iterations": 40}
-    run = train("td-tictactoe", tmp_path, {"play.opponent": "random", **slow})
+    run = train("td-tictactoe", tmp_path, {"play.opponent": "random", **CONVERGING})
     assert_values(run.model, [[4], [1], [0, 4, 8]], (0, 1))
     assert_values(run.model, [[4, 0], [4, 1], [0, 4], [0, 8]], (1, 0))
     assert run.metrics[-1]["learner_score"] > 0.8
@@ -48,8 +53,7 @@ def test_against_an_agent_a_table_learns_the_best_response_from_each_seat(tmp_pa
 
 @pytest.mark.slow
 def test_learning_from_exploring_moves_values_the_play_that_includes_them(tmp_path):
-    slow = {"step_size": 1.0, "step_decay": 0.1, "iterations": 40}
-    run = train("td-tictactoe", tmp_path, {"exploration.learn": True, **slow})
+    run = train("td-tictactoe", tmp_path, {"exploration.learn": True, **CONVERGING})
     assert_values(run.model, [[4], [1], [4, 0], [4, 1], [0, 4, 8]], (0.3, 0.3))
 
 
