@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jax
 import jaxlib
+import psutil
 import pytest
 
 import jaxgames
@@ -33,6 +34,13 @@ def _optimise_where_marked(request):
 @pytest.fixture(autouse=True)
 def _room_to_compile():
     release_programs_if_crowded()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _room_in_memory():
+    """Compiled programs would otherwise fill 10 GB in each worker."""
+    if psutil.Process().memory_info().rss > 3e9:
+        release_programs_if_crowded(share=0)
 
 
 @pytest.fixture(scope="session", autouse=True)
