@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
 from jaxgames.base.frozen import repeat, take
+from jaxgames.base.hosts import on_host
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
 from jaxgames.training.selfplay import EpisodeStats
@@ -73,7 +74,10 @@ def play_episodes(
         movers = schedule[going, plies[going]]
         mover = int(np.bincount(movers).argmax())
         chosen = np.resize(going[movers == mover][:width], width).astype(np.uint32)
-        states, actions[chosen, plies[chosen]] = _move(game, agents[mover], key, states, chosen)
+        moved = _move(game, agents[mover], key, states, chosen)
+        # The host gathers the devices' parts: XLA can deadlock in many gathers at once on a CPU.
+        after, actions[chosen, plies[chosen]] = on_host(moved) if devices.count > 1 else moved
+        states = _replaced(states, chosen, after)
         plies[chosen] += 1
     return Episodes(actions, plies, np.asarray(_outcomes(game, states)).astype(np.int8))
 
@@ -83,17 +87,25 @@ def _start(game: Rules, count: int, devices: Devices) -> Position:
     return devices.copy(repeat(game.init(), count))
 
 
-@functools.partial(jax.jit, donate_argnames="states")
+@jax.jit
 def _move(
     game: Rules, agent: Agent, key: Array, states: Position, chosen: Array
 ) -> tuple[Position, Array]:
-    devices = Devices.of(states)
-    before = devices.split(take(states, chosen))
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, chosen)
-    decision, _ = agent.act(game, jax.vmap(jax.random.fold_in)(keys, before.ply), before)
-    after = jax.vmap(game.step)(before, decision.action)
-    states = jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after)
-    return devices.copy((states, decision.action))
+    """Returns the `chosen` games after a move, and its actions. No device waits for another."""
+
+    def move(shared: tuple[Any, ...], chosen: Array) -> tuple[Position, Array]:
+        game, agent, key, states = shared
+        before, keys = take(states, chosen), jax.vmap(jax.random.fold_in, (None, 0))(key, chosen)
+        decision, _ = agent.act(game, jax.vmap(jax.random.fold_in)(keys, before.ply), before)
+        return jax.vmap(game.step)(before, decision.action), decision.action
+
+    return Devices.of(states).on_each(move, (game, agent, key, states), chosen, axes=(0, 0))
+
+
+@functools.partial(jax.jit, donate_argnames="states")
+def _replaced(states: Position, chosen: Array, after: Position) -> Position:
+    merged = jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after)
+    return Devices.of(states).copy(merged)
 
 
 @jax.jit

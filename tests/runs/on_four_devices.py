@@ -16,6 +16,7 @@ from jaxgames import networks, search, training
 from jaxgames.base.devices import Devices, one_device
 from jaxgames.runs.config import read_config
 from jaxgames.studies import job
+from jaxgames.training import episodes
 from tests.learners.test_alphago import SMALL
 from tests.own_parts import Normed
 from tests.support import KEY, STEADY, TINY
@@ -45,6 +46,8 @@ def step_by_step():
     state, _ = learner.step(game, KEY, learner.init(game, KEY))
     agent = learner.search.agent(learner.model(state))
     play = training.self_play.lower(game, agent, KEY, state.states, 7)
+    waiting, chosen = episodes._start(game, 8, Devices.current()), np.arange(8, dtype=np.uint32)
+    move = episodes._move.lower(game, search.Uct(simulations=2), KEY, waiting, chosen)
     arguments = game, KEY, np.uint32(0), state.train_state, state.replay
     update = type(learner)._update.lower(learner, *arguments).compile().as_text()
     on_one = learner._update(game, KEY, np.uint32(0), *jax.device_get(arguments[3:]))
@@ -55,6 +58,7 @@ def step_by_step():
     return {
         "replay_shards": shards(state.replay.rows.value),
         "selfplay_collectives": re.findall(COLLECTIVES, play.compile().as_text()),
+        "episode_collectives": re.findall(COLLECTIVES, move.compile().as_text()),
         "update_collectives": re.findall(COLLECTIVES, update),
         "update_batches": sorted({*map(int, re.findall(r"f32\[(4|16),3,3,4\]", update))}),
         "update_gap": gap(*results),

@@ -63,6 +63,7 @@ def test_the_other_learners_share_their_batches_out_and_learn_what_one_device_do
 @pytest.mark.slow
 def test_selfplay_is_shared_out_and_needs_no_communication(four):
     assert four["replay_shards"] == [2, 2, 2, 2] and four["selfplay_collectives"] == []
+    assert four["episode_collectives"] == []
 
 
 @pytest.mark.slow
