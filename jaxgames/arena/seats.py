@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +12,7 @@ from jax import Array
 from jaxgames.agents.base import Agent, act_on_host
 from jaxgames.arena.players import Player
 from jaxgames.base.devices import is_cpu, usable_cores
-from jaxgames.base.frozen import take
+from jaxgames.base.frozen import put, take
 from jaxgames.core.decision import require_room
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -148,9 +147,4 @@ class _EngineSeat(Seat):
         self._threads.shutdown()
 
 
-_rows = jax.jit(take)
-
-
-@jax.jit
-def _with_rows(whole: Any, places: Array, rows: Any) -> Any:
-    return jax.tree.map(lambda old, new: old.at[places].set(new), whole, rows)
+_rows, _with_rows = jax.jit(take), jax.jit(put)

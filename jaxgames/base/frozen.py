@@ -137,6 +137,11 @@ def take(tree: Tree, index: Any) -> Tree:
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
+def put(tree: Tree, index: Any, new: Tree) -> Tree:
+    """Returns a pytree in which the leaves of `new` replace what `take` finds at the `index`."""
+    return jax.tree.map(lambda leaf, part: leaf.at[index].set(part), tree, new)
+
+
 class _Layout(typing.NamedTuple):
     static: tuple[str, ...]
     traced: tuple[str, ...]

@@ -12,7 +12,7 @@ from jax import Array
 from jaxgames.agents.base import Agent
 from jaxgames.base.devices import Devices, is_cpu
 from jaxgames.base.errors import UsageError
-from jaxgames.base.frozen import repeat, take
+from jaxgames.base.frozen import put, repeat, take
 from jaxgames.base.hosts import on_host
 from jaxgames.core.position import Position
 from jaxgames.core.rules import Rules
@@ -104,8 +104,7 @@ def _move(
 
 @functools.partial(jax.jit, donate_argnames="states")
 def _replaced(states: Position, chosen: Array, after: Position) -> Position:
-    merged = jax.tree.map(lambda old, new: old.at[chosen].set(new), states, after)
-    return Devices.of(states).copy(merged)
+    return Devices.of(states).copy(put(states, chosen, after))
 
 
 @jax.jit

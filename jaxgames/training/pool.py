@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxgames.base.frozen import Frozen, repeat, take
+from jaxgames.base.frozen import Frozen, put, repeat, take
 
 _KEPT = 0.9  # the weight that earlier results keep at each `record`, since the learner improves
 
@@ -58,7 +58,7 @@ class Pool(Frozen):
         """
         place = jnp.asarray(number) % self.room
         return self.replace(
-            snapshots=jax.tree.map(lambda old, new: old.at[place].set(new), self.snapshots, model),
+            snapshots=put(self.snapshots, place, model),
             points=self.points.at[self.fixed + place].set(0),
             games=self.games.at[self.fixed + place].set(0),
         )
